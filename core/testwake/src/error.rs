@@ -1,0 +1,98 @@
+//! The one error type, with the code that each front end shows for it.
+
+use std::path::PathBuf;
+
+/// The result of any call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong. The message says what happened, to what, and what to do next.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The request contradicts itself or holds a value out of range.
+    #[error("{0}")]
+    Usage(String),
+
+    /// A graph file is malformed. The previous import stays.
+    #[error("{name}: {problem}; nothing was imported")]
+    InvalidGraph {
+        /// The file.
+        name: String,
+        /// The place in it, and what is wrong there.
+        problem: String,
+    },
+
+    /// There is nothing to select from.
+    #[error(
+        "no graph in {}; run `pytest --testwake`, `testwake scan` or `testwake import FILE` first",
+        root.display()
+    )]
+    NoGraph {
+        /// The project's root.
+        root: PathBuf,
+    },
+
+    /// The selection knows no test with this id.
+    #[error("unknown test `{test}`{}", suggestions(near))]
+    UnknownTest {
+        /// The id that was asked for.
+        test: String,
+        /// Known ids that resemble it.
+        near: Vec<String>,
+    },
+
+    /// No saved selection has this id.
+    #[error("no saved selection `{0}`; `testwake status` lists the recent ones")]
+    UnknownSelection(String),
+
+    /// The store cannot be read or written.
+    #[error("{0}")]
+    Store(String),
+
+    /// A file or folder cannot be read or written.
+    #[error("{}: {source}", path.display())]
+    Io {
+        /// The file or folder.
+        path: PathBuf,
+        /// The system's error.
+        source: std::io::Error,
+    },
+}
+
+impl Error {
+    /// A stable name for the kind of error.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Usage(_) => "usage",
+            Self::InvalidGraph { .. } => "invalid_graph",
+            Self::NoGraph { .. } => "no_graph",
+            Self::UnknownTest { .. } => "unknown_test",
+            Self::UnknownSelection(_) => "unknown_selection",
+            Self::Store(_) => "store",
+            Self::Io { .. } => "io",
+        }
+    }
+
+    pub(crate) fn io(path: impl Into<PathBuf>) -> impl FnOnce(std::io::Error) -> Self {
+        |source| Self::Io { path: path.into(), source }
+    }
+}
+
+fn suggestions(near: &[String]) -> String {
+    if near.is_empty() {
+        return "; `testwake export` lists the known tests".into();
+    }
+    format!("; did you mean:\n  {}", near.join("\n  "))
+}
+
+impl From<testwake_store::StoreError> for Error {
+    fn from(error: testwake_store::StoreError) -> Self {
+        Self::Store(error.to_string())
+    }
+}
+
+impl From<testwake_graph::PageError> for Error {
+    fn from(error: testwake_graph::PageError) -> Self {
+        Self::Store(error.to_string())
+    }
+}
