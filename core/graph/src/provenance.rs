@@ -1,0 +1,193 @@
+//! The reverse traversal, and the subgraph that it reaches.
+//!
+//! Every edge into a reached node comes from a reached node, so the list of reached nodes and the
+//! graph together are the system of equations `node = Σ edge·dependency`. That is linear in size
+//! whatever cycles and diamonds there are, and only the list needs saving.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, BinaryHeap};
+
+use rustc_hash::FxHashMap;
+
+use crate::graph::{Graph, Node, Site};
+use crate::layout::Label;
+use crate::page::PageError;
+use crate::semiring::{Boolean, Semiring};
+
+type Result<T> = std::result::Result<T, PageError>;
+
+pub struct Provenance<'g> {
+    graph: &'g Graph,
+    /// The changed nodes come first.
+    nodes: Vec<Node<'g>>,
+    changed: usize,
+    numbers: FxHashMap<Site, u32>,
+}
+
+/// Orders ranks as `f64::total_cmp` does.
+fn sortable(rank: f64) -> i64 {
+    let bits = rank.to_bits() as i64;
+    bits ^ (((bits >> 63) as u64) >> 1) as i64
+}
+
+impl<'g> Provenance<'g> {
+    /// Finds all that depends on `changed`. An id that is not in the graph reaches nothing.
+    pub fn derive(graph: &'g Graph, changed: impl IntoIterator<Item: AsRef<str>>) -> Result<Self> {
+        let mut this = Self::empty(graph);
+        for id in changed {
+            if let Some(node) = graph.find(id.as_ref())? {
+                this.number(node.site())?;
+            }
+        }
+        this.changed = this.nodes.len();
+        this.evaluate::<Boolean>()?;
+        Ok(this)
+    }
+
+    pub fn save(&self) -> Vec<u8> {
+        let sites: Vec<Site> = self.nodes.iter().map(Node::site).collect();
+        postcard::to_stdvec(&(self.changed, sites)).expect("sites are plain data")
+    }
+
+    /// Reads what [`Self::save`] wrote for the same graph, with no traversal.
+    pub fn restore(graph: &'g Graph, bytes: &[u8]) -> Result<Self> {
+        let (changed, sites): (usize, Vec<Site>) =
+            postcard::from_bytes(bytes).map_err(|_| PageError::damaged())?;
+        let mut this = Self::empty(graph);
+        for site in sites {
+            this.number(site)?;
+        }
+        this.changed = changed.min(this.nodes.len());
+        Ok(this)
+    }
+
+    /// The changed nodes, then the others that were reached. A node's number is its index here.
+    pub fn nodes(&self) -> &[Node<'g>] {
+        &self.nodes
+    }
+
+    pub fn changed(&self) -> &[Node<'g>] {
+        &self.nodes[..self.changed]
+    }
+
+    /// The reached tests, with their numbers.
+    pub fn tests(&self) -> impl Iterator<Item = (u32, &Node<'g>)> {
+        (0..).zip(&self.nodes).filter(|(_, node)| node.is_test())
+    }
+
+    pub fn number_of(&self, node: &Node<'_>) -> Option<u32> {
+        self.numbers.get(&node.site()).copied()
+    }
+
+    pub fn components(&self) -> BTreeSet<&'g str> {
+        let mut components = BTreeSet::new();
+        let mut last = None;
+        for name in self.nodes.iter().flat_map(|node| self.graph.components_of(node)) {
+            if last.replace(name) != Some(name) {
+                components.insert(name);
+            }
+        }
+        components
+    }
+
+    /// The one traversal: each node's sum, over all paths to a changed node, of the product of
+    /// the path's edges. It discovers nodes as it goes, and loads only their pages.
+    pub fn evaluate<S: Semiring>(&mut self) -> Result<Vec<S>> {
+        let mut values: Vec<Option<S>> = vec![Some(S::ONE); self.changed];
+        let mut queue: BinaryHeap<_> =
+            (0..self.changed as u32).map(|node| Reverse((sortable(S::ONE.rank()), node))).collect();
+        let mut dependents = Vec::new();
+        while let Some(Reverse((rank, node))) = queue.pop() {
+            let value = values[node as usize].unwrap_or(S::ZERO);
+            if sortable(value.rank()) != rank {
+                continue;
+            }
+            self.graph.dependents(&self.nodes[node as usize], &mut dependents)?;
+            for (site, label) in dependents.drain(..) {
+                let dependent = self.number(site)?;
+                values.resize(self.nodes.len(), None);
+                // An edge of confidence 0 still reaches, so "not yet reached" is not `ZERO`.
+                let known = &mut values[dependent as usize];
+                let offered = S::edge(label).times(value);
+                let sum = known.map_or(offered, |known| known.plus(offered));
+                if known.replace(sum) != Some(sum) {
+                    queue.push(Reverse((sortable(sum.rank()), dependent)));
+                }
+            }
+        }
+        values.resize(self.nodes.len(), None);
+        Ok(values.into_iter().map(|value| value.unwrap_or(S::ZERO)).collect())
+    }
+
+    /// For each node, the reached nodes that it depends on directly.
+    pub fn equations(&self) -> Result<Vec<Vec<(u32, Label)>>> {
+        let mut equations = vec![Vec::new(); self.nodes.len()];
+        self.each_edge(|from, to, label| equations[from as usize].push((to, label)))?;
+        Ok(equations)
+    }
+
+    /// For each node, a changed node that is the fewest edges away.
+    pub fn nearest_changes(&self) -> Result<Vec<u32>> {
+        let mut nearest = vec![u32::MAX; self.nodes.len()];
+        let mut queue: Vec<u32> = (0..self.changed as u32).collect();
+        nearest[..self.changed].copy_from_slice(&queue);
+        let (mut next, mut dependents) = (0, Vec::new());
+        while let Some(&node) = queue.get(next) {
+            next += 1;
+            self.graph.dependents(&self.nodes[node as usize], &mut dependents)?;
+            for (site, _) in dependents.drain(..) {
+                let dependent = self.known(site)?;
+                if nearest[dependent as usize] == u32::MAX {
+                    nearest[dependent as usize] = nearest[node as usize];
+                    queue.push(dependent);
+                }
+            }
+        }
+        Ok(nearest)
+    }
+
+    /// The changed nodes that are no test and that no test depends on.
+    pub fn untested(&self) -> Result<Vec<&'g str>> {
+        let equations = self.equations()?;
+        let mut tested: Vec<bool> = self.nodes.iter().map(Node::is_test).collect();
+        let mut stack: Vec<u32> = self.tests().map(|(number, _)| number).collect();
+        while let Some(node) = stack.pop() {
+            for &(dependency, _) in &equations[node as usize] {
+                if !std::mem::replace(&mut tested[dependency as usize], true) {
+                    stack.push(dependency);
+                }
+            }
+        }
+        let changed = self.changed().iter().zip(tested);
+        Ok(changed.filter(|(_, tested)| !tested).map(|(node, _)| node.id()).collect())
+    }
+
+    fn empty(graph: &'g Graph) -> Self {
+        Self { graph, nodes: Vec::new(), changed: 0, numbers: FxHashMap::default() }
+    }
+
+    fn each_edge(&self, mut each: impl FnMut(u32, u32, Label)) -> Result<()> {
+        let mut dependents = Vec::new();
+        for (to, node) in (0..).zip(&self.nodes) {
+            self.graph.dependents(node, &mut dependents)?;
+            for (site, label) in dependents.drain(..) {
+                each(self.known(site)?, to, label);
+            }
+        }
+        Ok(())
+    }
+
+    fn known(&self, site: Site) -> Result<u32> {
+        self.numbers.get(&site).copied().ok_or_else(PageError::damaged)
+    }
+
+    fn number(&mut self, site: Site) -> Result<u32> {
+        if let Some(&number) = self.numbers.get(&site) {
+            return Ok(number);
+        }
+        let (node, number) = (self.graph.node_at(site)?, self.nodes.len() as u32);
+        self.numbers.extend(node.records().map(|(site, _)| (*site, number)));
+        self.nodes.push(node);
+        Ok(number)
+    }
+}

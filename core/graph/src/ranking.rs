@@ -1,0 +1,88 @@
+//! Orders and caps a selection. Ranking never adds a test, and a cap never drops an always-run one.
+
+use serde::{Deserialize, Serialize};
+
+use crate::selection::Pick;
+
+/// The order of a selection's tests. Ties go by id.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ordering {
+    /// By id, bytewise.
+    #[default]
+    Deterministic,
+    /// By mean duration, longest first.
+    Duration,
+    /// The likeliest failure first.
+    Predictive,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cap {
+    pub max_tests: Option<usize>,
+    pub budget: Option<f64>,
+}
+
+impl Cap {
+    pub fn is_set(self) -> bool {
+        self.max_tests.is_some() || self.budget.is_some()
+    }
+}
+
+/// What earlier runs say about a test.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct History {
+    pub mean_duration: Option<f64>,
+    /// Bit N is set if the test failed N runs ago.
+    pub recent_failures: u32,
+}
+
+impl History {
+    /// Each failure counts 0.6 times as much as one a run later.
+    fn chance_of_failure(self) -> f64 {
+        let (mut survival, mut weight) = (1.0, 0.95);
+        for age in 0..u32::BITS - self.recent_failures.leading_zeros() {
+            if self.recent_failures >> age & 1 == 1 {
+                survival *= 1.0 - weight;
+            }
+            weight *= 0.6;
+        }
+        1.0 - survival
+    }
+}
+
+/// The chance that this change or the test's own record makes it fail. Among near equals the
+/// quicker test wins: duration takes off a tenth at most. The arithmetic is exactly rounded, so
+/// every machine ranks alike.
+pub(crate) fn score(likelihood: f64, history: History, seconds: f64) -> f64 {
+    let failure = history.chance_of_failure();
+    (likelihood + failure - likelihood * failure) * (1.0 - 0.1 * seconds / (seconds + 1.0))
+}
+
+pub(crate) fn order(picks: &mut [Pick<'_>], ordering: Ordering) {
+    let key = |pick: &Pick<'_>| match ordering {
+        Ordering::Deterministic => 0.0,
+        Ordering::Duration => pick.seconds,
+        Ordering::Predictive => pick.score,
+    };
+    picks.sort_unstable_by(|a, b| key(b).total_cmp(&key(a)).then_with(|| a.id.cmp(b.id)));
+}
+
+/// Keeps the always-run tests, then the start of the predictive ranking for as long as it fits.
+/// Returns the tests that were dropped.
+pub(crate) fn cap<'a>(picks: &mut Vec<Pick<'a>>, cap: Cap) -> Vec<Pick<'a>> {
+    order(picks, Ordering::Predictive);
+    let always = picks.iter().filter(|pick| pick.always_run);
+    let (mut count, mut seconds) = always.fold((0, 0.0), |(n, s), pick| (n + 1, s + pick.seconds));
+    let beyond = picks.extract_if(.., |pick| {
+        if pick.always_run {
+            return false;
+        }
+        count += 1;
+        seconds += pick.seconds;
+        // The margin keeps 0.1 + 0.2 within a budget of 0.3.
+        cap.max_tests.is_some_and(|most| count > most)
+            || cap.budget.is_some_and(|budget| seconds > budget + 1e-9)
+    });
+    beyond.collect()
+}

@@ -1,0 +1,41 @@
+//! Saved selections: the latest few, each naming the page that explains it.
+
+use testwake_graph::Digest;
+
+use crate::pages::digest_at;
+use crate::{Result, Store, Writer, rows};
+
+const KEPT: u32 = 100;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SelectionRow {
+    pub id: String,
+    /// Seconds since 1970.
+    pub time: i64,
+    pub summary: Vec<u8>,
+    pub digest: Digest,
+}
+
+impl Store {
+    /// Newest first.
+    pub fn selections(&self) -> Result<Vec<SelectionRow>> {
+        let sql = "SELECT id, time, summary, digest FROM selections ORDER BY rowid DESC";
+        self.read(|connection| {
+            rows(connection, sql, [], |row| {
+                let (id, time, summary) = (row.get(0)?, row.get(1)?, row.get(2)?);
+                Ok(SelectionRow { id, time, summary, digest: digest_at(row, 3)? })
+            })
+        })
+    }
+}
+
+impl Writer<'_> {
+    /// Makes `row` the newest selection, whether or not it was saved before.
+    pub fn save_selection(&self, row: &SelectionRow) -> rusqlite::Result<()> {
+        let values = (&row.id, row.time, &row.summary, row.digest.0);
+        self.execute("INSERT OR REPLACE INTO selections VALUES (?, ?, ?, ?)", values)?;
+        let sql = "DELETE FROM selections WHERE rowid IN
+                   (SELECT rowid FROM selections ORDER BY rowid DESC LIMIT -1 OFFSET ?)";
+        self.execute(sql, [KEPT]).map(drop)
+    }
+}
