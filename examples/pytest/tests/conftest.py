@@ -1,0 +1,11 @@
+import pytest
+
+from shop.cart import Cart
+
+
+@pytest.fixture
+def cart():
+    cart = Cart()
+    cart.add("mug")
+    cart.add("pen")
+    return cart
