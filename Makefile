@@ -1,0 +1,103 @@
+# Every target sets up what it needs. You bring Rust, Python 3.10 or later, git and a C compiler.
+#
+#   make demo      record, edit, select and explain on an example project
+#   make test      test-rust, test-python and test-other-pythons
+#   make lint      formatting, clippy, ruff and mypy; `make format` fixes what it can
+#   make bench     seeded faults in real projects, against two other selectors
+#   make dist      a release wheel and an sdist, in dist/
+#   make install   a debug wheel, in .venv
+
+# The interpreter for .venv. By default it is the newest on PATH or under pyenv.
+PYTHON ?=
+PYTEST_ARGS ?= -q -n 2 --dist worksteal
+BENCH_PROJECTS ?= click jinja2 marshmallow
+BENCH_TOOLS ?= testwake testmon blast-radius
+BENCH_ARGS ?=
+
+VENV := .venv
+BIN := $(abspath $(VENV))/bin
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+WHEELS := $(TARGET)/wheels
+PIP := "$(BIN)/python" -m pip install -q
+MATURIN := "$(BIN)/maturin" build --interpreter "$(BIN)/python"
+REQUIREMENTS := requirements-dev.txt $(wildcard tools/requirements-*.txt)
+
+# Folders are listed too, so that deleting a source rebuilds the wheel.
+SOURCES := Cargo.toml Cargo.lock pyproject.toml \
+	$(shell find core bindings/cli bindings/python \
+		\( -name __pycache__ -o -name tests -o -name '*.so' \) -prune -o -print)
+
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
+
+.PHONY: demo test test-rust test-python test-other-pythons lint format bench dist install clean FORCE
+.NOTPARALLEL:
+
+demo: install
+	@PATH="$(BIN):$$PATH" tools/demo.sh
+
+test: test-rust test-python test-other-pythons
+
+test-rust:
+	cargo test
+
+test-python: install
+	"$(BIN)/python" -m pytest tests $(PYTEST_ARGS)
+
+test-other-pythons: install
+	tools/test-other-pythons.sh "$(BIN)/python" $(WHEELS)/debug/*.whl $(TARGET)/venvs $(PYTEST_ARGS)
+
+lint: $(VENV)/.requirements
+	cargo fmt --all --check
+	PYO3_PYTHON="$(BIN)/python" cargo clippy --workspace --all-targets -- -D warnings
+	"$(BIN)/ruff" check
+	"$(BIN)/ruff" format --check
+	"$(BIN)/mypy"
+
+format: $(VENV)/.requirements
+	cargo fmt --all
+	"$(BIN)/ruff" check --fix-only
+	"$(BIN)/ruff" format
+
+bench: $(WHEELS)/release/.built
+	@status=0; for project in $(BENCH_PROJECTS); do \
+		"$(BIN)/python" tests/faults/run.py tests/faults/$$project.json $(BENCH_TOOLS) \
+			--wheel $(WHEELS)/release/*.whl $(BENCH_ARGS) || status=1; \
+	done; exit $$status
+
+dist: $(WHEELS)/release/.built
+	rm -rf dist
+	"$(BIN)/maturin" sdist --out dist
+	cp $(WHEELS)/release/*.whl dist/
+
+install: $(VENV)/.installed
+
+clean:
+	rm -rf $(VENV) $(TARGET) dist
+
+# This file changes only when PYTHON names another interpreter, which then replaces .venv.
+$(VENV)/.python: FORCE
+	@if [ ! -f $@ ] || [ ! -x $(VENV)/bin/python ] || \
+		{ [ -n "$(PYTHON)" ] && [ "$(PYTHON)" != "$$(cat $@)" ]; }; then \
+		python="$(or $(PYTHON),$$(python3 tools/pythons.py newest))" && \
+		echo "Creating $(VENV) with $$python" && \
+		"$$python" -m venv --clear $(VENV) && echo "$$python" > $@; \
+	fi
+
+$(VENV)/.requirements: $(VENV)/.python $(REQUIREMENTS)
+	$(PIP) -r requirements-dev.txt
+	rm -rf $(VENV)/shuffler
+	$(PIP) --no-deps --target $(VENV)/shuffler -r tools/requirements-shuffler.txt
+	@touch $@
+
+# A real wheel, not `maturin develop`: only an installed .pth file starts tracing in child processes.
+$(VENV)/.installed: $(VENV)/.requirements $(WHEELS)/debug/.built
+	$(PIP) --force-reinstall --no-deps $(WHEELS)/debug/*.whl
+	@touch $@
+
+# The stamp dates from before the build, so that an edit made during it is built next time.
+$(WHEELS)/debug/.built: PROFILE := dev
+$(WHEELS)/release/.built: PROFILE := release
+$(WHEELS)/debug/.built $(WHEELS)/release/.built: $(SOURCES) | $(VENV)/.requirements
+	@rm -rf $(@D) && mkdir -p $(@D) && touch $@.started
+	$(MATURIN) --profile $(PROFILE) --out $(@D)
+	@mv $@.started $@
