@@ -26,7 +26,7 @@ pub use derivation::{Derivation, NamedEdge};
 pub use graph::{Graph, Node};
 pub use layer::{Layer, Listing};
 pub use layout::{Label, Origin, Size, path_of};
-pub use page::{Digest, MemoryPages, Page, PageError, PageSource};
+pub use page::{Digest, MemoryPages, Page, PageError, PageSource, encode};
 pub use provenance::Provenance;
 pub use ranking::{Cap, History, Ordering};
 pub use selection::{Cause, Pick, Picks, Query, Wave, select};

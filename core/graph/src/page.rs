@@ -57,7 +57,7 @@ impl Page {
     }
 }
 
-fn encode(value: &impl Serialize) -> Vec<u8> {
+pub fn encode(value: &impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(value).expect("stored types are plain data")
 }
 

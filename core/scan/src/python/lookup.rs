@@ -1,0 +1,91 @@
+//! Answers, from one file's facts, which unit a line or a name of a trace stands for.
+
+use super::facts::{Facts, Kind, Piece, Usage};
+use super::ids;
+
+/// The symbol of the unit that a piece belongs to.
+fn symbol_of(piece: &Piece) -> String {
+    match piece.kind {
+        Kind::Declaration(_) => [&piece.symbol, ids::DECLARATION].concat(),
+        _ => piece.symbol.clone(),
+    }
+}
+
+impl Facts {
+    /// The units that own the code object that starts at `line`. `anonymous` is true for a lambda
+    /// or a comprehension, which may be in a declaration.
+    pub fn code_at(&self, line: u32, anonymous: bool) -> Vec<String> {
+        let bodies = self.pieces.iter().filter(|piece| piece.covers(line));
+        let found: Vec<String> = bodies
+            .filter_map(|piece| match &piece.kind {
+                Kind::Body(body) if anonymous && line < body.start => {
+                    Some([&piece.symbol, ids::DECLARATION].concat())
+                }
+                Kind::Body(_) => Some(piece.symbol.clone()),
+                _ => None,
+            })
+            .collect();
+        if found.is_empty() { self.statements_at(line) } else { found }
+    }
+
+    /// The units of the top-level statements on `line`; the module's if there are none.
+    pub fn statements_at(&self, line: u32) -> Vec<String> {
+        let top = |piece: &&Piece| piece.owner().is_none() && !matches!(piece.kind, Kind::Body(_));
+        let here = self.pieces.iter().filter(top).filter(|piece| piece.covers(line));
+        let found: Vec<String> = here.map(symbol_of).collect();
+        if found.is_empty() { vec![ids::MODULE.to_owned()] } else { found }
+    }
+
+    /// The units that looking up `name` (which may be `Class.method`) reads, present or not.
+    pub fn binding(&self, name: &str) -> Vec<String> {
+        if self.error.is_some() {
+            return vec![ids::MODULE.to_owned()];
+        }
+        let mut symbols: Vec<String> = Vec::new();
+        for piece in self.pieces.iter().filter(|piece| piece.symbol == name) {
+            match piece.kind {
+                Kind::Body(_) => {}
+                Kind::Alias(_) => symbols.extend([name.to_owned(), [name, ids::CONTENTS].concat()]),
+                _ => symbols.push(symbol_of(piece)),
+            }
+        }
+        if symbols.is_empty() {
+            symbols.extend([name.to_owned(), [name, ids::CONTENTS].concat()]);
+        }
+        symbols
+    }
+
+    pub fn defines(&self, symbol: &str) -> bool {
+        self.pieces.iter().any(|piece| piece.symbol == symbol)
+    }
+
+    /// Whether the test `name` or `Class.name` certainly cannot be collected from this file.
+    pub fn lacks_test(&self, symbol: &str) -> bool {
+        let top = symbol.split('.').next().unwrap_or(symbol);
+        let could_supply = |piece: &Piece| match piece.kind {
+            Kind::Star(_) => true,
+            Kind::Class(_) if piece.symbol == top => {
+                let inherits = [Usage::Subclass, Usage::Metaclass, Usage::Decorate];
+                piece.refs.iter().any(|it| inherits.contains(&it.usage))
+            }
+            _ => piece.symbol == top || piece.reflection.own_names && piece.owner().is_none(),
+        };
+        self.error.is_none() && !self.defines(symbol) && !self.pieces.iter().any(could_supply)
+    }
+
+    /// The tests that pytest's default rules would find here, as `name` or `Class.name`.
+    pub fn tests(&self) -> Vec<&str> {
+        let mut tests: Vec<&str> = (self.pieces.iter())
+            .filter(|piece| match &piece.kind {
+                Kind::Declaration(it) if it.fixture.is_some() => false,
+                Kind::Declaration(it) if it.owner.is_some() => it.test_method,
+                Kind::Declaration(_) => piece.symbol.starts_with("test"),
+                _ => false,
+            })
+            .map(|piece| piece.symbol.as_str())
+            .collect();
+        tests.sort_unstable();
+        tests.dedup();
+        tests
+    }
+}
