@@ -76,6 +76,13 @@ impl Store {
         })
     }
 
+    /// The snapshots that latest passes and collections stand on.
+    pub fn snapshots(&self, platform: &str) -> Result<Vec<Digest>> {
+        let sql = "SELECT snapshot FROM tests WHERE platform = ?1 AND snapshot NOT NULL
+                   UNION SELECT snapshot FROM collections WHERE platform = ?1";
+        self.read(|connection| rows(connection, sql, [platform], |row| digest_at(row, 0)))
+    }
+
     /// The passes before the latest one, newest first for each test.
     pub fn earlier_passes(&self, platform: &str) -> Result<Vec<(String, Pass)>> {
         let sql = "SELECT id, snapshot, trace, shared FROM earlier_passes WHERE platform = ?
@@ -110,7 +117,8 @@ impl Store {
 
 impl Writer<'_> {
     pub fn intern(&self, name: &str) -> rusqlite::Result<u32> {
-        let mut query = self.connection.prepare_cached("SELECT number FROM names WHERE name = ?")?;
+        let mut query =
+            self.connection.prepare_cached("SELECT number FROM names WHERE name = ?")?;
         if let Some(number) = query.query_row([name], |row| row.get(0)).optional()? {
             return Ok(number);
         }
@@ -133,8 +141,10 @@ impl Writer<'_> {
     pub fn add_outcome(&self, platform: &str, id: &str, new: Outcome) -> rusqlite::Result<()> {
         self.add_test(platform, id)?;
         let sql = "SELECT outcomes FROM tests WHERE platform = ? AND id = ?";
-        let mut outcomes =
-            self.connection.prepare_cached(sql)?.query_row((platform, id), |it| outcomes_at(it, 0))?;
+        let mut outcomes = self
+            .connection
+            .prepare_cached(sql)?
+            .query_row((platform, id), |it| outcomes_at(it, 0))?;
         let same_run = outcomes.extract_if(.., |old| old.run == new.run).next();
         let counted = same_run.is_some_and(|old| old.failed);
         outcomes.push(Outcome { failed: new.failed || counted, ..new });
@@ -166,7 +176,13 @@ impl Writer<'_> {
     }
 
     /// Moves the latest pass to snapshot `to`, unless another run has replaced it meanwhile.
-    pub fn move_pass(&self, platform: &str, id: &str, old: Pass, to: Digest) -> rusqlite::Result<()> {
+    pub fn move_pass(
+        &self,
+        platform: &str,
+        id: &str,
+        old: Pass,
+        to: Digest,
+    ) -> rusqlite::Result<()> {
         let sql = "UPDATE tests SET snapshot = ?
                    WHERE platform = ? AND id = ? AND snapshot = ? AND trace = ? AND shared = ?";
         let values = (to.0, platform, id, old.snapshot.0, old.trace.0, old.shared.0);
@@ -180,7 +196,12 @@ impl Writer<'_> {
         self.execute(sql, values).map(drop)
     }
 
-    pub fn drop_collection(&self, platform: &str, file: &str, filter: &str) -> rusqlite::Result<()> {
+    pub fn drop_collection(
+        &self,
+        platform: &str,
+        file: &str,
+        filter: &str,
+    ) -> rusqlite::Result<()> {
         let sql = "DELETE FROM collections WHERE platform = ? AND file = ? AND filter = ?";
         self.execute(sql, (platform, file, filter)).map(drop)
     }

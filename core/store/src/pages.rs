@@ -135,7 +135,8 @@ impl Writer<'_> {
     }
 
     fn bytes_in_use(&self) -> rusqlite::Result<u64> {
-        let pragma = |name| self.connection.pragma_query_value(None, name, |row| row.get::<_, u32>(0));
+        let pragma =
+            |name| self.connection.pragma_query_value(None, name, |row| row.get::<_, u32>(0));
         let pages = pragma("page_count")? - pragma("freelist_count")?;
         Ok(u64::from(pages) * u64::from(pragma("page_size")?))
     }

@@ -1,0 +1,51 @@
+//! Picks the tests that a code change can affect, and explains why each test was or was not picked.
+//!
+//! Open a [`Workspace`], give it a graph with [`Workspace::import`] or [`Workspace::scan`], then
+//! [`select`](Workspace::select) and [`explain`](Workspace::explain).
+//!
+//! ```
+//! use testwake::{Changes, SelectRequest, Subject, Workspace};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let workspace = Workspace::open(folder.path())?;
+//! let graph = r#"{"version": 1,
+//!     "units": [{"id": "src/a.c"}],
+//!     "tests": [{"id": "parse"}, {"id": "print"}],
+//!     "edges": [{"from": "parse", "to": "src/a.c", "origin": "static"}]}"#;
+//! workspace.import("graph.json", graph.as_bytes())?;
+//!
+//! let mut request = SelectRequest::default();
+//! request.changes = Changes::Files(vec!["src/a.c".into()]);
+//! let selection = workspace.select(&request)?;
+//! assert_eq!(selection.tests[0].id, "parse");
+//!
+//! let explanation = workspace.explain("print", &Subject::Saved(selection.id))?;
+//! assert!(!explanation.selected);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod error;
+mod evidence;
+mod explain;
+mod git;
+mod graph_file;
+mod import_export;
+mod paths;
+#[doc(hidden)]
+pub mod pytest;
+mod reply;
+mod request;
+mod saved;
+mod selecting;
+mod sources;
+mod status;
+mod text;
+mod view;
+mod workspace;
+
+pub use error::{Error, Result};
+pub use reply::*;
+pub use request::*;
+pub use workspace::Workspace;

@@ -1,0 +1,224 @@
+//! What runs have recorded, and the layer of runtime edges that is derived from it.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use testwake_graph::{
+    Builder, Digest, Label, Origin, Page, PageError, PageSource, TestSpec, path_of, varint,
+};
+use testwake_scan::python::{self, Facts};
+use testwake_store::{Collection, Pass, TestRow};
+
+use crate::sources::scan::Scan;
+use crate::sources::snapshot::Files;
+use crate::workspace::DEFAULT_COMPONENT;
+use crate::{Result, Workspace};
+
+/// Test files that a run of the whole suite did not collect.
+pub(crate) const UNCOLLECTED: &str = "uncollected";
+
+const LAYER_HEAD: &str = "evidence ";
+
+/// A set of interned unit ids.
+pub(crate) fn trace_page(mut units: Vec<u32>) -> Page {
+    units.sort_unstable();
+    units.dedup();
+    let mut bytes = Vec::new();
+    varint::put_set(&mut bytes, units.into_iter());
+    Page::new(bytes, Vec::new())
+}
+
+/// For each unit that stands for shared work, its number and then its dependencies as a set.
+pub(crate) fn shared_page(edges: &BTreeSet<(u32, u32)>) -> Page {
+    let (edges, mut bytes) = (Vec::from_iter(edges), Vec::new());
+    for group in edges.chunk_by(|a, b| a.0 == b.0) {
+        varint::put(&mut bytes, group[0].0);
+        varint::put_set(&mut bytes, group.iter().map(|edge| edge.1));
+    }
+    Page::new(bytes, Vec::new())
+}
+
+fn shared_edges(mut bytes: &[u8]) -> Option<Vec<(u32, u32)>> {
+    let mut edges = Vec::new();
+    while !bytes.is_empty() {
+        let from = varint::take(&mut bytes)?;
+        varint::take_set(&mut bytes, |to| edges.push((from, to)))?;
+    }
+    Some(edges)
+}
+
+/// The node that depends on what loading a test file does.
+pub(crate) fn collection_id(collection: &Collection) -> String {
+    match collection.filter.as_str() {
+        "" => format!("{}::<collect>", collection.file),
+        filter => format!("{}::<collect {}>", collection.file, filter.escape_debug()),
+    }
+}
+
+/// `Class.name` for the test `file::Class::name[parameters]`.
+pub(crate) fn symbol_of(test: &str) -> String {
+    let name = test.get(path_of(test).len() + 2..).unwrap_or_default();
+    name.split(['[', '@']).next().unwrap_or_default().replace("::", ".")
+}
+
+/// The evidence for one interpreter and platform.
+pub(crate) struct Evidence {
+    /// The tests that still exist, sorted by id. Those that only a scan has found have no pass.
+    pub tests: Vec<TestRow>,
+    /// Recorded tests that cannot exist any more.
+    pub gone: Vec<String>,
+    pub earlier: Vec<(String, Pass)>,
+    pub collections: Vec<Collection>,
+    pub gone_collections: Vec<Collection>,
+}
+
+impl Evidence {
+    pub fn test(&self, id: &str) -> Option<&TestRow> {
+        self.tests.binary_search_by(|it| it.id.as_str().cmp(id)).ok().map(|at| &self.tests[at])
+    }
+
+    /// The passes that selection starts from.
+    pub fn latest(&self) -> impl Iterator<Item = Pass> {
+        let collections = self.collections.iter().map(|it| it.pass);
+        self.tests.iter().filter_map(|it| it.pass).chain(collections)
+    }
+}
+
+impl Workspace {
+    pub(crate) fn evidence(&self, platform: &str, files: &Files, scan: &Scan) -> Result<Evidence> {
+        let store = self.store()?;
+        let mut present: FxHashMap<String, bool> = FxHashMap::default();
+        let mut exists = |path: &str| {
+            files.contains(path)
+                || *present
+                    .entry(path.to_owned())
+                    .or_insert_with(|| self.root().join(path).exists())
+        };
+        let (collections, gone_collections): (Vec<_>, _) =
+            store.collections(platform)?.into_iter().partition(|it| exists(&it.file));
+        let edited = self.edited_test_files(&collections, files, scan)?;
+        let mut tests = store.tests(platform)?;
+        let is_gone = |test: &mut TestRow| {
+            let (file, symbol) = (path_of(&test.id), || symbol_of(&test.id));
+            let lacks = |facts: &Facts| {
+                symbol().split('.').next_back().is_some_and(|it| it.starts_with("test"))
+                    && facts.lacks_test(&symbol())
+            };
+            !exists(file) || python::is_test_file(file) && edited.get(file).is_some_and(lacks)
+        };
+        let gone = tests.extract_if(.., is_gone).map(|it| it.id).collect();
+
+        let recorded = tests.iter().filter(|it| edited.contains_key(path_of(&it.id)));
+        let recorded: FxHashSet<(String, String)> =
+            recorded.map(|it| (path_of(&it.id).to_owned(), symbol_of(&it.id))).collect();
+        for (&file, facts) in &edited {
+            for symbol in facts
+                .tests()
+                .into_iter()
+                .filter(|it| !recorded.contains(&(file.to_owned(), it.to_string())))
+            {
+                let id = format!("{file}::{}", symbol.replace('.', "::"));
+                tests.push(TestRow { id, failing: false, history: Default::default(), pass: None });
+            }
+        }
+        tests.sort_by(|a, b| a.id.cmp(&b.id));
+        Ok(Evidence {
+            tests,
+            gone,
+            earlier: store.earlier_passes(platform)?,
+            collections,
+            gone_collections,
+        })
+    }
+
+    /// The facts of each test file that the runner has not collected as it is now, so that its
+    /// tests can be told from its text meanwhile.
+    fn edited_test_files<'s>(
+        &self,
+        collections: &[Collection],
+        files: &Files,
+        scan: &'s Scan,
+    ) -> Result<FxHashMap<&'s str, Facts>> {
+        let mut current: FxHashSet<&str> = FxHashSet::default();
+        for digest in collections.iter().map(|it| it.pass.snapshot).collect::<BTreeSet<_>>() {
+            let old = self.other_files(&self.page(digest)?, files)?;
+            let unchanged = |path: &&str| {
+                let Some(old) = &old else { return true };
+                let found = old.binary_search_by(|it| it.path.as_str().cmp(path));
+                found
+                    .is_ok_and(|at| scan.file(path).is_some_and(|it| it.content == old[at].content))
+            };
+            let here = collections.iter().filter(|it| it.pass.snapshot == digest);
+            current.extend(here.map(|it| it.file.as_str()).filter(unchanged));
+        }
+        let uncollected: BTreeSet<String> = self.setting(UNCOLLECTED)?.unwrap_or_default();
+        let collected = |path: &str| collections.iter().any(|it| it.file == path);
+        (scan.files.iter())
+            .filter(|it| python::is_test_file(&it.path) && !current.contains(it.path.as_str()))
+            .filter(|it| !uncollected.contains(&it.path) || collected(&it.path))
+            .map(|it| Ok((it.path.as_str(), self.page(it.facts)?)))
+            .collect()
+    }
+
+    pub(crate) fn trace(&self, digest: Digest) -> Result<Vec<u32>> {
+        let mut units = Vec::new();
+        let bytes = self.store()?.load(digest)?;
+        varint::take_set(&mut &bytes[..], |unit| units.push(unit))
+            .ok_or_else(PageError::damaged)?;
+        Ok(units)
+    }
+
+    /// The root of the layer that holds each test's latest trace and all shared work, reversed.
+    pub(crate) fn evidence_layer(&self, evidence: &Evidence) -> Result<Digest> {
+        let tests =
+            evidence.tests.iter().map(|it| (it.id.clone(), true, it.pass.map(|it| it.trace)));
+        let collections =
+            evidence.collections.iter().map(|it| (collection_id(it), false, Some(it.pass.trace)));
+        let owners: Vec<_> = tests.chain(collections).collect();
+        let passes = evidence.latest().chain(evidence.earlier.iter().map(|it| it.1));
+        let shared: BTreeSet<Digest> = passes.map(|it| it.shared).collect();
+        let (store, head) =
+            (self.store()?, format!("{LAYER_HEAD}{}", Digest::of_value(&(&owners, &shared))));
+        if let Some(root) = store.head(&head)? {
+            return Ok(root);
+        }
+
+        self.progress("indexing traces", 0, 0);
+        let names = store.names()?;
+        let mut builder = Builder::default();
+        let mut nodes = vec![None; names.len()];
+        let mut node = |builder: &mut Builder<'_>, number: u32| -> Result<u32> {
+            let slot = nodes.get_mut(number as usize).ok_or_else(PageError::damaged)?;
+            Ok(*slot.get_or_insert_with(|| {
+                builder.unit(names[number as usize].clone(), DEFAULT_COMPONENT)
+            }))
+        };
+        let label = Label::plain(Origin::Runtime);
+        for (id, is_test, trace) in &owners {
+            let from = match is_test {
+                true => builder.test(id, DEFAULT_COMPONENT, TestSpec::default()),
+                false => builder.unit(id, DEFAULT_COMPONENT),
+            };
+            for unit in trace.map(|it| self.trace(it)).transpose()?.unwrap_or_default() {
+                let to = node(&mut builder, unit)?;
+                // A plain test function is both a test and a unit.
+                if to != from {
+                    builder.edge(from, to, label);
+                }
+            }
+        }
+        for &digest in &shared {
+            for (from, to) in shared_edges(&store.load(digest)?).ok_or_else(PageError::damaged)? {
+                let (from, to) = (node(&mut builder, from)?, node(&mut builder, to)?);
+                builder.edge(from, to, label);
+            }
+        }
+        let built = builder.finish();
+        store.write(|writer| {
+            writer.put(&built.pages)?;
+            writer.set_head(&head, built.root)?;
+            writer.drop_heads(LAYER_HEAD, 2)
+        })?;
+        Ok(built.root)
+    }
+}

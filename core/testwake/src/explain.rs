@@ -1,0 +1,172 @@
+//! Explains one test from a saved selection. A fresh explanation saves one in memory first, so the
+//! two cannot disagree.
+
+use testwake_graph::{Derivation, Graph, Label, NamedEdge, Node, Provenance, path_of};
+
+use crate::saved::{Saved, selection_id};
+use crate::view::{CONTEXT, Context};
+use crate::{Edge, Error, Explanation, REPLY_VERSION, Reason, Result, Subject, Workspace};
+
+const SUGGESTIONS: usize = 5;
+
+impl Workspace {
+    /// Says whether a selection holds `test`, and why.
+    pub fn explain(&self, test: &str, subject: &Subject) -> Result<Explanation> {
+        match subject {
+            Subject::Fresh(request) => {
+                request.check()?;
+                self.with_view(|view| {
+                    let saved = view.select(request)?.saved;
+                    self.explain_saved(test, selection_id(&saved.page()), &saved)
+                })
+            }
+            Subject::Saved(name) if !self.has_store() => Err(Error::UnknownSelection(name.clone())),
+            Subject::Saved(name) => self.retrying(|| {
+                let (id, saved) = self.saved(name)?;
+                self.explain_saved(test, id, &saved)
+            }),
+        }
+    }
+
+    fn explain_saved(&self, test: &str, selection: String, saved: &Saved) -> Result<Explanation> {
+        let graph =
+            Graph::new(saved.layers.iter().map(|&root| self.layer(root)).collect::<Result<_>>()?);
+        let node = match self.find_test(&graph, test) {
+            Err(Error::UnknownTest { .. }) if saved.traced && self.has_run(test)? => {
+                return Ok(first_seen(test, selection));
+            }
+            found => found?,
+        };
+        let test = node.id();
+        let mut reaching = Vec::new();
+        for wave in &saved.waves {
+            let provenance = Provenance::restore(&graph, &wave.provenance)?;
+            if provenance.number_of(&node).is_some_and(|number| wave.tests.contains(&number)) {
+                reaching.push(provenance);
+            }
+        }
+        let derivation = Derivation::of(&node, &reaching)?;
+        let chain = derivation.chain();
+        let ground = saved.always_run.iter().find(|(id, _)| id == test).map(|(_, ground)| *ground);
+        let doubted = saved.doubted.as_ref().is_none_or(|tests| tests.iter().any(|id| id == test));
+        let fallbacks = saved.fallbacks.iter().filter(|it| doubted && it.runs_everything());
+        let fallbacks: Vec<_> = fallbacks.cloned().collect();
+
+        let cause = if !reaching.is_empty() {
+            let changed = format!("{} changed", chain.last().map_or(test, |edge| edge.to));
+            Some((
+                Reason::Change,
+                ground.map_or(changed.clone(), |it| format!("{changed}, and {}", it.words())),
+            ))
+        } else if let Some(ground) = ground {
+            Some((Reason::AlwaysRun, ground.words().to_owned()))
+        } else {
+            fallbacks.first().map(|it| (Reason::Fallback, it.message.clone()))
+        };
+        let capped = saved.capped.iter().any(|id| id == test);
+        let selected = cause.is_some() && !capped;
+        let (reason, summary) = match cause {
+            Some((_, why)) if capped => {
+                (Reason::Capped, format!("the cap dropped it, though {why}"))
+            }
+            Some(cause) => cause,
+            None => exclusion(&graph, &node, saved),
+        };
+        let alternatives = [(ground.is_some(), "always_run"), (!fallbacks.is_empty(), "fallback")];
+        let alternatives: Vec<&str> =
+            alternatives.iter().filter(|it| it.0).map(|it| it.1).collect();
+        Ok(Explanation {
+            version: REPLY_VERSION,
+            selection,
+            test: test.to_owned(),
+            selected,
+            reason,
+            summary,
+            changed: derivation.changed.iter().map(|&id| id.to_owned()).collect(),
+            chain: chain.iter().map(edge).collect(),
+            edges: derivation.edges.iter().map(edge).collect(),
+            expression: derivation.expression(&alternatives),
+            fallbacks,
+        })
+    }
+
+    fn has_run(&self, test: &str) -> Result<bool> {
+        let platform = self.setting::<Context>(CONTEXT)?.unwrap_or_default().platform;
+        Ok(self.store()?.tests(&platform)?.iter().any(|it| it.id == test))
+    }
+
+    fn find_test<'g>(&self, graph: &'g Graph, typed: &str) -> Result<Node<'g>> {
+        let readings = self.readings(typed);
+        for id in [typed].into_iter().chain(readings.iter().map(String::as_str)) {
+            if let Some(node) = graph.find(id)?.filter(Node::is_test) {
+                return Ok(node);
+            }
+        }
+        let tests = graph.tests()?;
+        Err(Error::UnknownTest {
+            test: typed.to_owned(),
+            near: near_matches(typed, tests.iter().map(|it| it.0)),
+        })
+    }
+}
+
+/// A test that the runner found only after the selection was made, as it does a new parameter.
+fn first_seen(test: &str, selection: String) -> Explanation {
+    Explanation {
+        version: REPLY_VERSION,
+        selection,
+        test: test.to_owned(),
+        selected: true,
+        reason: Reason::AlwaysRun,
+        summary: "it was not yet known, and a new test always runs".into(),
+        changed: Vec::new(),
+        chain: Vec::new(),
+        edges: Vec::new(),
+        expression: format!("[{test}] = always_run"),
+        fallbacks: Vec::new(),
+    }
+}
+
+fn edge(&NamedEdge { from, to, label }: &NamedEdge<'_>) -> Edge {
+    let Label { origin, confidence, distance } = label;
+    Edge { from: from.to_owned(), to: to.to_owned(), origin, confidence, distance }
+}
+
+fn exclusion(graph: &Graph, test: &Node<'_>, saved: &Saved) -> (Reason, String) {
+    let mut components = graph.components_of(test).peekable();
+    let component = components.peek().copied().unwrap_or_default();
+    if saved.since_last_pass {
+        (
+            Reason::AlreadyPassed,
+            "it passed earlier, and nothing that it depends on has changed".into(),
+        )
+    } else if !test.has_edges() {
+        (Reason::NoEdges, "it has no edges, so no change can reach it".into())
+    } else if !components.any(|name| saved.components.iter().any(|it| it == name)) {
+        (Reason::OutOfScope, format!("no change reaches its component, {component}"))
+    } else {
+        (Reason::Unreached, "no change reaches it".into())
+    }
+}
+
+/// Ids that hold the typed text, or are a few edits from it or from its name.
+fn near_matches<'a>(typed: &str, tests: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let name = |id: &str| {
+        id.get(path_of(id).len() + 2..)
+            .unwrap_or(id)
+            .split('[')
+            .next()
+            .unwrap_or_default()
+            .to_owned()
+    };
+    let typed_name = name(typed);
+    let score = |id: &str| {
+        let similarity = strsim::normalized_damerau_levenshtein;
+        let whole = similarity(typed, id.split('[').next().unwrap_or(id));
+        whole.max(similarity(&typed_name, &name(id)) * 0.9) + f64::from(id.contains(typed))
+    };
+    let mut scored: Vec<(f64, &str)> =
+        tests.map(|id| (score(id), id)).filter(|it| it.0 >= 0.5).collect();
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    scored.into_iter().take(SUGGESTIONS).map(|(_, id)| id.to_owned()).collect()
+}

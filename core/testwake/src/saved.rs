@@ -1,0 +1,115 @@
+//! A selection as the store keeps it: the graph that it pins, what it reached, and its decisions.
+//! Its page is part of the store's format, in which enums are numbered, so variants only append.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
+use testwake_graph::{Digest, Page, PageError};
+use testwake_store::SelectionRow;
+
+use crate::{
+    Error, Fallback, Ordering, Result, SavedSelection, Selection, Semiring, Verdict, Workspace,
+};
+
+/// Why a test runs whatever changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Ground {
+    Marked,
+    Failed,
+    NeverPassed,
+}
+
+impl Ground {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Marked => "it is marked to always run",
+            Self::Failed => "it failed last time",
+            Self::NeverPassed => "it has no recorded pass",
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SavedWave {
+    /// What `Provenance::save` wrote.
+    pub provenance: Vec<u8>,
+    /// The tests that it selects, by their numbers there.
+    pub tests: Vec<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Saved {
+    /// The roots of the graph's layers.
+    pub layers: Vec<Digest>,
+    pub waves: Vec<SavedWave>,
+    pub always_run: Vec<(String, Ground)>,
+    /// The tests that a doubt selects; `None` for all.
+    pub doubted: Option<Vec<String>>,
+    pub fallbacks: Vec<Fallback>,
+    pub capped: Vec<String>,
+    /// Whether the changes were those since each test last passed, and no others.
+    pub since_last_pass: bool,
+    /// Whether its runner also runs the tests that it finds and that the selection does not know.
+    pub traced: bool,
+    pub components: Vec<String>,
+    /// The rest of what makes one selection differ from another.
+    pub changed: Vec<String>,
+    pub semiring: Semiring,
+    pub ordering: Ordering,
+}
+
+/// Verdict, and the numbers of tests and of changed units.
+type Summary = (Verdict, usize, usize);
+
+impl Saved {
+    pub fn page(&self) -> Page {
+        Page::encode(self, self.layers.clone())
+    }
+}
+
+pub(crate) fn selection_id(page: &Page) -> String {
+    page.digest.to_string()[..12].to_owned()
+}
+
+impl Workspace {
+    pub(crate) fn save(&self, page: &Page, selection: &Selection) -> Result<()> {
+        let summary: Summary = (selection.verdict, selection.tests.len(), selection.changed.len());
+        let row = SelectionRow {
+            id: selection.id.clone(),
+            time: SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() as i64,
+            summary: testwake_graph::encode(&summary),
+            digest: page.digest,
+        };
+        Ok(self.store()?.write(|writer| {
+            writer.put([page])?;
+            writer.save_selection(&row)
+        })?)
+    }
+
+    /// The selection with this id or prefix of one, or `last`.
+    pub(crate) fn saved(&self, name: &str) -> Result<(String, Saved)> {
+        let rows = self.store()?.selections()?;
+        let mut matching = rows.iter().filter(|it| !name.is_empty() && it.id.starts_with(name));
+        let row = match (matching.next(), matching.next()) {
+            _ if name == "last" => rows.first(),
+            (Some(a), Some(b)) => {
+                return Err(Error::Usage(format!(
+                    "`{name}` could be selection {} or {}; give more of the id",
+                    a.id, b.id
+                )));
+            }
+            (row, _) => row,
+        };
+        let row = row.ok_or_else(|| Error::UnknownSelection(name.to_owned()))?;
+        Ok((row.id.clone(), self.page(row.digest)?))
+    }
+
+    pub(crate) fn saved_selections(&self) -> Result<Vec<SavedSelection>> {
+        let brief = |row: SelectionRow| {
+            let (verdict, tests, changed): Summary =
+                postcard::from_bytes(&row.summary).map_err(|_| PageError::damaged())?;
+            Ok(SavedSelection { id: row.id, time: row.time as u64, verdict, tests, changed })
+        };
+        self.store()?.selections()?.into_iter().map(brief).collect()
+    }
+}

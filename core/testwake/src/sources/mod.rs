@@ -1,0 +1,7 @@
+//! The project as it is now, and how that differs from a snapshot.
+
+pub(crate) mod packages;
+pub(crate) mod probes;
+pub(crate) mod scan;
+pub(crate) mod snapshot;
+pub(crate) mod tree;

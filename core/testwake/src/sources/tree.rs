@@ -1,0 +1,164 @@
+//! The project's files and the hashes of their content, behind a stat cache.
+
+use std::fs::{File, Metadata};
+use std::path::Path;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use testwake_graph::Digest;
+
+use crate::{Error, Result, Workspace, paths};
+
+const CACHE: &str = "stat cache";
+
+/// A file this fresh could change again within one tick of a coarse file system clock, so its
+/// stamp is not trusted next time.
+const SETTLING: Duration = Duration::from_secs(2);
+
+/// What tools leave behind, whether or not git ignores it.
+pub(crate) fn is_litter(name: &str) -> bool {
+    const NAMES: [&str; 17] = [
+        ".git",
+        ".hg",
+        ".svn",
+        ".jj",
+        ".testwake",
+        "__pycache__",
+        ".pytest_cache",
+        ".mypy_cache",
+        ".ruff_cache",
+        ".hypothesis",
+        ".tox",
+        ".nox",
+        "node_modules",
+        "htmlcov",
+        ".idea",
+        ".DS_Store",
+        ".coverage",
+    ];
+    NAMES.contains(&name)
+        || name.starts_with(".coverage.")
+        || [".egg-info", ".pyc", ".swp", "~"].iter().any(|suffix| name.ends_with(suffix))
+}
+
+/// What changes whenever a file's content can have.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    size: u64,
+    modified: Duration,
+    /// No program can set this, so it catches an edit that keeps size and time.
+    changed: Duration,
+    inode: u64,
+}
+
+impl Stamp {
+    pub fn of(metadata: &Metadata) -> Self {
+        let modified = metadata.modified().ok().and_then(|it| it.duration_since(UNIX_EPOCH).ok());
+        let modified = modified.unwrap_or_default();
+        #[cfg(unix)]
+        let (changed, inode) = {
+            use std::os::unix::fs::MetadataExt;
+            (
+                Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32),
+                metadata.ino(),
+            )
+        };
+        #[cfg(not(unix))]
+        let (changed, inode) = (modified, 0);
+        Self { size: metadata.len(), modified, changed, inode }
+    }
+
+    pub fn changed_since(self, time: SystemTime) -> bool {
+        UNIX_EPOCH + self.changed >= time
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct TreeFile {
+    pub path: String,
+    pub content: Digest,
+    pub stamp: Stamp,
+    /// Whether the stamp was old enough to stand for the content.
+    settled: bool,
+}
+
+/// The hash of a file's bytes. One that cannot be read hashes to the kind of failure.
+pub(crate) fn hash_file(path: &Path) -> Digest {
+    let hashed =
+        File::open(path).and_then(|file| Ok(blake3::Hasher::new().update_reader(file)?.finalize()));
+    hashed.map_or_else(
+        |error| Digest::of_value(&("unreadable", error.kind().to_string())),
+        Digest::from,
+    )
+}
+
+impl Workspace {
+    /// Every file that no `.gitignore` hides, sorted by path. It needs no git.
+    pub(crate) fn tree(&self) -> Result<Vec<TreeFile>> {
+        self.progress("listing files", 0, 0);
+        let cached: Vec<TreeFile> = self.setting(CACHE)?.unwrap_or_default();
+        let known: FxHashMap<&str, &TreeFile> = cached.iter().map(|it| (&*it.path, it)).collect();
+        let settled_before = SystemTime::now() - SETTLING;
+        let (mut files, mut unread) = (Vec::new(), Vec::new());
+        for (location, stamp) in self.walk()? {
+            let path = paths::relative(self.root(), &location);
+            match known.get(&*path).filter(|old| old.settled && old.stamp == stamp) {
+                Some(&old) => files.push(old.clone()),
+                None => unread.push((location, path, stamp)),
+            }
+        }
+        let read = |(location, path, stamp): (std::path::PathBuf, String, Stamp)| {
+            let settled = !stamp.changed_since(settled_before);
+            TreeFile { content: hash_file(&location), path, stamp, settled }
+        };
+        if unread.len() < 256 {
+            files.extend(unread.into_iter().map(read));
+        } else {
+            self.progress("reading files", 0, unread.len());
+            files.extend(super::scan::in_parallel(|| {
+                unread.into_par_iter().map(read).collect::<Vec<_>>()
+            })?);
+        }
+        files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        if files != cached {
+            self.set(CACHE, &files)?;
+        }
+        Ok(files)
+    }
+
+    fn walk(&self) -> Result<Vec<(std::path::PathBuf, Stamp)>> {
+        let is_environment =
+            |it: &Path| it.join("pyvenv.cfg").exists() || it.join("conda-meta").exists();
+        // Only rules that travel with the project count, so that every checkout sees one tree.
+        let walk = ignore::WalkBuilder::new(self.root())
+            .standard_filters(false)
+            .git_ignore(true)
+            .require_git(false)
+            .filter_entry(move |entry| {
+                let folder = entry.file_type().is_some_and(|it| it.is_dir());
+                !(is_litter(&entry.file_name().to_string_lossy())
+                    || folder && is_environment(entry.path()))
+            })
+            .build();
+        let mut files = Vec::new();
+        for entry in walk {
+            // What cannot be listed is not in the tree, so a test that reads it has it probed.
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) if error.depth() == Some(0) => {
+                    return Err(Error::io(self.root())(std::io::Error::other(error)));
+                }
+                Err(_) => continue,
+            };
+            if entry.file_type().is_some_and(|it| !it.is_dir())
+                && let Ok(metadata) = entry.path().metadata()
+                && metadata.is_file()
+            {
+                files.push((entry.into_path(), Stamp::of(&metadata)));
+            }
+        }
+        Ok(files)
+    }
+}
