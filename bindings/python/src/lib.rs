@@ -1,0 +1,19 @@
+//! `testwake._native`: the core's API over JSON, and the tracer's hot paths. The typed Python
+//! package around it is the public interface; `_native.pyi` describes this one.
+
+mod api;
+mod hooks;
+mod tracer;
+
+#[pyo3::pymodule(gil_used = true)]
+mod _native {
+    #[pymodule_export]
+    use crate::api::{Failure, Run, Workspace, main};
+    #[pymodule_export]
+    use crate::hooks::{Auditor, Hook};
+    #[pymodule_export]
+    use crate::tracer::Tracer;
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -21,11 +21,12 @@ const SALT: &str = "salt";
 const OUTPUTS_KEPT: usize = 10_000;
 
 impl Run {
-    /// Takes one report for each process that ran tests.
-    pub fn record(&mut self, reports: &[Report]) -> Result<()> {
-        let written: BTreeSet<&str> =
-            reports.iter().flat_map(|it| &it.written).map(String::as_str).collect();
-        self.learn(reports, &written)?;
+    /// Takes one report for each process that ran tests, and the files that the runner has yet to
+    /// write.
+    pub fn record(&mut self, reports: &[Report], outputs: &[String]) -> Result<()> {
+        let written = reports.iter().flat_map(|it| &it.written).chain(outputs);
+        let written: BTreeSet<&str> = written.map(String::as_str).collect();
+        self.learn(reports, &written, outputs)?;
         let workspace = self.workspace.clone();
         if reports.iter().any(|it| !it.results.is_empty() || !it.collected.is_empty()) {
             workspace.retrying(|| self.add_evidence(reports, &written))?;
@@ -34,7 +35,7 @@ impl Run {
     }
 
     /// Remembers where modules came from, which files are outputs, and which hold no tests.
-    fn learn(&mut self, reports: &[Report], written: &BTreeSet<&str>) -> Result<()> {
+    fn learn(&mut self, reports: &[Report], written: &BTreeSet<&str>, later: &[String]) -> Result<()> {
         let (workspace, present) = (&self.workspace, &mut self.present);
         let before = present.context.folders();
         let found = reports.iter().flat_map(|it| &it.found_path).chain(&present.context.found_path);
@@ -53,6 +54,8 @@ impl Run {
         outputs.extend(written.iter().map(|&it| it.to_owned()));
         outputs
             .retain(|path| present.files.contains(path) || workspace.root().join(path).is_file());
+        outputs.extend(later.iter().cloned());
+        outputs.retain(|path| !path.starts_with("../") && !path.starts_with('/'));
         let outputs: Vec<String> = outputs.into_iter().take(OUTPUTS_KEPT).collect();
         workspace.set(OUTPUTS, &outputs)?;
         present.prober.outputs.extend(outputs);

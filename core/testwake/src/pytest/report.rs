@@ -50,6 +50,8 @@ pub(super) enum Item {
     Declaration(String, u32, bool),
     /// A name, or `Class.name`, in a module.
     Binding(String, String),
+    /// The docstring of a name, or of `Class.name`, in a module.
+    Docstring(String, String),
     /// All the names of a module.
     Namespace(String),
     /// An import statement in the first file asked for the second, and for these names in it.
@@ -68,6 +70,8 @@ pub(super) enum Item {
     /// A program that could not be traced.
     Opaque,
     Scope(Scope),
+    /// Something that the tracer kept for itself, and that nothing depends on.
+    Remark,
 }
 
 #[derive(Deserialize)]

@@ -217,6 +217,11 @@ impl<'a> Traces<'a> {
             Item::Distribution(name) => {
                 vec![self.unit(&[DISTRIBUTION, &normal_name(name)].concat())]
             }
+            Item::Docstring(path, name) => match self.source(path)? {
+                Some(source) if source.0.defines(name) => self.binding(path, name)?,
+                _ => vec![self.file(path)],
+            },
+            Item::Remark => Vec::new(),
             Item::Opaque => vec![self.unit(ANY_FILE)],
             Item::Scope(scope) => self.owners(scope)?,
         };

@@ -1,0 +1,43 @@
+"""The pytest plugin's entry point. Unless testwake is asked for, it only declares its options."""
+
+from collections.abc import Iterator
+
+import pytest
+
+ORDERINGS = ("deterministic", "duration", "predictive")
+
+_SWITCHES = {
+    "testwake": "run only the tests that can be affected by what changed since they last passed",
+    "testwake_all": "run every test, and record",
+    "testwake_why": "list the reason why each test ran",
+}
+_VALUES = {
+    "testwake_base": "also run what is affected by the changes since the merge base with this ref",
+    "testwake_ordering": "the order of the tests: as collected, longest or likeliest failure first",
+}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("testwake", "test selection by testwake")
+    for name, text in _SWITCHES.items():
+        group.addoption("--" + name.replace("_", "-"), action="store_true", help=text)
+        parser.addini(name, text, type="bool", default=False)
+    group.addoption("--testwake-base", metavar="REF", help=_VALUES["testwake_base"])
+    group.addoption("--testwake-ordering", choices=ORDERINGS, help=_VALUES["testwake_ordering"])
+    for name, text in _VALUES.items():
+        parser.addini(name, text, default="")
+    group.addoption("--no-testwake", action="store_true", help="turn testwake off for this run")
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(
+    early_config: pytest.Config, parser: pytest.Parser
+) -> Iterator[None]:
+    # Tracing must begin before any conftest.py or plugin imports the project.
+    given = vars(early_config.known_args_namespace)
+    asked = any(map(given.get, [*_SWITCHES, *_VALUES])) or early_config.getini("testwake")
+    if asked and not any(map(given.get, ["no_testwake", "help", "version"])):
+        from testwake._plugin.session import Session
+
+        Session(early_config, parser).begin()
+    yield

@@ -1,0 +1,47 @@
+"""Leaves out the files and tests that the plan lists. Whatever it does not list runs."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from testwake._trace.places import Places
+
+
+class Choosing:
+    def __init__(self, places: Places, plan: dict[str, Any]) -> None:
+        self._places = places
+        self._skip_files: dict[str, list[str]] = plan["skip_files"]
+        self._skip_tests: dict[str, float] = plan["skip_tests"]
+        self._order: list[str] | None = plan["order"]
+        #: The files that were not imported, and all the tests that were left out.
+        self.files: set[str] = set()
+        self.tests: set[str] = set()
+
+    # Last, so that a file which the user ignores is not counted as one that we left out.
+    @pytest.hookimpl(trylast=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        file = self._places.name(self._places.absolute(collection_path) or "")
+        if file not in self._skip_files:
+            return None
+        self.files.add(file)
+        self.tests.update(self._skip_files[file])
+        return True
+
+    # Outermost, so that other plugins see the whole collection, and a shuffle stays unless an
+    # order was asked for.
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, config: pytest.Config, items: list[pytest.Item]
+    ) -> Iterator[None]:
+        yield
+        left_out = [item for item in items if item.nodeid in self._skip_tests]
+        items[:] = [item for item in items if item.nodeid not in self._skip_tests]
+        if self._order is not None:
+            # A test that the plan does not know is new, and goes first.
+            ranks = {test: rank for rank, test in enumerate(self._order)}
+            items.sort(key=lambda item: ranks.get(item.nodeid, -1))
+        if left_out:
+            self.tests.update(item.nodeid for item in left_out)
+            config.hook.pytest_deselected(items=left_out)

@@ -1,0 +1,203 @@
+"""Tells the tracer which test, fixture or file pytest is working on, and gathers the results."""
+
+import os
+import re
+import sys
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, field
+from types import FrameType, ModuleType
+from typing import Any
+
+import pytest
+
+from testwake._plugin.context import HIDDEN_VARIABLES
+from testwake._trace.recording import Recording
+
+
+@dataclass
+class Result:
+    id: str
+    failed: bool = False
+    seconds: float = 0.0
+    fixtures: list[str] = field(default_factory=list)
+
+
+def _file_of(node: pytest.Item | pytest.Collector) -> str:
+    return node.nodeid.partition("::")[0]
+
+
+class Scopes:
+    def __init__(self, config: pytest.Config, recording: Recording) -> None:
+        self._config = config
+        self._recording = recording
+        self._tracer = recording.tracer
+        self._items: dict[str, list[pytest.Item]] = {}
+        self._filtered: set[int] = set()
+        #: Files of which only a part, or nothing, could be collected.
+        self._partial: set[str] = set()
+        self._collected = False
+        self._results: list[Result] = []
+        self._running: Result | None = None
+        self._decided = False
+        self._tearing_down: dict[int, int] = {}
+
+    def report(self, skipped_files: set[str]) -> dict[str, object]:
+        config = self._config
+        for name in HIDDEN_VARIABLES:
+            self._tracer.credit(("session",), "env", name)
+        if config.inipath:
+            self._tracer.credit(("session",), "read", self._name(config.inipath))
+        # `--lf` drops tests before any hook sees them.
+        whole = self._collected and not config.getoption("lf", False)
+        named = {
+            self._name(config.invocation_params.dir / argument.partition("::")[0])
+            for argument in config.args
+            if "::" in argument
+        }
+        whole = whole and not (named and config.getoption("pyargs"))
+        files = self._items.keys() - self._partial - named if whole else ()
+        everywhere = (
+            whole
+            and config.args_source != pytest.Config.ArgsSource.ARGS
+            and config.invocation_params.dir == config.rootpath
+        )
+        modules = (it for it in config.pluginmanager.get_plugins() if isinstance(it, ModuleType))
+        plugins = filter(None, map(self._module_file, modules))
+        return self._recording.report() | {
+            "results": [vars(result) for result in self._results],
+            "collected": [self._collection(file) for file in sorted(files)],
+            "plugins": sorted(it for it in plugins if os.path.basename(it) != "conftest.py"),
+            "candidates": sorted(self._items.keys() | skipped_files) if everywhere else None,
+        }
+
+    def _collection(self, file: str) -> dict[str, object]:
+        items = self._items[file]
+        return {
+            "file": file,
+            "members": sorted(it.nodeid for it in items if id(it) not in self._filtered),
+            "filtered": [it.nodeid for it in items if id(it) in self._filtered],
+        }
+
+    def _name(self, path: object) -> str:
+        places = self._tracer.places
+        return places.name(places.absolute(path) or "")
+
+    def _module_file(self, module: ModuleType | None) -> str | None:
+        path = self._tracer.places.absolute(getattr(module, "__file__", None))
+        return self._name(path) if path and self._tracer.places.in_project(path) else None
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
+        source = collector.getparent(pytest.File)
+        if source is None or isinstance(source, pytest.Package):
+            yield
+            return
+        file = _file_of(collector)
+        self._items.setdefault(file, [])
+        scope = self._tracer.enter(("collection", file))
+        outcome = yield
+        self._tracer.leave(scope)
+        # A file outside the root has an id that does not say where it is.
+        if outcome.excinfo or outcome.get_result().failed or file != self._name(source.path):
+            self._partial.add(file)
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        self._items.setdefault(_file_of(item), []).append(item)
+
+    def pytest_deselected(self, items: list[pytest.Item]) -> None:
+        frame: FrameType | None = sys._getframe()
+        while frame and frame.f_code.co_name != "deselect_by_mark":
+            frame = frame.f_back
+        if frame:
+            self._filtered.update(map(id, items))
+
+    # pytest calls this only after a collection that nothing cut short.
+    @pytest.hookimpl(specname="pytest_collection_modifyitems")
+    def pytest_collection_is_whole(self) -> None:
+        self._collected = True
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
+        result = self._running = Result(item.nodeid)
+        self._decided = False
+        scope = self._tracer.enter(("test", item.nodeid))
+        self._tracer.rearm()
+        self._tracer.native.observe(lambda: self._note_definition(item))
+        outcome = yield
+        self._recording.note_lingering_children(scope)
+        self._tracer.leave(scope)
+        self._running = None
+        finished = self._decided and not outcome.excinfo
+        if (finished or result.failed) and _file_of(item) == self._name(item.path):
+            self._results.append(result)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if self._running and self._running.id == report.nodeid:
+            self._running.seconds += report.duration
+            # A failure that a rerun made up for is still one.
+            self._running.failed |= report.outcome not in ("passed", "skipped")
+            self._decided |= report.when == "call" or report.skipped
+
+    def _note_definition(self, item: pytest.Item) -> None:
+        """Notes what makes the test what it is, which need not run."""
+        note, file = self._tracer.note, _file_of(item)
+        if isinstance(item, pytest.Function):
+            for cls in getattr(item.cls, "__mro__", ()):
+                if home := self._module_file(sys.modules.get(cls.__module__)):
+                    note("binding", home, f"{cls.__qualname__}.{item.originalname}")
+        elif isinstance(item, pytest.DoctestItem) and file.endswith(".py"):
+            test = item.dtest
+            own = test.name.removeprefix(str(test.globs.get("__name__"))).removeprefix(".")
+            note("docstring", file, own or "__doc__")
+            text = "\n".join(example.source for example in test.examples)
+            for name in set(re.findall(r"(?<![\w.])[^\W\d]\w*", text)):
+                note("binding", file, name)
+        else:
+            note("read", file)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Iterator[None]:
+        # Only now is it known which fixtures the test asked for as it ran.
+        self._tracer.native.observe(lambda: self._note_fixtures(item))
+        yield
+
+    def _note_fixtures(self, item: pytest.Item) -> None:
+        request = getattr(item, "_request", None)
+        if request and self._running:
+            self._running.fixtures = list(request.fixturenames)
+            self._note_wide_fixtures(request)
+
+    def _note_wide_fixtures(self, request: pytest.FixtureRequest) -> None:
+        for name, active in request._fixture_defs.items():
+            # A fixture that asks for its own name builds on the one that it overrides.
+            builds_on = name in active.argnames
+            for fixture in request._arg2fixturedefs.get(name, ()) if builds_on else [active]:
+                if fixture.scope != "function":
+                    self._tracer.note("scope", ("fixture", fixture.baseid, fixture.argname))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_fixture_setup(
+        self, fixturedef: "pytest.FixtureDef[object]", request: pytest.FixtureRequest
+    ) -> Iterator[None]:
+        if fixturedef.scope == "function":
+            yield
+            return
+        key = ("fixture", fixturedef.baseid, fixturedef.argname)
+        self._tracer.note("scope", key)
+        scope = self._tracer.enter(key)
+        yield
+        if "request" in fixturedef.argnames:
+            self._tracer.native.observe(lambda: self._note_wide_fixtures(request))
+        self._tracer.leave(scope)
+
+        def begin_teardown() -> None:
+            self._recording.count_survivors()
+            self._tearing_down[id(fixturedef)] = self._tracer.enter(key)
+
+        # Finalizers run last to first, so this one comes before the fixture's own.
+        fixturedef.addfinalizer(begin_teardown)
+
+    def pytest_fixture_post_finalizer(self, fixturedef: "pytest.FixtureDef[object]") -> None:
+        scope = self._tearing_down.pop(id(fixturedef), None)
+        if scope is not None:
+            self._tracer.leave(scope)

@@ -1,0 +1,209 @@
+"""One run under testwake: plan, let the tests run, record, and say what happened.
+
+With pytest-xdist the controller plans and records, and each worker chooses and traces. Whatever
+goes wrong here is reported, and leaves the user's run whole.
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from testwake import _native
+from testwake._plugin import ORDERINGS, context, sources, summary
+from testwake._plugin.choosing import Choosing
+from testwake._plugin.scopes import Scopes
+from testwake._trace.places import Places
+from testwake._trace.recording import Recording
+
+#: Options under which no test really runs, so that nothing is recorded.
+_DRY = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")
+
+
+class Session:
+    def __init__(self, config: pytest.Config, parser: pytest.Parser) -> None:
+        self._config = config
+        self._parser = parser
+        self._warnings: list[str] = []
+        self._run: _native.Run | None = None
+        self._edited: list[str] = []
+        self._recording: Recording | None = None
+        self._scopes: Scopes | None = None
+        self._choosing: Choosing | None = None
+        self._selection: dict[str, Any] | None = None
+        self._plan: dict[str, Any] = {"skip_files": {}, "skip_tests": {}, "order": None}
+        self._reports: list[str] = []
+        self._chosen: list[str] = []
+        self._skipped: set[str] = set()
+        self._partial_coverage = False
+
+    @contextmanager
+    def _guarded(self, consequence: str) -> Iterator[None]:
+        try:
+            yield
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # A panic in the core is no Exception.
+            cause = error.args[1] if isinstance(error, _native.Failure) else repr(error)
+            self._warnings.append(f"{consequence}: {cause}")
+
+    def _setting(self, name: str) -> Any:
+        return self._config.getoption(name) or self._config.getini(name)
+
+    def begin(self) -> None:
+        self._config.pluginmanager.register(self, "testwake-session")
+        with self._guarded("every test runs, and none is recorded"):
+            workspace = _native.Workspace(self._config.rootpath, discover=False)
+            root = workspace.root()
+            start = {
+                "platform": context.platform(),
+                "search_path": context.search_path(Places(root, in_child=False)),
+                "environment": context.environment(),
+            }
+            run, text = workspace.begin(json.dumps(start))
+            briefing = json.loads(text)
+            for name in briefing["edited"]:
+                sources.drop_stale_bytecode(Path(root, name))
+            watches = {
+                path: {it["line"]: (it["kind"], it["holder"]) for it in listed}
+                for path, listed in briefing["watches"].items()
+            }
+            recording = Recording(root, watches)
+            recording.start()
+            self._config.add_cleanup(recording.stop)
+            self._run, self._edited, self._recording = run, briefing["edited"], recording
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        config, recording = self._config, self._recording
+        ordering = self._setting("testwake_ordering") or ORDERINGS[0]
+        if ordering not in ORDERINGS:
+            raise pytest.UsageError(f"testwake_ordering must be one of {', '.join(ORDERINGS)}")
+        if hasattr(config, "workerinput"):
+            # Workers must collect alike, so each follows the plan even if it cannot trace.
+            self._plan = json.loads(config.workerinput["testwake"])
+        elif recording:
+            with self._guarded("every test runs"):
+                self._make_plan(recording, ordering)
+        self._choosing = Choosing(Places(str(config.rootpath.resolve()), in_child=False), self._plan)
+        config.pluginmanager.register(self._choosing, "testwake-choosing")
+        if recording and config.pluginmanager.has_plugin("dsession"):
+            recording.stop()
+        elif recording:
+            if basetemp := recording.tracer.places.absolute(config.getoption("basetemp")):
+                recording.tracer.places.scratch += (basetemp,)
+            self._scopes = Scopes(config, recording)
+            config.pluginmanager.register(self._scopes, "testwake-scopes")
+
+    def _make_plan(self, recording: Recording, ordering: str) -> None:
+        # Nothing is recorded under a plan that was never made: its options would be unknown.
+        run, self._run = self._run, None
+        assert run is not None
+        base, everything = self._setting("testwake_base"), self._setting("testwake_all")
+        root = Path(recording.tracer.places.root)
+        asked = {
+            "request": {
+                "changes": {"base": {"base": base, "head": None}} if base else "since_last_pass",
+                "ordering": ordering,
+                "reasons": self._setting("testwake_why"),
+                "save": not everything,
+            },
+            "options": context.options(self._config, self._parser),
+            "filter": self._config.getoption("markexpr") or "",
+            "broken": [name for name in self._edited if sources.cannot_compile(root / name)],
+        }
+        plan = json.loads(run.plan(json.dumps(asked)))
+        self._run, self._selection = run, plan.pop("selection")
+        assert self._selection is not None
+        if not everything:
+            self._plan |= plan
+        if ordering != ORDERINGS[0]:
+            self._plan["order"] = [test["id"] for test in self._selection["tests"]]
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["testwake"] = json.dumps(self._plan)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
+        self._chosen = list(ids)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        # A worker that crashed has no output, so its tests stay due.
+        output = json.loads(getattr(node, "workeroutput", {}).get("testwake", "{}"))
+        self._reports += output.get("reports", ())
+        self._warnings += output.get("warnings", ())
+        self._skipped.update(output.get("skipped", ()))
+        self._excuse_coverage()
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._chosen = [item.nodeid for item in session.items]
+        if self._choosing:
+            self._skipped |= self._choosing.tests
+        self._excuse_coverage()
+
+    def _excuse_coverage(self) -> None:
+        coverage = self._config.pluginmanager.get_plugin("_cov")
+        if self._skipped and coverage and not self._config.getoption("no_cov", False):
+            coverage.options.cov_fail_under = 0
+            self._partial_coverage = True
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.failed and self._run and not hasattr(self._config, "workerinput"):
+            with self._guarded("a failure was not recorded"):
+                self._run.fail(report.nodeid)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        config = self._config
+        if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and self._skipped:
+            session.exitstatus = pytest.ExitCode.OK
+        if any(config.getoption(name, False) for name in _DRY):
+            return
+        with self._guarded("this run was not recorded"):
+            if self._scopes and self._choosing and self._recording:
+                self._reports.append(json.dumps(self._scopes.report(self._choosing.files)))
+                if error := self._recording.tracer.native.error():
+                    self._warnings.append(f"some tests will run on any change; tracing met {error}")
+            if self._run and not hasattr(config, "workerinput"):
+                self._run.record(self._reports, self._outputs())
+        if hasattr(config, "workeroutput"):
+            output = {
+                "reports": self._reports,
+                "warnings": self._warnings,
+                "skipped": list(self._skipped),
+            }
+            config.workeroutput["testwake"] = json.dumps(output)
+
+    def _outputs(self) -> list[str]:
+        """The reports that pytest and its plugins write once tracing has ended."""
+        assert self._recording is not None
+        options, places = vars(self._config.option), self._recording.tracer.places
+        files = [options.get(it) for it in ("xmlpath", "htmlpath", "json_report_file", "report_log")]
+        for kind, file in (options.get("cov_report") or {}).items():
+            files.append(file or f"coverage.{kind}")
+        paths = (self._config.invocation_params.dir / file for file in files if file)
+        return [places.name(path) for path in map(places.absolute, paths) if path]
+
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
+        write = terminalreporter.write_line
+        if selection := self._selection:
+            everything = self._setting("testwake_all")
+            if self._setting("testwake_why") and self._chosen:
+                terminalreporter.section("why each test was selected")
+                otherwise = "--testwake-all runs it" if everything else "it is new"
+                for line in summary.reasons(selection, self._chosen, otherwise):
+                    write(line)
+            saved = sum(self._plan["skip_tests"].get(test, 0) for test in self._skipped)
+            for line in summary.overview(selection, len(self._chosen), len(self._skipped), saved):
+                write(f"testwake: {line}")
+            if self._skipped:
+                write(f"testwake: `testwake explain TEST --selection {selection['id']}` says why")
+        if self._partial_coverage:
+            write("testwake: coverage totals are partial, so no threshold applies", yellow=True)
+        for warning in dict.fromkeys(self._warnings):
+            write(f"testwake: warning: {warning}", yellow=True)

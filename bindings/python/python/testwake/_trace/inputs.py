@@ -1,0 +1,220 @@
+"""Notes the files, folders and environment variables that are used."""
+
+from __future__ import annotations
+
+import os
+import sys
+from os import lstat
+
+from testwake._trace.places import LIBRARY, MACHINERY, STANDARD
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FrameType
+
+    from testwake._trace.tracer import Tracer
+
+#: Callers of `stat` that look only at whether a path is a file, a folder or absent.
+_EXISTENCE = frozenset(
+    "exists lexists isfile isdir islink ismount is_file is_dir is_symlink realpath _joinrealpath "
+    "resolve samefile _access_check".split()
+)
+#: Callers that copy the environment only to restore it or to hand it on.
+_ENVIRONMENT_CARRIERS = frozenset(["mock.py", "subprocess.py", "pytester.py"])
+
+
+class Inputs:
+    def __init__(self, tracer: Tracer) -> None:
+        self._tracer = tracer
+        self._places = tracer.places
+        #: What the run created, each with the scope that did.
+        self._made: dict[str, int] = {}
+        #: The variables that were last seen in a listing, each with where that was made.
+        self._listed: dict[str, tuple[int, int]] = {}
+
+    def install(self) -> None:
+        tracer = self._tracer
+        tracer.observers.update(
+            {
+                "open": self._on_open,
+                "os.listdir": self._on_list,
+                "os.scandir": self._on_list,
+                "os.mkdir": self._on_mkdir,
+                "os.remove": self._on_change,
+                "os.utime": self._on_change,
+                "os.chmod": self._on_change,
+                "os.rename": self._on_rename,
+                "sqlite3.connect": self._on_database,
+                "ctypes.dlopen": self._on_library,
+            }
+        )
+        # The audit system says nothing of these.
+        accessor = getattr(sys.modules.get("pathlib"), "_NormalAccessor", None)
+        for name, observer in [
+            ("stat", self._on_stat),
+            ("lstat", self._on_stat),
+            ("access", self._on_probe),
+            ("readlink", self._on_stat),
+        ]:
+            original, hook = getattr(os, name), tracer.hook(os, name, observer)
+            tracer.hook(accessor, name, observer)
+            for able in ("dir_fd", "fd", "follow_symlinks", "effective_ids"):
+                functions = getattr(os, "supports_" + able)
+                if original in functions:
+                    functions.add(hook)
+        for name in ("exists", "lexists", "isfile", "isdir", "islink"):
+            if not hasattr(getattr(os.path, name), "__code__"):
+                tracer.hook(os.path, name, self._on_probe)
+        tracer.hook(os.environ, "encodekey", self._on_variable)
+        tracer.hook(os.environ, "decodekey", self._on_all_variables)
+        # These serve a second reader from a cache, or read a function without running it.
+        tracer.hook(sys.modules.get("linecache"), "getlines", self._on_source_lines)
+        for module, name in [
+            ("inspect", "_signature_from_function"),
+            ("inspect", "getdoc"),
+            ("typing", "get_type_hints"),
+        ]:
+            tracer.hook(sys.modules.get(module), name, self._on_reflection)
+
+    def use(self, kind: str, argument: object, frame: FrameType | None) -> None:
+        """Notes a read, a listing or a probe that `frame` asked for."""
+        owner, package, caller = self._places.caller(frame)
+        path = None if owner == MACHINERY else self._places.absolute(argument)
+        if path is None:
+            return
+        folder, _, file = path.rpartition(os.sep)
+        if folder.endswith(".dist-info") and kind == "read":
+            named = folder.rpartition(os.sep)[2].partition("-")[0]
+            if owner != LIBRARY or file == "entry_points.txt":
+                self._tracer.note("distribution", "*" if file == "entry_points.txt" else named)
+        elif self._places.is_input(path) and not self._made_here(path):
+            name = self._places.name(path)
+            self._tracer.note(kind, name)
+            # A library that finds a file by itself, such as a template, tends to keep it.
+            if owner == LIBRARY and kind == "read" and not self._was_handed(path, caller):
+                self._tracer.credit(("package", package), kind, name)
+
+    def _made_here(self, path: str) -> bool:
+        scope = self._tracer.native.scope()
+        while self._made and path:
+            if self._made.get(path) == scope:
+                return True
+            path = path.rpartition(os.sep)[0]
+        return False
+
+    def _was_handed(self, path: str, frame: FrameType | None) -> bool:
+        """Whether the project called into the library with this very path."""
+        entry = frame
+        while frame and self._places.owner(frame)[0] in (LIBRARY, STANDARD):
+            entry, frame = frame, frame.f_back
+        # With no project code below it, the library is a plugin that works for each test anew.
+        if entry is None or frame is None or self._places.owner(frame)[0] == MACHINERY:
+            return True
+        values = list(entry.f_locals.values())
+        values += [it for given in values if type(given) is tuple for it in given]
+        texts = (it for it in values if type(it) is str or type(it).__module__.startswith("pathlib"))
+        return any(self._places.absolute(it) == path for it in texts if len(str(it)) < 4096)
+
+    def _wrote(self, argument: object, *, anew: bool) -> None:
+        path = self._places.absolute(argument)
+        if path and self._places.is_input(path):
+            self._tracer.number(("wrote", self._places.name(path)))
+            if anew:
+                self._made[path] = self._tracer.native.scope()
+
+    def _on_open(self, path: object, _mode: object, flags: int) -> None:
+        frame = sys._getframe().f_back
+        if frame and frame.f_code.co_name.startswith("_rmtree"):
+            return
+        anew = bool(flags & (os.O_TRUNC | os.O_EXCL))
+        if not anew and not flags & os.O_WRONLY:
+            self.use("read", path, frame)
+        if flags & (os.O_WRONLY | os.O_RDWR):
+            self._wrote(path, anew=anew)
+
+    def _on_list(self, path: object) -> None:
+        self.use("listing", "." if path is None else path, sys._getframe().f_back)
+
+    def _on_mkdir(self, path: str, *_: object) -> None:
+        try:
+            lstat(path)
+        except (OSError, ValueError):
+            self._wrote(path, anew=True)
+
+    def _on_change(self, path: object, *_: object) -> None:
+        self._wrote(path, anew=False)
+
+    def _on_rename(self, source: object, target: object, *_: object) -> None:
+        self.use("read", source, sys._getframe().f_back)
+        self._wrote(source, anew=False)
+        self._wrote(target, anew=True)
+
+    def _on_database(self, database: object) -> None:
+        if isinstance(database, str) and database.startswith("file:"):
+            database = database[len("file:") :].partition("?")[0]
+        if database not in ("", ":memory:"):
+            self.use("read", database, sys._getframe().f_back)
+            self._wrote(database, anew=False)
+
+    def _on_library(self, name: object) -> None:
+        if name and os.sep in str(name):
+            self.use("read", name, sys._getframe().f_back)
+
+    def _on_probe(self, path: object = None, *_: object, **__: object) -> None:
+        self.use("exists", path, sys._getframe().f_back)
+
+    def _on_stat(self, path: object = None, *_: object, **options: object) -> None:
+        if options.get("dir_fd") is not None:
+            return
+        frame = asker = sys._getframe().f_back
+        while asker and asker.f_code.co_name in ("stat", "lstat"):
+            asker = asker.f_back
+        self.use("exists" if asker and asker.f_code.co_name in _EXISTENCE else "read", path, frame)
+
+    def _on_source_lines(self, filename: object = None, *_: object, **__: object) -> None:
+        if isinstance(filename, str) and not filename.startswith("<"):
+            self.use("read", filename, sys._getframe().f_back)
+
+    def _on_reflection(self, *arguments: object, **_: object) -> None:
+        if self._places.caller(sys._getframe().f_back)[0] == MACHINERY:
+            return
+        for it in arguments[:2]:
+            function = it.__func__ if type(it) is type(self.use) else it  # type: ignore[attr-defined]
+            if type(function) is type(Inputs.use):
+                code = function.__code__  # type: ignore[attr-defined]
+                path = self._places.absolute(code.co_filename)
+                if path and path.endswith(".py") and self._places.in_project(path):
+                    typed = sys.version_info >= (3, 14) or bool(function.__annotations__)
+                    self._tracer.note("declaration", self._places.name(path), code.co_firstlineno, typed)
+
+    def _on_variable(self, name: object) -> None:
+        frame = sys._getframe(1)
+        if frame.f_code.co_name != "__getitem__" or not isinstance(name, str):
+            return
+        # `dict(os.environ)` lists the names and then reads each, which is no read by name.
+        if self._listed.pop(name, None) == self._position(frame) or self._is_carried(frame):
+            return
+        owner, package, _ = self._places.caller(frame)
+        if owner != MACHINERY and not name.startswith(("PYTEST_CURRENT_TEST", "PYTEST_XDIST_")):
+            name = name.encode(errors="replace").decode()
+            self._tracer.note("env", name)
+            if owner == LIBRARY:
+                self._tracer.credit(("package", package), "env", name)
+
+    def _on_all_variables(self, name: str | bytes) -> None:
+        frame = sys._getframe(1)
+        if self._places.caller(frame)[0] != MACHINERY and not self._is_carried(frame):
+            self._listed[os.fsdecode(name)] = self._position(frame)
+            self._tracer.note("env", "*")
+
+    def _position(self, frame: FrameType) -> tuple[int, int]:
+        """The instruction on whose behalf a call is made."""
+        caller = self._places.caller(frame)[2] or frame
+        return id(caller.f_code), caller.f_lasti
+
+    def _is_carried(self, frame: FrameType | None) -> bool:
+        while frame and self._places.owner(frame)[0] == STANDARD:
+            if frame.f_code.co_filename.rpartition(os.sep)[2] in _ENVIRONMENT_CARRIERS:
+                return True
+            frame = frame.f_back
+        return False

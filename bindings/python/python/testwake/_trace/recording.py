@@ -1,0 +1,129 @@
+"""All of tracing in the process that runs the tests, and its report."""
+
+from __future__ import annotations
+
+import gc
+import os
+import shutil
+import tempfile
+from typing import TYPE_CHECKING
+
+from testwake._trace.children import Children, read_log
+from testwake._trace.imports import Imports
+from testwake._trace.inputs import Inputs
+from testwake._trace.places import Places
+from testwake._trace.tracer import Tracer
+
+if TYPE_CHECKING:
+    from testwake._trace.tracer import Item, Watches
+
+#: Items that describe the run, and that no scope depends on.
+_REMARKS = ("wrote", "found", "process", "child")
+
+
+def _encode(item: Item) -> object:
+    """An item or a scope as the core's JSON has it."""
+    kind, *details = item
+    if kind == "scope":
+        return {kind: _encode(details[0])}
+    if not details:
+        return kind
+    return {kind: details[0] if len(details) == 1 else details}
+
+
+def _is_running(log: str) -> bool:
+    for item in read_log(log):
+        if item[0] == "process":
+            try:
+                os.kill(item[1], 0)
+            except OSError:
+                return False
+            return True
+    return False
+
+
+class Recording:
+    def __init__(self, root: str, watches: Watches) -> None:
+        self.tracer = Tracer(Places(root, in_child=False), watches)
+        self._inputs = Inputs(self.tracer)
+        self._imports = Imports(self.tracer)
+        self._children = Children(self.tracer, self._inputs, self._log_folder)
+        self._folder: str | None = None
+        self._lingering: list[str] = []
+
+    def start(self) -> None:
+        self.tracer.enter(("session",))
+        try:
+            self._imports.note_loaded()
+            for part in (self._inputs, self._imports, self._children):
+                part.install()
+            self.tracer.start()
+        except BaseException:
+            self.tracer.stop()
+            raise
+
+    def stop(self) -> None:
+        self.tracer.stop()
+        self.tracer.native.finish()
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def note_lingering_children(self, test: int) -> None:
+        """A pool or server that an earlier test left running may serve the test now ending."""
+        for log in self._lingering:
+            self.tracer.note("child", log)
+        new = [log for log, scope in self._children.started if scope == test]
+        self._children.started.clear()
+        if new or self._lingering:
+            self.tracer.native.observe(lambda: self._keep_running(new))
+
+    def _keep_running(self, new: list[str]) -> None:
+        self._lingering = list(filter(_is_running, self._lingering + new))
+
+    def count_survivors(self) -> None:
+        """Objects that are alive now have outlived the tests that cached results on them."""
+        if self.tracer.native.survivors(count=False):
+            gc.collect()
+            self.tracer.native.survivors(count=True)
+
+    def report(self) -> dict[str, object]:
+        """Stops tracing, and gives the `items`, `scopes`, `written` and `found_path` of a report."""
+        tracer = self.tracer
+        self.count_survivors()
+        tracer.stop()
+        accounts = tracer.native.finish()
+        items, scopes = list(tracer.items), list(tracer.scopes)
+
+        def scope_of(kind: str, first: int, second: int) -> Item:
+            if kind == "scope":
+                return scopes[first]
+            _, path, line, _ = items[first]
+            if kind == "held":
+                return kind, path, line, "::".join(scopes[second][1:]) or "start-up"
+            return kind, path, second if kind == "statement" else line
+
+        used = [
+            (scope_of(*key), plain + [tracer.number(("scope", scope_of("held", *it))) for it in held])
+            for key, plain, held in accounts
+        ]
+        # A template that is compiled is seen each time that it runs, so it needs no keeper.
+        compiled = {tracer.items.get(("read", name)) for name in tracer.templates}
+        used += [(scope, list(numbers - compiled)) for scope, numbers in tracer.credits.items()]
+        logs = {n: it[1] for n, it in enumerate(items) if it[0] == "child"}
+        inherited = {n: [tracer.number(it) for it in read_log(log)] for n, log in logs.items()}
+        for _, numbers in used if inherited else ():
+            numbers += [it for child in inherited.keys() & numbers for it in inherited[child]]
+
+        items = list(tracer.items)
+        return {
+            "items": ["remark" if it[0] in _REMARKS else _encode(it) for it in items],
+            "scopes": [(_encode(scope), numbers) for scope, numbers in used],
+            "written": [it[1] for it in items if it[0] == "wrote"],
+            "found_path": [it[1] for it in items if it[0] == "found"],
+        }
+
+    def _log_folder(self) -> str:
+        if self._folder is None:
+            self._folder = tempfile.mkdtemp(prefix="testwake-")
+            self.tracer.places.scratch += (self._folder,)
+        return self._folder

@@ -1,0 +1,105 @@
+//! Lets Python observers see calls and audit events without the observed code noticing.
+//!
+//! A native wrapper adds no frame, so tracebacks and `stacklevel` stay as they were. An observer
+//! never sees its own calls, and its errors never reach the observed code.
+
+use std::cell::Cell;
+
+use pyo3::exceptions::PyException;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString, PyTuple};
+
+use crate::tracer::Tracer;
+
+thread_local! {
+    static OBSERVING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs an observer, unless one is running or tracing has stopped. If it fails, the tracer counts
+/// the current scope as untraceable. Only what must end the program, such as Ctrl-C, gets through.
+pub fn observe<'py>(
+    py: Python<'py>,
+    tracer: &Tracer,
+    observer: impl FnOnce() -> PyResult<Bound<'py, PyAny>>,
+) -> PyResult<Option<Bound<'py, PyAny>>> {
+    if !tracer.is_active() || OBSERVING.replace(true) {
+        return Ok(None);
+    }
+    let result = observer();
+    OBSERVING.set(false);
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(error) => {
+            tracer.lose(py, &error);
+            if error.is_instance_of::<PyException>(py) { Ok(None) } else { Err(error) }
+        }
+    }
+}
+
+/// Stands in for a function. `before` gets its arguments, and may return a function to call after.
+#[pyclass(frozen, weakref, module = "testwake._native")]
+pub struct Hook {
+    tracer: Py<Tracer>,
+    #[pyo3(get, name = "__wrapped__")]
+    original: Py<PyAny>,
+    before: Py<PyAny>,
+}
+
+#[pymethods]
+impl Hook {
+    #[new]
+    fn new(tracer: Py<Tracer>, original: Py<PyAny>, before: Py<PyAny>) -> Self {
+        Self { tracer, original, before }
+    }
+
+    #[pyo3(signature = (*args, **kwargs))]
+    fn __call__<'py>(
+        &self,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, tracer) = (args.py(), self.tracer.get());
+        let after = observe(py, tracer, || self.before.bind(py).call(args, kwargs))?;
+        let result = self.original.bind(py).call(args, kwargs);
+        if let Some(after) = after.filter(|it| !it.is_none()) {
+            observe(py, tracer, || after.call0())?;
+        }
+        result
+    }
+
+    fn __getattr__<'py>(&self, name: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyAny>> {
+        self.original.bind(name.py()).getattr(name)
+    }
+
+    fn __repr__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyString>> {
+        self.original.bind(py).repr()
+    }
+
+    /// A pickle or a copy of it is the original.
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<impl IntoPyObject<'py>> {
+        let first = py.import("operator")?.getattr("getitem")?;
+        Ok((first, ((self.original.clone_ref(py),), 0)))
+    }
+}
+
+/// An audit hook that passes on only the events that have an observer.
+#[pyclass(frozen, module = "testwake._native")]
+pub struct Auditor {
+    tracer: Py<Tracer>,
+    observers: Py<PyDict>,
+}
+
+#[pymethods]
+impl Auditor {
+    #[new]
+    fn new(tracer: Py<Tracer>, observers: Py<PyDict>) -> Self {
+        Self { tracer, observers }
+    }
+
+    fn hear(&self, event: &Bound<'_, PyAny>, args: &Bound<'_, PyTuple>) -> PyResult<()> {
+        if let Some(observer) = self.observers.bind(event.py()).get_item(event)? {
+            observe(event.py(), self.tracer.get(), || observer.call1(args))?;
+        }
+        Ok(())
+    }
+}
