@@ -1,0 +1,100 @@
+//! Each command: one call to the core, and its reply printed.
+
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use clap::CommandFactory;
+use clap_complete::Shell;
+use testwake::{Error, Selection, Workspace};
+
+use crate::args::{Cli, Command, Select};
+use crate::console::{Console, Stream};
+use crate::exit::{self, Failure, SUCCESS};
+use crate::{print, progress};
+
+/// Returns the exit code.
+pub fn execute(cli: Cli, console: &mut Console) -> Result<i32, Failure> {
+    let folder = cli.folder.as_deref();
+    let workspace = || Workspace::discover(folder.unwrap_or(Path::new(".")));
+    let Console { out, err } = console;
+    match cli.command {
+        Command::Select(flags) => return select(workspace()?, &flags, console),
+        Command::Explain(flags) => {
+            let explain = |workspace: &Workspace| workspace.explain(&flags.test, &flags.subject());
+            let reply = progress::show(workspace()?, err, "explaining", explain)?;
+            if flags.json { print::json(out, &reply) } else { print::explanation(out, &reply) }?;
+        }
+        Command::Import { file, json } => {
+            let workspace = workspace()?;
+            let (name, bytes) = read(folder, &file)?;
+            let import = |workspace: &Workspace| workspace.import(&name, &bytes);
+            let reply = progress::show(workspace, err, "importing", import)?;
+            if json { print::json(out, &reply) } else { print::imported(out, &reply) }?;
+        }
+        Command::Export => export(&workspace()?, out)?,
+        Command::Scan(flags) => {
+            let scan = |workspace: &Workspace| workspace.scan(&flags.request());
+            let reply = progress::show(workspace()?, err, "scanning", scan)?;
+            if flags.json { print::json(out, &reply) } else { print::scanned(console, &reply) }?;
+        }
+        Command::Status { json } => {
+            let reply = workspace()?.status()?;
+            if json { print::json(out, &reply) } else { print::status(out, &reply) }?;
+        }
+        Command::Completions { shell } => out.write_all(&completions(shell))?,
+    }
+    Ok(SUCCESS)
+}
+
+fn select(workspace: Workspace, flags: &Select, console: &mut Console) -> Result<i32, Failure> {
+    let select = |workspace: &Workspace| workspace.select(&flags.request());
+    let selection = progress::show(workspace, &console.err, "selecting", select)?;
+    // The verdict's code stands even if nobody reads the list to its end.
+    exit::unless_closed_pipe(print_selection(&selection, flags, console))?;
+    Ok(if flags.exit_code { exit::of_verdict(selection.verdict) } else { SUCCESS })
+}
+
+fn print_selection(selection: &Selection, flags: &Select, console: &mut Console) -> io::Result<()> {
+    let Console { out, err } = console;
+    if flags.json {
+        print::json(out, selection)?;
+    } else if flags.agent {
+        print::agent(out, selection)?;
+    } else {
+        print::tests(out, selection)?;
+    }
+    // The summary comes last, where a long list cannot scroll it away.
+    out.flush()?;
+    if !flags.json && !flags.agent {
+        let _ = print::summary(err, selection, flags.pre_edit);
+    }
+    let _ = print::cap_warning(err, selection);
+    Ok(())
+}
+
+/// The file's name for messages, and its content.
+fn read(folder: Option<&Path>, file: &Path) -> Result<(String, Vec<u8>), Error> {
+    let (path, content) = if file.as_os_str() == "-" {
+        let mut bytes = Vec::new();
+        (Path::new("standard input"), io::stdin().read_to_end(&mut bytes).map(|_| bytes))
+    } else {
+        (file, std::fs::read(folder.unwrap_or(Path::new("")).join(file)))
+    };
+    let bytes = content.map_err(|source| Error::Io { path: path.into(), source })?;
+    Ok((path.display().to_string(), bytes))
+}
+
+/// It shows no progress, which would draw over a pager that is reading the output.
+fn export(workspace: &Workspace, out: &mut Stream) -> Result<(), Failure> {
+    workspace.export(out).map_err(|error| match error {
+        Error::Io { source, .. } if out.has_failed() => Failure::Output(source),
+        error => Failure::Core(error),
+    })
+}
+
+/// The generator panics if a write fails, so it writes to memory.
+fn completions(shell: Shell) -> Vec<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "testwake", &mut script);
+    script
+}

@@ -1,0 +1,55 @@
+//! The examples that end each command's help.
+
+/// Styles the heading as clap styles its own.
+macro_rules! examples {
+    ($($line:literal)*) => {
+        concat!("\x1b[1m\x1b[4mExamples:\x1b[0m", $("\n  ", $line),*)
+    };
+}
+
+pub const TESTWAKE: &str = examples! {
+    "pytest --testwake                  # record once, then run only what a change reaches"
+    "testwake import graph.json         # or feed it a graph from any build system"
+    "testwake select --base main        # the tests that this branch can affect"
+    "testwake explain tests/test_cart.py::test_total --selection last"
+};
+
+pub const SELECT: &str = examples! {
+    "testwake select                                  # what changed since each test last passed"
+    "testwake select --base main --json               # also this branch's changes, as JSON"
+    "testwake select --files src/tax.py::RATE         # exactly this change"
+    "testwake select --files src/tax.py --pre-edit    # what an edit would reach"
+    "testwake select --base main --ordering predictive --budget 60"
+};
+
+pub const EXPLAIN: &str = examples! {
+    "testwake explain tests/test_cart.py::test_total"
+    "testwake explain core:parse --files src/a.c --json"
+    "testwake explain core:parse --selection last     # even if the graph has changed since"
+};
+
+pub const IMPORT: &str = examples! {
+    "testwake import graph.json"
+    "python3 tools/graph.py | testwake import -"
+};
+
+pub const EXPORT: &str = examples! {
+    "testwake export > graph.json"
+    "testwake export | jq -r '.tests[].id'            # every known test"
+};
+
+pub const SCAN: &str = examples! {
+    "testwake scan"
+    "testwake scan --runner pytest --json"
+};
+
+pub const STATUS: &str = examples! {
+    "testwake status"
+    "testwake -C services/api status --json"
+};
+
+pub const COMPLETIONS: &str = examples! {
+    "testwake completions bash > ~/.local/share/bash-completion/completions/testwake"
+    "testwake completions zsh > ~/.zfunc/_testwake"
+    "testwake completions fish > ~/.config/fish/completions/testwake.fish"
+};

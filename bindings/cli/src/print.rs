@@ -1,0 +1,12 @@
+//! Replies as text. Names in text for people are escaped; JSON and piped test ids are exact.
+
+mod explanation;
+mod json;
+mod selection;
+mod store;
+mod words;
+
+pub use explanation::explanation;
+pub use json::{agent, json};
+pub use selection::{cap_warning, summary, tests};
+pub use store::{imported, scanned, status};
