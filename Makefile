@@ -29,6 +29,9 @@ SOURCES := Cargo.toml Cargo.lock pyproject.toml \
 
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
+# The scenarios start pytest thousands of times, and reuse the plugins that the outer run compiled.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-rust test-python test-other-pythons lint format bench dist install clean FORCE
 .NOTPARALLEL:
 
