@@ -29,7 +29,10 @@ fn json(reply: &impl Serialize) -> String {
     serde_json::to_string(reply).expect("replies are plain data")
 }
 
-fn call<T: Serialize>(py: Python<'_>, work: impl FnOnce() -> Result<T, Error> + Send) -> PyResult<String> {
+fn call<T: Serialize>(
+    py: Python<'_>,
+    work: impl FnOnce() -> Result<T, Error> + Send,
+) -> PyResult<String> {
     py.detach(|| work().map(|reply| json(&reply))).map_err(raise)
 }
 

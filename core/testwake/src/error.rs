@@ -14,7 +14,7 @@ pub enum Error {
     Usage(String),
 
     /// A graph file is malformed. The previous import stays.
-    #[error("{name}: {problem}; nothing was imported")]
+    #[error("nothing was imported: {name}: {problem}")]
     InvalidGraph {
         /// The file.
         name: String,

@@ -13,9 +13,10 @@ impl Workspace {
     /// Brings the graph up to date from the sources, and remembers the runner. After this, every
     /// call refreshes what is stale by itself.
     pub fn scan(&self, request: &ScanRequest) -> Result<Scanned> {
-        let runner = match request.runner.or(self.setting(RUNNER)?) {
+        let remembered = if self.has_store() { self.setting(RUNNER)? } else { None };
+        let runner = match request.runner.or(remembered) {
             Some(runner) => runner,
-            None if self.tree()?.iter().any(|it| python::is_test_file(&it.path)) => Runner::Pytest,
+            None if self.paths()?.iter().any(|path| python::is_test_file(path)) => Runner::Pytest,
             None => {
                 let root = self.root().display();
                 return Err(Error::Usage(format!(

@@ -11,8 +11,14 @@ use pyo3::{ffi, intern};
 
 use super::Tracer;
 
-type GetVariable = unsafe extern "C" fn(*mut ffi::PyObject, *mut ffi::PyObject) -> *mut ffi::PyObject;
-type Profiler = unsafe extern "C" fn(*mut ffi::PyObject, *mut ffi::PyObject, c_int, *mut ffi::PyObject) -> c_int;
+type GetVariable =
+    unsafe extern "C" fn(*mut ffi::PyObject, *mut ffi::PyObject) -> *mut ffi::PyObject;
+type Profiler = unsafe extern "C" fn(
+    *mut ffi::PyObject,
+    *mut ffi::PyObject,
+    c_int,
+    *mut ffi::PyObject,
+) -> c_int;
 type SetProfile = unsafe extern "C" fn(Option<Profiler>, *mut ffi::PyObject);
 
 const CALL: c_int = 0;
@@ -42,11 +48,16 @@ pub fn current(py: Python<'_>) -> Option<Bound<'_, PyAny>> {
 }
 
 /// A local variable of a frame, if it is bound.
-pub fn variable<'py>(frame: &Bound<'py, PyAny>, name: &Bound<'py, PyString>) -> Option<Bound<'py, PyAny>> {
+pub fn variable<'py>(
+    frame: &Bound<'py, PyAny>,
+    name: &Bound<'py, PyString>,
+) -> Option<Bound<'py, PyAny>> {
     let py = frame.py();
     match *GET_VARIABLE {
         // SAFETY: `frame` came from `current` or from the profile hook, and the result is owned.
-        Some(get) => unsafe { Bound::from_owned_ptr_or_err(py, get(frame.as_ptr(), name.as_ptr())) }.ok(),
+        Some(get) => {
+            unsafe { Bound::from_owned_ptr_or_err(py, get(frame.as_ptr(), name.as_ptr())) }.ok()
+        }
         None => frame.getattr(intern!(py, "f_locals")).and_then(|it| it.get_item(name)).ok(),
     }
 }
@@ -78,7 +89,12 @@ unsafe extern "C" fn profile(
     let (py, tracer, frame, code) = unsafe {
         let py = Python::assume_attached();
         let code = Bound::from_owned_ptr(py, ffi::PyFrame_GetCode(frame.cast()).cast());
-        (py, Borrowed::from_ptr(py, tracer).cast_unchecked::<Tracer>(), Borrowed::from_ptr(py, frame), code)
+        (
+            py,
+            Borrowed::from_ptr(py, tracer).cast_unchecked::<Tracer>(),
+            Borrowed::from_ptr(py, frame),
+            code,
+        )
     };
     if event == RETURN {
         tracer.get().leave_code(&code);

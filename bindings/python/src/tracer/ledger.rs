@@ -112,7 +112,9 @@ impl Ledger {
     fn close_at(&mut self, index: usize, keep: bool) {
         let mut stretch = self.open.remove(index);
         // Calls that other threads began meanwhile hold some of what ran during this one.
-        for later in self.open[index..].iter().filter(|it| !matches!(it.kind, Kind::Scope | Kind::Module)) {
+        for later in
+            self.open[index..].iter().filter(|it| !matches!(it.kind, Kind::Scope | Kind::Module))
+        {
             stretch.entries.extend(&later.entries);
         }
         let passes = |it: &Stretch| stretch.kind == Kind::Memoized && it.kind == Kind::Wrapper;

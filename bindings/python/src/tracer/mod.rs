@@ -66,9 +66,11 @@ impl State {
 
     /// Tells the ledger which statement the running module has got to.
     fn note_position(&mut self, py: Python<'_>) {
-        if let Some(module) = self.ledger.running_module().and_then(|it| self.modules.get_mut(&it)) {
+        if let Some(module) = self.ledger.running_module().and_then(|it| self.modules.get_mut(&it))
+        {
             // Finding the line reads the whole line table, so do it only when the frame has moved.
-            let number = |name| module.frame.bind(py).getattr(name).and_then(|it| it.extract::<i64>());
+            let number =
+                |name| module.frame.bind(py).getattr(name).and_then(|it| it.extract::<i64>());
             let instruction = number(intern!(py, "f_lasti")).unwrap_or_default();
             if instruction != module.instruction {
                 self.ledger.at_line(number(intern!(py, "f_lineno")).unwrap_or_default() as u32);
@@ -103,7 +105,11 @@ impl Tracer {
     }
 
     /// Returns whether the code is of no interest.
-    fn enter_code(&self, code: &Bound<'_, PyAny>, frame: Option<&Bound<'_, PyAny>>) -> PyResult<bool> {
+    fn enter_code(
+        &self,
+        code: &Bound<'_, PyAny>,
+        frame: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<bool> {
         let (py, address) = (code.py(), code.as_ptr() as usize);
         let known = {
             let mut state = self.state.lock();
@@ -117,7 +123,9 @@ impl Tracer {
             }
         };
         let Some(frame) = frame.cloned().or_else(|| frames::current(py)) else { return Ok(false) };
-        let Some((item, role)) = known.map_or_else(|| self.meet(code, &frame), |it| Ok(Some(it)))? else {
+        let Some((item, role)) =
+            known.map_or_else(|| self.meet(code, &frame), |it| Ok(Some(it)))?
+        else {
             return Ok(false);
         };
         let key = (address, thread());
@@ -143,7 +151,14 @@ impl Tracer {
         Ok(false)
     }
 
-    fn enter_held(&self, frame: &Bound<'_, PyAny>, key: (usize, usize), item: u32, parameter: usize, kind: Kind) {
+    fn enter_held(
+        &self,
+        frame: &Bound<'_, PyAny>,
+        key: (usize, usize),
+        item: u32,
+        parameter: usize,
+        kind: Kind,
+    ) {
         let py = frame.py();
         let name = self.state.lock().parameters[parameter].bind(py).clone();
         let object = frames::variable(frame, &name);
@@ -170,9 +185,14 @@ impl Tracer {
     }
 
     /// Asks the Python side about new code. `None` if it could not be asked just now.
-    fn meet(&self, code: &Bound<'_, PyAny>, frame: &Bound<'_, PyAny>) -> PyResult<Option<(u32, Role)>> {
+    fn meet(
+        &self,
+        code: &Bound<'_, PyAny>,
+        frame: &Bound<'_, PyAny>,
+    ) -> PyResult<Option<(u32, Role)>> {
         let py = code.py();
-        let Some(answer) = observe(py, self, || self.classify.bind(py).call1((code, frame)))? else {
+        let Some(answer) = observe(py, self, || self.classify.bind(py).call1((code, frame)))?
+        else {
             return Ok(None);
         };
         let answer: Option<(u32, String, Py<PyString>)> = answer.extract()?;
@@ -219,17 +239,31 @@ impl Tracer {
     }
 
     /// The `PY_START` and `PY_RESUME` callback.
-    fn on_start(&self, code: &Bound<'_, PyAny>, _offset: &Bound<'_, PyAny>) -> PyResult<Option<Py<PyAny>>> {
+    fn on_start(
+        &self,
+        code: &Bound<'_, PyAny>,
+        _offset: &Bound<'_, PyAny>,
+    ) -> PyResult<Option<Py<PyAny>>> {
         Ok(self.enter_code(code, None)?.then(|| self.disable.clone_ref(code.py())))
     }
 
     /// The `PY_THROW` callback, which may not disable itself.
-    fn on_throw(&self, code: &Bound<'_, PyAny>, _offset: &Bound<'_, PyAny>, _error: &Bound<'_, PyAny>) -> PyResult<()> {
+    fn on_throw(
+        &self,
+        code: &Bound<'_, PyAny>,
+        _offset: &Bound<'_, PyAny>,
+        _error: &Bound<'_, PyAny>,
+    ) -> PyResult<()> {
         self.enter_code(code, None).map(drop)
     }
 
     /// The `PY_RETURN`, `PY_YIELD` and `PY_UNWIND` callback.
-    fn on_end(&self, code: &Bound<'_, PyAny>, _offset: &Bound<'_, PyAny>, _value: &Bound<'_, PyAny>) {
+    fn on_end(
+        &self,
+        code: &Bound<'_, PyAny>,
+        _offset: &Bound<'_, PyAny>,
+        _value: &Bound<'_, PyAny>,
+    ) {
         self.leave_code(code);
     }
 
@@ -239,7 +273,12 @@ impl Tracer {
     }
 
     /// As a profiler set from Python, such as a new thread's. It switches to the native hook.
-    fn __call__(this: &Bound<'_, Self>, frame: &Bound<'_, PyAny>, event: &str, _arg: &Bound<'_, PyAny>) -> PyResult<()> {
+    fn __call__(
+        this: &Bound<'_, Self>,
+        frame: &Bound<'_, PyAny>,
+        event: &str,
+        _arg: &Bound<'_, PyAny>,
+    ) -> PyResult<()> {
         let code = frame.getattr(intern!(this.py(), "f_code"))?;
         match event {
             "call" => _ = this.get().enter_code(&code, Some(frame))?,
@@ -309,8 +348,10 @@ impl Tracer {
             accounts.entry(Account::State(item)).or_default().insert((item, Some(first)));
         }
         let entries = accounts.values().flatten();
-        let shared: FxHashSet<_> = entries.filter_map(|&(item, first)| Some(Account::Held(item, first?))).collect();
-        accounts.retain(|account, _| !matches!(account, Account::Held(..)) || shared.contains(account));
+        let shared: FxHashSet<_> =
+            entries.filter_map(|&(item, first)| Some(Account::Held(item, first?))).collect();
+        accounts
+            .retain(|account, _| !matches!(account, Account::Held(..)) || shared.contains(account));
         let row = |(account, entries): (Account, FxHashSet<Entry>)| {
             let name = match account {
                 Account::Scope(scope) => ("scope", scope, 0),
@@ -319,7 +360,11 @@ impl Tracer {
                 Account::Held(item, first) => ("held", item, first),
             };
             let items = entries.iter().filter(|it| it.1.is_none()).map(|it| it.0).collect();
-            (name, items, entries.iter().filter_map(|&(item, first)| Some((item, first?))).collect())
+            (
+                name,
+                items,
+                entries.iter().filter_map(|&(item, first)| Some((item, first?))).collect(),
+            )
         };
         accounts.into_iter().map(row).collect()
     }

@@ -102,6 +102,11 @@ pub(crate) fn is_cache_decorator(name: &str) -> bool {
         && !mentions(name, &["never", "no_cache", "nocache", "control"])
 }
 
+/// Cache decorators that keep a method's result on, or under the key of, its instance.
+pub(crate) fn caches_per_instance(name: &str) -> bool {
+    listed("cache lru_cache cachedmethod reify", name) || mentions(name, &["property", "attribute"])
+}
+
 pub(crate) fn is_container_type(name: &str) -> bool {
     mentions(name, &["dict", "list", "set", "cache", "deque", "counter", "registry", "local"])
         && !mentions(name, &["frozen", "field"])

@@ -13,6 +13,7 @@ use super::traces::Traces;
 use crate::Result;
 use crate::evidence::{UNCOLLECTED, shared_page, trace_page};
 use crate::sources::probes::{self, Salt};
+use crate::sources::scan::is_source;
 use crate::sources::snapshot::{Snapshot, differing};
 use crate::sources::tree::Stamp;
 use crate::view::{CONTEXT, OUTPUTS};
@@ -35,7 +36,12 @@ impl Run {
     }
 
     /// Remembers where modules came from, which files are outputs, and which hold no tests.
-    fn learn(&mut self, reports: &[Report], written: &BTreeSet<&str>, later: &[String]) -> Result<()> {
+    fn learn(
+        &mut self,
+        reports: &[Report],
+        written: &BTreeSet<&str>,
+        later: &[String],
+    ) -> Result<()> {
         let (workspace, present) = (&self.workspace, &mut self.present);
         let before = present.context.folders();
         let found = reports.iter().flat_map(|it| &it.found_path).chain(&present.context.found_path);
@@ -96,21 +102,26 @@ impl Run {
         .page())
     }
 
-    /// The inputs that someone else changed while the tests ran.
+    /// The inputs that changed while the tests ran.
     fn doubted(&self, traces: &Traces<'_>, written: &BTreeSet<&str>) -> Result<Vec<String>> {
-        let stamps = |tree: &[crate::sources::tree::TreeFile]| -> Vec<_> {
-            tree.iter().map(|it| (it.path.clone(), it.stamp)).collect()
-        };
-        let (start, end) = (stamps(&self.present.tree), stamps(&self.workspace.tree()?));
-        let in_tree = differing(&start, &end, |it| &it.0)
-            .filter_map(|(old, new)| old.or(new))
-            .map(|it| &it.0);
+        let end = self.workspace.tree()?;
+        let in_tree =
+            differing(&self.present.tree, &end, |it| &it.path).filter_map(|pair| match pair {
+                (Some(old), Some(new)) if old.content == new.content => {
+                    // Data that the run wrote again as it was is no doubt. A source may have been
+                    // imported in between.
+                    let rewritten = written.contains(old.path.as_str()) && !is_source(&old.path);
+                    (old.stamp != new.stamp && !rewritten).then_some(&old.path)
+                }
+                (old, new) => old.or(new).map(|it| &it.path),
+            });
         let outside = traces.probes.iter().filter(|id| {
             let metadata = self.workspace.root().join(id).metadata();
-            metadata.is_ok_and(|it| it.is_file() && Stamp::of(&it).changed_since(self.started))
+            !written.contains(id.as_str())
+                && metadata
+                    .is_ok_and(|it| it.is_file() && Stamp::of(&it).changed_since(self.started))
         });
-        let doubted: BTreeSet<&String> =
-            in_tree.chain(outside).filter(|it| !written.contains(it.as_str())).collect();
+        let doubted: BTreeSet<&String> = in_tree.chain(outside).collect();
         Ok(doubted.into_iter().cloned().collect())
     }
 

@@ -259,15 +259,17 @@ impl<'a> Traces<'a> {
             return Ok(Meaning::default());
         }
         let mut meaning = self.loaded(path)?;
-        if names.is_empty() || names == ["*"] {
+        let whole = names.is_empty() || names == ["*"];
+        if whole {
             meaning.units.extend(self.within(path, "", |_| vec![ids::NAMESPACE.to_owned()])?);
         }
         for name in names.iter().filter(|it| *it != "*") {
             meaning.units.extend(self.binding(path, name)?);
         }
-        // What it binds may be passed on by a star or a re-export, with no edge to show it.
+        // A name that it binds gets its edges as the statement does. A star, or a module, may be
+        // used with no edge to show it.
         if source.is_some() {
-            let module = self.symbol(importer, ids::MODULE);
+            let module = self.symbol(importer, if whole { ids::MODULE } else { ids::TOP_LEVEL });
             self.link(module, meaning.units.clone());
         }
         Ok(meaning)

@@ -79,7 +79,7 @@ impl View<'_> {
                 format!("{path} is outside {root}, so everything runs"),
             );
         } else if is_unit
-            || !self.workspace.root().join(path).is_dir()
+            || self.workspace.root().join(path).is_file()
             || !self.add_folder(delta, path)?
         {
             self.add_whole(delta, path)?;
@@ -90,9 +90,9 @@ impl View<'_> {
     /// Adds each file below `folder`, on disk or in the imported graph; false if there is none.
     pub(super) fn add_folder(&self, delta: &mut Delta, folder: &str) -> Result<bool> {
         let prefix = if folder == "." { String::new() } else { format!("{folder}/") };
-        let on_disk = self.workspace.tree()?;
+        let on_disk = self.workspace.paths()?;
         let mut paths: BTreeSet<&str> =
-            on_disk.iter().map(|it| &*it.path).filter(|it| it.starts_with(&prefix)).collect();
+            on_disk.iter().map(String::as_str).filter(|it| it.starts_with(&prefix)).collect();
         if let Some(imported) = &self.imported {
             paths.extend(imported.ids_with_prefix(&prefix)?.into_iter().map(path_of));
         }

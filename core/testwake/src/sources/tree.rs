@@ -128,6 +128,15 @@ impl Workspace {
         Ok(files)
     }
 
+    /// The paths of the tree, with no content read and nothing stored.
+    pub(crate) fn paths(&self) -> Result<Vec<String>> {
+        Ok(self
+            .walk()?
+            .iter()
+            .map(|(location, _)| paths::relative(self.root(), location))
+            .collect())
+    }
+
     fn walk(&self) -> Result<Vec<(std::path::PathBuf, Stamp)>> {
         let is_environment =
             |it: &Path| it.join("pyvenv.cfg").exists() || it.join("conda-meta").exists();

@@ -1,5 +1,6 @@
 """The pytest plugin's entry point. Unless testwake is asked for, it only declares its options."""
 
+import sys
 from collections.abc import Iterator
 
 import pytest
@@ -37,7 +38,13 @@ def pytest_load_initial_conftests(
     given = vars(early_config.known_args_namespace)
     asked = any(map(given.get, [*_SWITCHES, *_VALUES])) or early_config.getini("testwake")
     if asked and not any(map(given.get, ["no_testwake", "help", "version"])):
-        from testwake._plugin.session import Session
+        # pytest would rewrite a plugin's modules, and do so on every run where it cannot cache.
+        finders = sys.meta_path
+        sys.meta_path = [it for it in finders if it is not early_config.pluginmanager.rewrite_hook]
+        try:
+            from testwake._plugin.session import Session
+        finally:
+            sys.meta_path = finders
 
         Session(early_config, parser).begin()
     yield

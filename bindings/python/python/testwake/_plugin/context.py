@@ -31,7 +31,14 @@ _HARMLESS_PREFIXES = (
     *("testwake", "stepwise", "cov_", "no_cov", "randomly", "rerun"),
     *("log_cli", "log_file", "json_report", "report_log", "allure_"),
 )
-_HARMLESS_PLUGINS = ("testwake", "xdist", "pytest_cov", "pytest_randomly", "randomly", "cacheprovider")
+_HARMLESS_PLUGINS = (
+    "testwake",
+    "xdist",
+    "pytest_cov",
+    "pytest_randomly",
+    "randomly",
+    "cacheprovider",
+)
 
 
 def platform() -> str:
@@ -71,7 +78,9 @@ def options(config: pytest.Config, parser: pytest.Parser) -> str:
     plugins = {*loaded, *given.pop("plugins", ())}
     facts = {
         "options": given,
-        "plugins": sorted(p for p in plugins if not p.removeprefix("no:").startswith(_HARMLESS_PLUGINS)),
+        "plugins": sorted(
+            p for p in plugins if not p.removeprefix("no:").startswith(_HARMLESS_PLUGINS)
+        ),
         "configuration": config.inipath and os.path.relpath(config.inipath, config.rootpath),
         "interpreter": [*sys.version_info, sys.flags.optimize, sys.flags.dev_mode, sys.warnoptions],
         "text": [sys.flags.utf8_mode, sys.flags.bytes_warning, sys.flags.warn_default_encoding],

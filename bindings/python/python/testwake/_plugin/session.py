@@ -88,7 +88,9 @@ class Session:
         elif recording:
             with self._guarded("every test runs"):
                 self._make_plan(recording, ordering)
-        self._choosing = Choosing(Places(str(config.rootpath.resolve()), in_child=False), self._plan)
+        self._choosing = Choosing(
+            Places(str(config.rootpath.resolve()), in_child=False), self._plan
+        )
         config.pluginmanager.register(self._choosing, "testwake-choosing")
         if recording and config.pluginmanager.has_plugin("dsession"):
             recording.stop()
@@ -183,7 +185,9 @@ class Session:
         """The reports that pytest and its plugins write once tracing has ended."""
         assert self._recording is not None
         options, places = vars(self._config.option), self._recording.tracer.places
-        files = [options.get(it) for it in ("xmlpath", "htmlpath", "json_report_file", "report_log")]
+        files = [
+            options.get(it) for it in ("xmlpath", "htmlpath", "json_report_file", "report_log")
+        ]
         for kind, file in (options.get("cov_report") or {}).items():
             files.append(file or f"coverage.{kind}")
         paths = (self._config.invocation_params.dir / file for file in files if file)

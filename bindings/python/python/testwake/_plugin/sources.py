@@ -27,5 +27,8 @@ def drop_stale_bytecode(source: Path) -> None:
     with suppress(OSError):
         edited = source.stat().st_ctime_ns
         for bytecode in cached.parent.iterdir():
-            if bytecode.name.startswith(f"{source.stem}.") and bytecode.stat().st_mtime_ns <= edited:
+            if (
+                bytecode.name.startswith(f"{source.stem}.")
+                and bytecode.stat().st_mtime_ns <= edited
+            ):
                 bytecode.unlink()

@@ -152,7 +152,9 @@ class Imports:
 
         return after
 
-    def _meaning(self, how: str, name: str, importer: str, members: Sequence[str]) -> Iterator[Item]:
+    def _meaning(
+        self, how: str, name: str, importer: str, members: Sequence[str]
+    ) -> Iterator[Item]:
         places, top = self._places, name.partition(".")[0]
         module = sys.modules.get(name)
         path = self._file(module)

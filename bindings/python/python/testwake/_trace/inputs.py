@@ -112,7 +112,9 @@ class Inputs:
             return True
         values = list(entry.f_locals.values())
         values += [it for given in values if type(given) is tuple for it in given]
-        texts = (it for it in values if type(it) is str or type(it).__module__.startswith("pathlib"))
+        texts = (
+            it for it in values if type(it) is str or type(it).__module__.startswith("pathlib")
+        )
         return any(self._places.absolute(it) == path for it in texts if len(str(it)) < 4096)
 
     def _wrote(self, argument: object, *, anew: bool) -> None:
@@ -185,7 +187,9 @@ class Inputs:
                 path = self._places.absolute(code.co_filename)
                 if path and path.endswith(".py") and self._places.in_project(path):
                     typed = sys.version_info >= (3, 14) or bool(function.__annotations__)
-                    self._tracer.note("declaration", self._places.name(path), code.co_firstlineno, typed)
+                    self._tracer.note(
+                        "declaration", self._places.name(path), code.co_firstlineno, typed
+                    )
 
     def _on_variable(self, name: object) -> None:
         frame = sys._getframe(1)

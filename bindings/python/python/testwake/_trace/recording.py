@@ -103,7 +103,10 @@ class Recording:
             return kind, path, second if kind == "statement" else line
 
         used = [
-            (scope_of(*key), plain + [tracer.number(("scope", scope_of("held", *it))) for it in held])
+            (
+                scope_of(*key),
+                plain + [tracer.number(("scope", scope_of("held", *it))) for it in held],
+            )
             for key, plain, held in accounts
         ]
         # A template that is compiled is seen each time that it runs, so it needs no keeper.

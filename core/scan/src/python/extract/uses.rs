@@ -364,7 +364,7 @@ impl<'a, 'f> Uses<'a, 'f> {
                 self.mention(types, Usage::Name);
                 arguments = &[];
             }
-            ("globals" | "eval" | "exec", _) | ("vars" | "dir", []) if method.is_none() => {
+            ("eval" | "exec", [_]) | ("globals" | "vars" | "dir", []) if method.is_none() => {
                 self.reflection.own_names = true;
             }
             ("locals", []) => self.reflection.own_names |= self.at_import(),

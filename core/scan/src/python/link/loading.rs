@@ -11,7 +11,7 @@ use super::resolve::{Found, Target, Trail};
 use super::state::{Reach, links_of};
 use super::units::{Key, Part, Units};
 use crate::python::extract::hash;
-use crate::python::facts::{Binds, Declaration, Kind, Root};
+use crate::python::facts::{Binds, Declaration, Kind, Piece, Root};
 use crate::python::{ids, vocabulary};
 
 /// For each file, the statements whose effect cannot be pinned on a binding.
@@ -64,7 +64,7 @@ pub(super) fn effects<'a>(
 /// For each file, whether importing it changes anything beyond its own names.
 fn has_effects<'a>(program: &Program<'a>, effects: &Effects, reach: &Reach<'a>) -> Vec<bool> {
     let own = |file: u32| {
-        let acts = |(at, piece): (At, &crate::python::facts::Piece)| match piece.kind {
+        let acts = |(at, piece): (At, &Piece)| match piece.kind {
             Kind::Effect => true,
             Kind::Body(_) | Kind::Main => false,
             Kind::Alias(import) | Kind::Star(import) => installed(program, file, import).is_some(),

@@ -6,7 +6,7 @@ use super::program::{At, Program};
 use super::references::{FileLinks, Links};
 use super::units::{Key, Part, Units};
 use super::{LinkedFile, Watch, WatchKind};
-use crate::python::facts::{Body, Keeps, Kind, Usage};
+use crate::python::facts::{Body, Function, Keeps, Kind, Piece, Ref, Usage};
 use crate::python::vocabulary;
 
 /// How many calls deep a statement's effects are followed. A trace follows them all the way, so
@@ -29,7 +29,7 @@ pub(super) fn links_of<'a, 'l>(links: &'l [FileLinks<'a>], at: At) -> &'l Links<
 
 impl<'a> Reach<'a> {
     pub fn new(program: &Program<'a>, links: &[FileLinks<'a>]) -> Self {
-        let own = |(at, piece): (At, &'a crate::python::facts::Piece)| {
+        let own = |(at, piece): (At, &'a Piece)| {
             let it = links_of(links, at);
             Changes {
                 bindings: it.writes.iter().chain(&it.touches).copied().collect(),
@@ -126,16 +126,42 @@ impl<'a> Writes<'a, '_> {
         }
     }
 
+    fn has_watched_wrapper(&self, decorator: At) -> bool {
+        let is_function = matches!(self.program.piece(decorator).kind, Kind::Declaration(_));
+        let watched = |it: &Function| it.wraps && it.keeps.is_some();
+        is_function
+            && matches!(&self.program.piece(decorator.body()).kind, Kind::Body(body) if body.functions.iter().any(watched))
+    }
+
+    /// Whether what a method's cache holds is of use only with the same instance.
+    fn is_per_instance(&self, body: At) -> bool {
+        let decorators = self
+            .program
+            .piece(body.declaration())
+            .refs
+            .iter()
+            .filter(|it| it.usage == Usage::Decorate);
+        decorators.filter_map(|it| it.path.rsplit('.').next()).any(vocabulary::caches_per_instance)
+    }
+
     fn find_memoized(&mut self, at: At) {
         let (program, own) = (self.program, links_of(self.links, at));
         let piece = program.piece(at);
-        let by_name = |it: &crate::python::facts::Ref| {
+        let by_name = |it: &Ref| {
             it.usage == Usage::Decorate
                 && it.path.rsplit('.').take(1).any(vocabulary::is_cache_decorator)
         };
         let decorated =
             own.decorators.iter().any(|&it| self.memoizes(it)) || piece.refs.iter().any(by_name);
         let declarations = match &piece.kind {
+            // The wrapper runs for each user of the method, so its own state serves, and the other
+            // users of the class are spared.
+            Kind::Declaration(it)
+                if it.owner.is_some()
+                    && own.decorators.iter().any(|&it| self.has_watched_wrapper(it)) =>
+            {
+                Vec::new()
+            }
             Kind::Declaration(_) if decorated => vec![at],
             Kind::Class(_) if decorated => program.constructors(at),
             Kind::Value(value) => {
@@ -170,9 +196,7 @@ impl<'a> Writes<'a, '_> {
             let shared = if function.wraps { WatchKind::Wrapper } else { WatchKind::Shared };
             let memoized = number == 0 && self.memoized.contains(&at);
             let (kind, holder) = match (&function.keeps, &body.receiver) {
-                (_, Some(receiver))
-                    if memoized && !vocabulary::initialises(program.piece(at).name()) =>
-                {
+                (_, Some(receiver)) if memoized && self.is_per_instance(at) => {
                     (WatchKind::Kept, &**receiver)
                 }
                 _ if memoized => (WatchKind::Memoized, ""),
