@@ -89,6 +89,8 @@ pub(crate) struct Declaration {
     pub autouse: bool,
     /// Whether a decorator's name says that it caches.
     pub cached: bool,
+    /// Whether it is a context manager, which undoes what it stores.
+    pub temporary: bool,
     /// Whether it has a decorator that could read the declaration.
     pub decorated: bool,
     /// Whether it is a test method of a test class, which the class's shape leaves out.

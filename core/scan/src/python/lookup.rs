@@ -28,8 +28,20 @@ impl Facts {
         if found.is_empty() { self.statements_at(line) } else { found }
     }
 
-    /// The units of the top-level statements on `line`; the module's if there are none.
+    /// Whether the statement on `line` is an import.
+    pub fn imports_at(&self, line: u32) -> bool {
+        let mut here = self.pieces.iter().filter(|piece| piece.covers(line));
+        here.all(|piece| matches!(piece.kind, Kind::Alias(_) | Kind::Star(_)))
+    }
+
+    /// The units of the top-level statements on `line`, or of the test method's declaration there;
+    /// the module's if there are none.
     pub fn statements_at(&self, line: u32) -> Vec<String> {
+        let is_test =
+            |piece: &&Piece| matches!(&piece.kind, Kind::Declaration(it) if it.test_method);
+        if let Some(test) = self.pieces.iter().filter(is_test).find(|piece| piece.covers(line)) {
+            return vec![symbol_of(test)];
+        }
         let top = |piece: &&Piece| piece.owner().is_none() && !matches!(piece.kind, Kind::Body(_));
         let here = self.pieces.iter().filter(top).filter(|piece| piece.covers(line));
         let found: Vec<String> = here.map(symbol_of).collect();

@@ -3,6 +3,7 @@
 //! This is the private interface between the Python package and the core. The two ship together,
 //! so it is no stable API.
 
+mod naming;
 mod record;
 mod report;
 mod traces;

@@ -8,6 +8,7 @@ use testwake_scan::python::{self, ids};
 use testwake_store::{Collection, Pass, TestRow};
 
 use super::Run;
+use super::naming::Naming;
 use super::report::{Collected, Report};
 use super::traces::Traces;
 use crate::Result;
@@ -115,7 +116,7 @@ impl Run {
                 }
                 (old, new) => old.or(new).map(|it| &it.path),
             });
-        let outside = traces.probes.iter().filter(|id| {
+        let outside = traces.naming.probes.iter().filter(|id| {
             let metadata = self.workspace.root().join(id).metadata();
             !written.contains(id.as_str())
                 && metadata
@@ -127,11 +128,12 @@ impl Run {
 
     fn add_evidence(&self, reports: &[Report], written: &BTreeSet<&str>) -> Result<()> {
         let (store, platform) = (self.workspace.store()?, self.present.context.platform.as_str());
-        let mut traces = Traces::new(&self.workspace, &self.present);
+        let mut traces = Traces::new(Naming::new(&self.workspace, &self.present));
         reports.iter().try_for_each(|report| traces.add(report))?;
         // What the run wrote is an input as the run left it.
         self.present.prober.forget(|id| written.contains(path_of(id)));
-        let snapshot = self.snapshot(traces.probes.clone(), self.doubted(&traces, written)?)?;
+        let snapshot =
+            self.snapshot(traces.naming.probes.clone(), self.doubted(&traces, written)?)?;
         let collected: BTreeMap<&str, &Collected> =
             reports.iter().flat_map(|it| &it.collected).map(|it| (&*it.file, it)).collect();
         let members: FxHashSet<&String> = collected.values().flat_map(|it| &it.members).collect();
@@ -150,7 +152,8 @@ impl Run {
 
         store.write(|writer| {
             let numbers = traces
-                .names
+                .naming
+                .ids
                 .iter()
                 .map(|name| writer.intern(name))
                 .collect::<Result<Vec<u32>, _>>()?;

@@ -40,6 +40,19 @@ pub(super) enum Scope {
     Package(String),
 }
 
+impl Scope {
+    /// The file that has been loaded whenever it is open; empty if there is none.
+    pub fn file(&self) -> &str {
+        match self {
+            Self::Session | Self::Package(_) => "",
+            Self::Collection(id) | Self::Test(id) | Self::Fixture(id, _) => {
+                testwake_graph::path_of(id)
+            }
+            Self::Statement(path, _) | Self::State(path, _) | Self::Held(path, ..) => path,
+        }
+    }
+}
+
 /// Something that was used.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]

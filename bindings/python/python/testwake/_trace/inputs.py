@@ -22,6 +22,9 @@ _EXISTENCE = frozenset(
 #: Callers that copy the environment only to restore it or to hand it on.
 _ENVIRONMENT_CARRIERS = frozenset(["mock.py", "subprocess.py", "pytester.py"])
 
+#: Variables that the shell and pytest set afresh for each command.
+_BOOKKEEPING = frozenset(["_", "OLDPWD", "SHLVL", "PYTEST_CURRENT_TEST", "PYTEST_VERSION"])
+
 
 class Inputs:
     def __init__(self, tracer: Tracer) -> None:
@@ -199,7 +202,7 @@ class Inputs:
         if self._listed.pop(name, None) == self._position(frame) or self._is_carried(frame):
             return
         owner, package, _ = self._places.caller(frame)
-        if owner != MACHINERY and not name.startswith(("PYTEST_CURRENT_TEST", "PYTEST_XDIST_")):
+        if owner != MACHINERY and name not in _BOOKKEEPING and not name.startswith("PYTEST_XDIST_"):
             name = name.encode(errors="replace").decode()
             self._tracer.note("env", name)
             if owner == LIBRARY:

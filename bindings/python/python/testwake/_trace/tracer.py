@@ -23,6 +23,12 @@ OPAQUE = ("opaque",)
 _TOOL_IDS = (4, 3, 2)
 
 
+def _is_top_level_class(frame: FrameType) -> bool:
+    """A test class's body is traced line by line, so each test has only its own parameters."""
+    is_function = frame.f_code.co_flags & 1
+    return not is_function and bool(frame.f_back and frame.f_back.f_code.co_name == "<module>")
+
+
 class Tracer:
     """Credits items to scopes or, in a child process, hands each one to `sink` once."""
 
@@ -170,7 +176,9 @@ class Tracer:
         else:
             anonymous = code.co_name.startswith("<")
             item = self.number(("code", name, code.co_firstlineno, anonymous))
-            if not anonymous:
+            if code.co_name.startswith("Test") and _is_top_level_class(frame):
+                role = "module"
+            elif not anonymous:
                 role, holder = self._watches.get(name, {}).get(code.co_firstlineno, (role, holder))
         if self.sink:
             return None

@@ -88,6 +88,7 @@ fn describe(function: &ast::StmtFunctionDef) -> Declaration {
     for decorator in function.decorator_list.iter().map(|it| &it.expression) {
         let name = names::last_name(decorator);
         declaration.cached |= vocabulary::is_cache_decorator(name);
+        declaration.temporary |= name.ends_with("contextmanager");
         declaration.decorated |= !vocabulary::is_plain_decorator(name);
         if name.contains("fixture") {
             let keyword = |key| Some(&decorator.as_call_expr()?.arguments.find_keyword(key)?.value);

@@ -30,6 +30,8 @@ pub(super) struct Uses<'a, 'f> {
     pub leaks: bool,
     /// Whether what is being read can decide a branch.
     testing: bool,
+    /// Whether the code is in a class within the piece, where annotations make fields.
+    in_class: bool,
     /// The names in `return` statements.
     returned: Vec<&'a str>,
 }
@@ -47,6 +49,7 @@ impl<'a, 'f> Uses<'a, 'f> {
             receiver: None,
             leaks: false,
             testing: false,
+            in_class: false,
             returned: Vec::new(),
         }
     }
@@ -496,14 +499,18 @@ impl<'a> Visitor<'a> for Uses<'a, '_> {
             }
             Stmt::ClassDef(class) => {
                 self.class_head(class);
+                let outer = std::mem::replace(&mut self.in_class, true);
                 self.visit_body(&class.body);
+                self.in_class = outer;
             }
             Stmt::Assign(it) => {
                 it.targets.iter().for_each(|target| self.target(target));
                 self.tested(|this| this.visit_expr(&it.value));
             }
             Stmt::AnnAssign(it) => {
-                self.mention(&it.annotation, Usage::Name);
+                if self.at_import() || self.in_class {
+                    self.mention(&it.annotation, Usage::Name);
+                }
                 if let Some(value) = &it.value {
                     self.target(&it.target);
                     self.tested(|this| this.visit_expr(value));

@@ -140,8 +140,9 @@ pub(super) fn add_units<'a>(
         add_statements(program, links, file, units);
         add_names(program, links, file, units);
 
-        let imports =
-            (0..).zip(&table.imports).flat_map(|(number, it)| program.loaded_by(file, number, it));
+        let with_parents =
+            |it| std::iter::successors(Some(it), |&it| program.modules.parent_package(it));
+        let imports = program.imports(file).chain([file]).flat_map(with_parents);
         files[file as usize].imports = paths(program, imports);
         files[file as usize].loads = paths(program, table.loads.iter().copied());
     }

@@ -48,6 +48,8 @@ pub struct LinkedFile {
     pub watches: Vec<Watch>,
     /// For each function that may change a binding, the ids of those bindings.
     pub writers: Vec<(String, Vec<String>)>,
+    /// Its bindings that something writes to, each of which has an `(initial)` unit too.
+    pub written: Vec<String>,
     /// The files that its import statements are known to load.
     pub imports: Vec<String>,
     /// Those that importing it loads at once, and its package.

@@ -127,6 +127,26 @@ impl<'a> Program<'a> {
         modules.iter().flat_map(|&module| &self.modules.get(module).files).copied().collect()
     }
 
+    /// For each file, whether pytest or an import statement loads it.
+    pub fn imported_files(&self) -> Vec<bool> {
+        let by_pytest = |path| {
+            vocabulary::is_test_file(path)
+                || matches!(vocabulary::file_name(path), "conftest.py" | "__init__.py")
+        };
+        let mut imported: Vec<bool> = self.sources.iter().map(|it| by_pytest(it.path)).collect();
+        self.files()
+            .flat_map(|file| self.imports(file))
+            .for_each(|it| imported[it as usize] = true);
+        imported
+    }
+
+    /// The files that any import statement of `file` loads, besides their parent packages.
+    pub fn imports(&self, file: u32) -> impl Iterator<Item = u32> {
+        (0..)
+            .zip(&self.table(file).imports)
+            .flat_map(move |(number, it)| self.loaded_by(file, number, it))
+    }
+
     /// For each file, whether it has been loaded once `file` has.
     pub fn loaded_with(&self, file: u32) -> Vec<bool> {
         let mut loaded = vec![false; self.sources.len()];

@@ -85,9 +85,9 @@ pub(super) fn add_writes<'a>(
     let mut writes = Writes { program, links, memoized: FxHashSet::default(), edges: Vec::new() };
     let all = || program.files().flat_map(|file| program.pieces(file));
     all().for_each(|(at, _)| writes.find_memoized(at));
+    let imported = program.imported_files();
     for (at, piece) in all() {
         let (own, file) = (links_of(links, at), &mut files[at.file as usize]);
-        own.writes.iter().for_each(|&key| units.keep_initial(key));
         match &piece.kind {
             Kind::Body(body) => {
                 let state = Key { part: Part::State, ..program.key(at) };
@@ -101,10 +101,20 @@ pub(super) fn add_writes<'a>(
                 file.writers.extend((!changed.is_empty()).then(|| (piece.symbol.clone(), changed)));
             }
             Kind::Main => {}
+            // Whatever does load a script depends on its effects through `<module>`.
+            Kind::Effect if !imported[at.file as usize] => {}
             _ => {
                 writes.edges.extend(reach.of(at).bindings.iter().map(|&key| (key, program.key(at))))
             }
         }
+    }
+    let mut written: Vec<Key<'a>> = writes.edges.iter().map(|edge| edge.0).collect();
+    written.extend(all().flat_map(|(at, _)| &links_of(links, at).writes));
+    written.sort_unstable();
+    written.dedup();
+    for binding in written.into_iter().filter(|it| it.part == Part::Plain) {
+        units.keep_initial(binding);
+        files[binding.file as usize].written.push(binding.symbol.to_owned());
     }
     for (binding, writer) in writes.edges.into_iter().filter(|(binding, writer)| binding != writer)
     {
@@ -185,7 +195,9 @@ impl<'a> Writes<'a, '_> {
         let (program, own) = (self.program, links_of(self.links, at));
         self.edges.extend(own.writes.iter().map(|&key| (key, state)));
         // What one test leaves for the next is a matter of order, and no cache.
-        if program.is_test(at) {
+        let temporary =
+            matches!(&program.piece(at.declaration()).kind, Kind::Declaration(it) if it.temporary);
+        if temporary || program.is_test(at.declaration()) && !self.memoized.contains(&at) {
             return Vec::new();
         }
         let checked = self.checks_before_writing(at);

@@ -114,6 +114,10 @@ impl<'a, 'p> Units<'a, 'p> {
         let (from, to) = (self.number(key) as usize, self.number(key.initial()) as usize);
         self.units[to].fingerprint = self.units[from].fingerprint;
         self.units[to].dependencies = self.units[from].dependencies.clone();
+        // Whether its own statement fails does not depend on what is written to it afterwards.
+        let top_level = self.number(Key::plain(key.file, ids::TOP_LEVEL)) as usize;
+        let uses = self.units[top_level].dependencies.iter_mut();
+        uses.filter(|it| **it == from as u32).for_each(|it| *it = to as u32);
     }
 
     pub fn add_pieces(&mut self, links: &[FileLinks<'a>]) {
