@@ -36,11 +36,14 @@ def pytest_load_initial_conftests(
 ) -> Iterator[None]:
     # Tracing must begin before any conftest.py or plugin imports the project.
     given = vars(early_config.known_args_namespace)
-    asked = any(map(given.get, [*_SWITCHES, *_VALUES])) or early_config.getini("testwake")
+    # In the ini file, the other options only say how to work once asked.
+    always = any(map(early_config.getini, ["testwake", "testwake_all"]))
+    asked = always or any(map(given.get, [*_SWITCHES, *_VALUES]))
     if asked and not any(map(given.get, ["no_testwake", "help", "version"])):
         # pytest would rewrite a plugin's modules, and do so on every run where it cannot cache.
         finders = sys.meta_path
-        sys.meta_path = [it for it in finders if it is not early_config.pluginmanager.rewrite_hook]
+        rewriter: object = early_config.pluginmanager.rewrite_hook
+        sys.meta_path = [it for it in finders if it is not rewriter]
         try:
             from testwake._plugin.session import Session
         finally:

@@ -1,5 +1,6 @@
 """Leaves out the files and tests that the plan lists. Whatever it does not list runs."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,11 @@ from testwake._trace.places import Places
 
 
 class Choosing:
-    def __init__(self, places: Places, plan: dict[str, Any]) -> None:
-        self._places = places
+    def __init__(self, config: pytest.Config, plan: dict[str, Any]) -> None:
+        self._places = Places(str(config.rootpath.resolve()), in_child=False)
+        named = (config.invocation_params.dir / it.partition("::")[0] for it in config.args)
+        #: Where pytest was told to look, unless that was given as modules.
+        self._named = set() if config.option.pyargs else {Path(os.path.abspath(it)) for it in named}
         self._skip_files: dict[str, list[str]] = plan["skip_files"]
         self._skip_tests: dict[str, float] = plan["skip_tests"]
         self._order: list[str] | None = plan["order"]
@@ -24,6 +28,9 @@ class Choosing:
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         file = self._places.name(self._places.absolute(collection_path) or "")
         if file not in self._skip_files:
+            return None
+        # On its way to a path that was named, pytest also offers the files beside it.
+        if self._named and self._named.isdisjoint(collection_path.parents):
             return None
         self.files.add(file)
         self.tests.update(self._skip_files[file])

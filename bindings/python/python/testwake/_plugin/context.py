@@ -25,7 +25,7 @@ _HARMLESS = frozenset(
     maxprocesses maxworkerrestart dist distload tx px loadgroup loadscopereorder maxschedchunk
     testrunuid rsyncdir rsyncignore looponfail htmlpath self_contained_html only_rerun
     no_testwake
-    """.split()
+    """.split()  # noqa: SIM905
 )
 _HARMLESS_PREFIXES = (
     *("testwake", "stepwise", "cov_", "no_cov", "randomly", "rerun"),

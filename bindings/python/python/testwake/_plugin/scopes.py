@@ -21,6 +21,10 @@ class Result:
     seconds: float = 0.0
     fixtures: list[str] = field(default_factory=list)
 
+    def may_use(self, fixture: "pytest.FixtureDef[object]") -> bool:
+        visible = fixture.baseid == "." or self.id.startswith(fixture.baseid)
+        return visible and fixture.argname in self.fixtures
+
 
 def _file_of(node: pytest.Item | pytest.Collector) -> str:
     return node.nodeid.partition("::")[0]
@@ -39,7 +43,12 @@ class Scopes:
         self._results: list[Result] = []
         self._running: Result | None = None
         self._decided = False
+        self._debugged = False
         self._tearing_down: dict[int, int] = {}
+        #: The wide fixtures that the running test has torn down.
+        self._torn_down: list[pytest.FixtureDef[object]] = []
+        #: The wide fixtures that are set up.
+        self.alive: set[int] = set()
 
     def report(self, skipped_files: set[str]) -> dict[str, object]:
         config = self._config
@@ -88,7 +97,7 @@ class Scopes:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
-        source = collector.getparent(pytest.File)
+        source = collector.getparent(pytest.File)  # type: ignore[type-abstract]
         if source is None or isinstance(source, pytest.Package):
             yield
             return
@@ -119,7 +128,8 @@ class Scopes:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
         result = self._running = Result(item.nodeid)
-        self._decided = False
+        self._decided = self._debugged = False
+        self._torn_down.clear()
         scope = self._tracer.enter(("test", item.nodeid))
         self._tracer.rearm()
         self._tracer.native.observe(lambda: self._note_definition(item))
@@ -127,7 +137,7 @@ class Scopes:
         self._recording.note_lingering_children(scope)
         self._tracer.leave(scope)
         self._running = None
-        finished = self._decided and not outcome.excinfo
+        finished = self._decided and not self._debugged and not outcome.excinfo
         if (finished or result.failed) and _file_of(item) == self._name(item.path):
             self._results.append(result)
 
@@ -137,6 +147,18 @@ class Scopes:
             # A failure that a rerun made up for is still one.
             self._running.failed |= report.outcome not in ("passed", "skipped")
             self._decided |= report.when == "call" or report.skipped
+            if report.failed and self._torn_down:
+                # pytest blames a fixture's teardown on whichever test came last, which may not
+                # even use it. The error shows again only if the fixture's users stay due.
+                self._results = [
+                    it
+                    for it in self._results
+                    if it.failed or not any(map(it.may_use, self._torn_down))
+                ]
+
+    def pytest_enter_pdb(self) -> None:
+        # What is typed at the prompt can make a test pass, and is not traced.
+        self._debugged = True
 
     def _note_definition(self, item: pytest.Item) -> None:
         """Notes what makes the test what it is, which need not run."""
@@ -183,6 +205,7 @@ class Scopes:
             yield
             return
         key = ("fixture", fixturedef.baseid, fixturedef.argname)
+        self.alive.add(id(fixturedef))
         self._tracer.note("scope", key)
         scope = self._tracer.enter(key)
         yield
@@ -198,6 +221,8 @@ class Scopes:
         fixturedef.addfinalizer(begin_teardown)
 
     def pytest_fixture_post_finalizer(self, fixturedef: "pytest.FixtureDef[object]") -> None:
+        self.alive.discard(id(fixturedef))
         scope = self._tearing_down.pop(id(fixturedef), None)
         if scope is not None:
+            self._torn_down.append(fixturedef)
             self._tracer.leave(scope)

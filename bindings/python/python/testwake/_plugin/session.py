@@ -15,6 +15,7 @@ import pytest
 from testwake import _native
 from testwake._plugin import ORDERINGS, context, sources, summary
 from testwake._plugin.choosing import Choosing
+from testwake._plugin.outputs import outputs
 from testwake._plugin.scopes import Scopes
 from testwake._trace.places import Places
 from testwake._trace.recording import Recording
@@ -38,7 +39,9 @@ class Session:
         self._reports: list[str] = []
         self._chosen: list[str] = []
         self._skipped: set[str] = set()
+        self._remembered: set[str] = set()
         self._partial_coverage = False
+        self._cut_short = False
 
     @contextmanager
     def _guarded(self, consequence: str) -> Iterator[None]:
@@ -88,9 +91,7 @@ class Session:
         elif recording:
             with self._guarded("every test runs"):
                 self._make_plan(recording, ordering)
-        self._choosing = Choosing(
-            Places(str(config.rootpath.resolve()), in_child=False), self._plan
-        )
+        self._choosing = Choosing(config, self._plan)
         config.pluginmanager.register(self._choosing, "testwake-choosing")
         if recording and config.pluginmanager.has_plugin("dsession"):
             recording.stop()
@@ -110,6 +111,7 @@ class Session:
             "request": {
                 "changes": {"base": {"base": base, "head": None}} if base else "since_last_pass",
                 "ordering": ordering,
+                "semiring": "cost" if everything else "boolean",
                 "reasons": self._setting("testwake_why"),
                 "save": not everything,
             },
@@ -120,10 +122,24 @@ class Session:
         plan = json.loads(run.plan(json.dumps(asked)))
         self._run, self._selection = run, plan.pop("selection")
         assert self._selection is not None
-        if not everything:
-            self._plan |= plan
         if ordering != ORDERINGS[0]:
-            self._plan["order"] = [test["id"] for test in self._selection["tests"]]
+            ranked = {test["id"]: test["value"] for test in self._selection["tests"]}
+            ranked |= plan["skip_tests"]
+            plan["order"] = list(ranked)
+            if everything and ordering == "duration":
+                plan["order"].sort(key=ranked.get, reverse=True)
+        if everything:
+            plan |= {"skip_files": {}, "skip_tests": {}}
+        self._keep_remembered_failures(plan)
+        self._plan |= plan
+
+    def _keep_remembered_failures(self, plan: dict[str, Any]) -> None:
+        """`--lf` and its kin ask for what pytest saw fail, perhaps in a run without testwake."""
+        if any(self._config.getoption(it, False) for it in ("lf", "failedfirst", "stepwise")):
+            for test in self._config.cache.get("cache/lastfailed", {}):
+                plan["skip_files"].pop(test.partition("::")[0], None)
+                if plan["skip_tests"].pop(test, None) is not None:
+                    self._remembered.add(test)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -161,9 +177,20 @@ class Session:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        config = self._config
         if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and self._skipped:
             session.exitstatus = pytest.ExitCode.OK
+        self._cut_short = bool(self._scopes and self._scopes.alive)
+        if not self._cut_short:
+            self._record()
+
+    # After Ctrl-C, pytest tears fixtures down in this hook, and that too must be traced.
+    @pytest.hookimpl(specname="pytest_sessionfinish", trylast=True)
+    def pytest_sessionfinish_after_teardown(self) -> None:
+        if self._cut_short:
+            self._record()
+
+    def _record(self) -> None:
+        config = self._config
         if any(config.getoption(name, False) for name in _DRY):
             return
         with self._guarded("this run was not recorded"):
@@ -171,8 +198,8 @@ class Session:
                 self._reports.append(json.dumps(self._scopes.report(self._choosing.files)))
                 if error := self._recording.tracer.native.error():
                     self._warnings.append(f"some tests will run on any change; tracing met {error}")
-            if self._run and not hasattr(config, "workerinput"):
-                self._run.record(self._reports, self._outputs())
+            if self._run and self._recording and not hasattr(config, "workerinput"):
+                self._run.record(self._reports, outputs(config, self._recording.tracer.places))
         if hasattr(config, "workeroutput"):
             output = {
                 "reports": self._reports,
@@ -181,18 +208,6 @@ class Session:
             }
             config.workeroutput["testwake"] = json.dumps(output)
 
-    def _outputs(self) -> list[str]:
-        """The reports that pytest and its plugins write once tracing has ended."""
-        assert self._recording is not None
-        options, places = vars(self._config.option), self._recording.tracer.places
-        files = [
-            options.get(it) for it in ("xmlpath", "htmlpath", "json_report_file", "report_log")
-        ]
-        for kind, file in (options.get("cov_report") or {}).items():
-            files.append(file or f"coverage.{kind}")
-        paths = (self._config.invocation_params.dir / file for file in files if file)
-        return [places.name(path) for path in map(places.absolute, paths) if path]
-
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         write = terminalreporter.write_line
         if selection := self._selection:
@@ -200,7 +215,7 @@ class Session:
             if self._setting("testwake_why") and self._chosen:
                 terminalreporter.section("why each test was selected")
                 otherwise = "--testwake-all runs it" if everything else "it is new"
-                for line in summary.reasons(selection, self._chosen, otherwise):
+                for line in summary.reasons(selection, self._chosen, self._remembered, otherwise):
                     write(line)
             saved = sum(self._plan["skip_tests"].get(test, 0) for test in self._skipped)
             for line in summary.overview(selection, len(self._chosen), len(self._skipped), saved):

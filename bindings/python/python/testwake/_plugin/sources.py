@@ -20,7 +20,7 @@ def cannot_compile(source: Path) -> bool:
 
 
 def drop_stale_bytecode(source: Path) -> None:
-    """Python trusts bytecode if size and second match, and would then run the text before an edit."""
+    """Python trusts bytecode if size and second match, and would run the text before an edit."""
     if sys.implementation.cache_tag is None:
         return
     cached = Path(cache_from_source(str(source)))

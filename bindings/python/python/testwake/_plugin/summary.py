@@ -28,8 +28,11 @@ def overview(selection: dict[str, Any], ran: int, skipped: int, saved: float) ->
         yield f"selected all {_count(ran)}" if ran > 1 else f"selected {_count(ran)}"
 
 
-def reasons(selection: dict[str, Any], ran: Sequence[str], otherwise: str) -> Iterator[str]:
+def reasons(
+    selection: dict[str, Any], ran: Sequence[str], remembered: set[str], otherwise: str
+) -> Iterator[str]:
     why = {test["id"]: test["why"] for test in selection["tests"]}
+    why |= dict.fromkeys(remembered, "pytest saw it fail")
     width = min(max(map(len, ran), default=0), 70)
     for test in ran:
         yield f"{test:{width}}  {why.get(test, otherwise)}"
