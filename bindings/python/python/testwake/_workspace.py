@@ -1,6 +1,7 @@
 """The public entry point."""
 
 import json
+import math
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -59,6 +60,8 @@ class Workspace:
 
         `reasons` fills in each test's `why` and the selection's `untested`.
         """
+        if budget is not None and not math.isfinite(budget):
+            raise UsageError("`budget` must be a finite number of seconds")
         request = {
             "changes": _changes(files, base, head),
             "semiring": semiring,
