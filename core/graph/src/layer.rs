@@ -137,8 +137,8 @@ impl Layer {
         if slot == page.len() || page.id(slot) != id {
             return Ok(None);
         }
-        let index = loaded.entries[number].first_index + slot as u32;
-        Ok(Some((component, index, page.record(slot)?)))
+        let index = loaded.entries[number].first_index.checked_add(slot as u32);
+        Ok(Some((component, index.ok_or_else(PageError::damaged)?, page.record(slot)?)))
     }
 
     pub(crate) fn record(&self, component: u32, index: u32) -> Result<Record<'_>> {

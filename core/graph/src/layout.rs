@@ -73,7 +73,10 @@ impl Label {
         if tag & WEIGHTED == 0 {
             return Some(Self::plain(origin));
         }
-        Some(Self { origin, confidence: take_f64(bytes)?, distance: take_f64(bytes)? })
+        let (confidence, distance) = (take_f64(bytes)?, take_f64(bytes)?);
+        // A traversal would go round a cycle for ever on a weight out of range.
+        let in_range = (0.0..=1.0).contains(&confidence) && distance >= 0.0;
+        in_range.then_some(Self { origin, confidence, distance })
     }
 }
 

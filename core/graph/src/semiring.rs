@@ -4,6 +4,9 @@
 //! of its terms) and *bounded* (`one` is the best value), so a cycle never improves a value and a
 //! best-first traversal settles each node once.
 
+use std::convert::identity;
+use std::ops::Neg;
+
 use serde::{Deserialize, Serialize};
 
 use crate::layout::{Label, Origin};
@@ -79,7 +82,7 @@ impl Semiring for Boolean {
 
 /// Defines a semiring over numbers, given its constants, product and preference.
 macro_rules! numeric {
-    ($(#[$doc:meta])* $name:ident, zero $zero:expr, one $one:expr, times $op:tt, sign $sign:expr,
+    ($(#[$doc:meta])* $name:ident, zero $zero:expr, one $one:expr, times $op:tt, rank $rank:path,
      { $($items:item)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq)]
@@ -90,7 +93,7 @@ macro_rules! numeric {
             const ONE: Self = Self($one);
 
             fn rank(self) -> f64 {
-                $sign * self.0
+                $rank(self.0)
             }
 
             fn times(self, other: Self) -> Self {
@@ -98,7 +101,8 @@ macro_rules! numeric {
             }
 
             fn value(self) -> Value {
-                Value::Number(self.0)
+                // A sum of huge distances overflows, and JSON has no infinity.
+                Value::Number(self.0.min(f64::MAX))
             }
 
             $($items)*
@@ -108,7 +112,7 @@ macro_rules! numeric {
 
 numeric! {
     /// Maximum and product, over confidences.
-    Viterbi, zero 0.0, one 1.0, times *, sign -1.0, {
+    Viterbi, zero 0.0, one 1.0, times *, rank Neg::neg, {
         fn edge(label: Label) -> Self {
             Self(label.confidence)
         }
@@ -117,7 +121,7 @@ numeric! {
 
 numeric! {
     /// Minimum and sum, over distances.
-    Tropical, zero f64::INFINITY, one 0.0, times +, sign 1.0, {
+    Tropical, zero f64::INFINITY, one 0.0, times +, rank identity, {
         fn edge(label: Label) -> Self {
             Self(label.distance)
         }
@@ -126,7 +130,7 @@ numeric! {
 
 numeric! {
     /// Minimum and sum, over seconds. Edges are free, and a test runs once however it is reached.
-    Cost, zero f64::INFINITY, one 0.0, times +, sign 1.0, {
+    Cost, zero f64::INFINITY, one 0.0, times +, rank identity, {
         fn edge(_: Label) -> Self {
             Self::ONE
         }
@@ -140,7 +144,7 @@ numeric! {
 numeric! {
     /// How likely a change is to carry along a path, for predictive ranking. It falls with
     /// distance, and an edge that was seen to be taken outweighs one that could be.
-    Likelihood, zero 0.0, one 1.0, times *, sign -1.0, {
+    Likelihood, zero 0.0, one 1.0, times *, rank Neg::neg, {
         fn edge(label: Label) -> Self {
             let trust = match label.origin {
                 Origin::Runtime => 1.0,
