@@ -140,17 +140,18 @@ impl Writer<'_> {
     /// clears it.
     pub fn add_outcome(&self, platform: &str, id: &str, new: Outcome) -> rusqlite::Result<()> {
         self.add_test(platform, id)?;
-        let sql = "SELECT outcomes FROM tests WHERE platform = ? AND id = ?";
-        let mut outcomes = self
+        let sql = "SELECT failing, outcomes FROM tests WHERE platform = ? AND id = ?";
+        let (was_failing, mut outcomes): (bool, _) = self
             .connection
             .prepare_cached(sql)?
-            .query_row((platform, id), |it| outcomes_at(it, 0))?;
+            .query_row((platform, id), |it| Ok((it.get(0)?, outcomes_at(it, 1)?)))?;
         let same_run = outcomes.extract_if(.., |old| old.run == new.run).next();
         let counted = same_run.is_some_and(|old| old.failed);
         outcomes.push(Outcome { failed: new.failed || counted, ..new });
         outcomes.sort_by_key(|outcome| std::cmp::Reverse(outcome.run));
         // A failure holds even if the clock says that its run is not the newest.
-        let failing = new.failed || counted || outcomes[0].failed;
+        let failed_since = outcomes.iter().any(|it| it.failed && it.run > new.run);
+        let failing = new.failed || counted || was_failing && failed_since;
         outcomes.truncate(OUTCOMES_KEPT);
         let bytes = postcard::to_stdvec(&outcomes).expect("outcomes are plain data");
         let sql = "UPDATE tests SET failing = ?, failures = failures + ?, outcomes = ?

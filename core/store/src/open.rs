@@ -60,9 +60,11 @@ impl Store {
 fn format(connection: &Connection) -> rusqlite::Result<Option<u32>> {
     let sql = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
                FROM pragma_application_id, pragma_user_version";
-    let (application, format, objects): (i64, u32, i64) =
+    let (application, format, objects): (i64, i64, i64) =
         connection.query_row(sql, [], |row| row.try_into())?;
-    Ok((application == i64::from(APPLICATION_ID) || objects == 0).then_some(format))
+    let ours =
+        application == i64::from(APPLICATION_ID) || (application, format, objects) == (0, 0, 0);
+    Ok(u32::try_from(format).ok().filter(|_| ours))
 }
 
 fn migrate(connection: &mut Connection) -> rusqlite::Result<()> {
