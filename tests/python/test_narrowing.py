@@ -69,7 +69,6 @@ def test_from_a_subfolder(recorded):
     recorded.wake().expect()
 
 
-@pytest.mark.xfail(strict=True, reason="a relative path does not depend on the current folder")
 def test_a_pass_that_needs_one_folder_does_not_hold_in_another(recorded):
     recorded.write("tests/words.txt", "hello")
     recorded.write("tests/test_words.py", "def test_words(): open('words.txt').close()")

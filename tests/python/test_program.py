@@ -3,8 +3,6 @@
 import json
 import re
 
-import pytest
-
 ADD = "tests/test_math.py::test_add"
 ADD_MANY = "tests/test_math.py::test_add_many"
 SIGN = "tests/test_math.py::test_sign"
@@ -65,7 +63,6 @@ def test_pytest_accepts_the_ids_after_tests_come_and_go(recorded):
     assert recorded.select() == []
 
 
-@pytest.mark.xfail(strict=True, reason="`select` lists the parameters of the last collection")
 def test_pytest_accepts_the_ids_after_parameters_change(project):
     cases = """
         import pytest

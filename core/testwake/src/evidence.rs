@@ -2,20 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use testwake_graph::{
     Builder, Digest, Label, Origin, Page, PageError, PageSource, TestSpec, path_of, varint,
 };
-use testwake_scan::python::{self, Facts};
 use testwake_store::{Collection, Pass, TestRow};
 
 use crate::sources::scan::Scan;
 use crate::sources::snapshot::Files;
 use crate::workspace::DEFAULT_COMPONENT;
 use crate::{Result, Workspace};
-
-/// Test files that a run of the whole suite did not collect.
-pub(crate) const UNCOLLECTED: &str = "uncollected";
 
 const LAYER_HEAD: &str = "evidence ";
 
@@ -55,12 +51,6 @@ pub(crate) fn collection_id(collection: &Collection) -> String {
     }
 }
 
-/// `Class.name` for the test `file::Class::name[parameters]`.
-pub(crate) fn symbol_of(test: &str) -> String {
-    let name = test.get(path_of(test).len() + 2..).unwrap_or_default();
-    name.split(['[', '@']).next().unwrap_or_default().replace("::", ".")
-}
-
 /// The evidence for one interpreter and platform.
 pub(crate) struct Evidence {
     /// The tests that still exist, sorted by id. Those that only a scan has found have no pass.
@@ -98,28 +88,10 @@ impl Workspace {
             store.collections(platform)?.into_iter().partition(|it| exists(&it.file));
         let edited = self.edited_test_files(&collections, files, scan)?;
         let mut tests = store.tests(platform)?;
-        let is_gone = |test: &mut TestRow| {
-            let (file, symbol) = (path_of(&test.id), || symbol_of(&test.id));
-            let lacks = |facts: &Facts| {
-                symbol().split('.').next_back().is_some_and(|it| it.starts_with("test"))
-                    && facts.lacks_test(&symbol())
-            };
-            !exists(file) || python::is_test_file(file) && edited.get(file).is_some_and(lacks)
-        };
+        let is_gone = |test: &mut TestRow| !exists(path_of(&test.id)) || edited.rules_out(&test.id);
         let gone = tests.extract_if(.., is_gone).map(|it| it.id).collect();
-
-        let recorded = tests.iter().filter(|it| edited.contains_key(path_of(&it.id)));
-        let recorded: FxHashSet<(String, String)> =
-            recorded.map(|it| (path_of(&it.id).to_owned(), symbol_of(&it.id))).collect();
-        for (&file, facts) in &edited {
-            for symbol in facts
-                .tests()
-                .into_iter()
-                .filter(|it| !recorded.contains(&(file.to_owned(), it.to_string())))
-            {
-                let id = format!("{file}::{}", symbol.replace('.', "::"));
-                tests.push(TestRow { id, failing: false, history: Default::default(), pass: None });
-            }
+        for id in edited.new_tests(tests.iter().map(|it| it.id.as_str())) {
+            tests.push(TestRow { id, failing: false, history: Default::default(), pass: None });
         }
         tests.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(Evidence {
@@ -129,35 +101,6 @@ impl Workspace {
             collections,
             gone_collections,
         })
-    }
-
-    /// The facts of each test file that the runner has not collected as it is now, so that its
-    /// tests can be told from its text meanwhile.
-    fn edited_test_files<'s>(
-        &self,
-        collections: &[Collection],
-        files: &Files,
-        scan: &'s Scan,
-    ) -> Result<FxHashMap<&'s str, Facts>> {
-        let mut current: FxHashSet<&str> = FxHashSet::default();
-        for digest in collections.iter().map(|it| it.pass.snapshot).collect::<BTreeSet<_>>() {
-            let old = self.other_files(&self.page(digest)?, files)?;
-            let unchanged = |path: &&str| {
-                let Some(old) = &old else { return true };
-                let found = old.binary_search_by(|it| it.path.as_str().cmp(path));
-                found
-                    .is_ok_and(|at| scan.file(path).is_some_and(|it| it.content == old[at].content))
-            };
-            let here = collections.iter().filter(|it| it.pass.snapshot == digest);
-            current.extend(here.map(|it| it.file.as_str()).filter(unchanged));
-        }
-        let uncollected: BTreeSet<String> = self.setting(UNCOLLECTED)?.unwrap_or_default();
-        let collected = |path: &str| collections.iter().any(|it| it.file == path);
-        (scan.files.iter())
-            .filter(|it| python::is_test_file(&it.path) && !current.contains(it.path.as_str()))
-            .filter(|it| !uncollected.contains(&it.path) || collected(&it.path))
-            .map(|it| Ok((it.path.as_str(), self.page(it.facts)?)))
-            .collect()
     }
 
     pub(crate) fn trace(&self, digest: Digest) -> Result<Vec<u32>> {

@@ -26,6 +26,7 @@
 
 #![warn(missing_docs)]
 
+mod discovery;
 mod error;
 mod evidence;
 mod explain;

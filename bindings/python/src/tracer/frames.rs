@@ -1,4 +1,4 @@
-//! The interpreter's frames and profile hook. Two functions here are outside the limited API, so
+//! The interpreter's frames, objects and profile hook. Two functions here are outside the limited API, so
 //! they are found at run time, and each has a slower way round.
 #![allow(unsafe_code)]
 
@@ -6,7 +6,7 @@ use std::ffi::{CStr, c_int, c_void};
 use std::sync::LazyLock;
 
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::types::{PyDict, PyString};
 use pyo3::{ffi, intern};
 
 use super::Tracer;
@@ -60,6 +60,26 @@ pub fn variable<'py>(
         }
         None => frame.getattr(intern!(py, "f_locals")).and_then(|it| it.get_item(name)).ok(),
     }
+}
+
+/// An entry of an object's own `__dict__`, read without running any of its class's code.
+pub fn attribute<'py>(
+    object: &Bound<'py, PyAny>,
+    name: &Bound<'py, PyString>,
+) -> Option<Bound<'py, PyAny>> {
+    // SAFETY: the GIL is held, and the result is owned.
+    let own = unsafe {
+        Bound::from_owned_ptr_or_err(
+            object.py(),
+            ffi::PyObject_GenericGetDict(object.as_ptr(), std::ptr::null_mut()),
+        )
+    };
+    own.ok()?.cast::<PyDict>().ok()?.get_item(name).ok()?
+}
+
+pub fn references(object: &Bound<'_, PyAny>) -> isize {
+    // SAFETY: `object` is alive.
+    unsafe { ffi::Py_REFCNT(object.as_ptr()) }
 }
 
 /// Makes `tracer` this thread's profiler.

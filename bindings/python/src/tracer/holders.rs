@@ -1,8 +1,38 @@
 //! Remembers which scope first used each object that a function keeps results on.
 
 use pyo3::prelude::*;
-use pyo3::types::PyWeakrefReference;
+use pyo3::types::{PyDict, PyList, PySet, PyString, PyWeakrefReference};
 use rustc_hash::FxHashMap;
+
+use super::frames;
+
+/// A parameter's name, and attributes below it.
+pub type Path = Vec<Py<PyString>>;
+
+/// Whether `object` is a plain container, and if so whether it is empty.
+fn emptiness(object: &Bound<'_, PyAny>) -> Option<bool> {
+    let dict = || object.cast_exact::<PyDict>().ok().map(|it| it.is_empty());
+    let list = || object.cast_exact::<PyList>().ok().map(|it| it.is_empty());
+    dict().or_else(list).or_else(|| object.cast_exact::<PySet>().ok().map(|it| it.is_empty()))
+}
+
+/// The objects along a path that another test could share, as far as instance attributes lead.
+/// None of the project's code runs.
+pub fn along<'py>(frame: &Bound<'py, PyAny>, path: &Path) -> Vec<Bound<'py, PyAny>> {
+    let py = frame.py();
+    let mut objects = Vec::from_iter(frames::variable(frame, path[0].bind(py)));
+    for name in &path[1..] {
+        let Some(next) = objects.last().and_then(|it| frames::attribute(it, name.bind(py))) else {
+            break;
+        };
+        // What only its owner and this function hold is shared no further than its owner is.
+        if frames::references(&next) <= 2 && emptiness(&next).is_some() || next.is_none() {
+            break;
+        }
+        objects.push(next);
+    }
+    objects
+}
 
 pub struct Holder {
     /// `None` for an object that allows no weak reference. A later object of its type at its
@@ -38,7 +68,8 @@ impl Holders {
     pub fn first_scope(&self, object: &Bound<'_, PyAny>) -> Option<u32> {
         let known = self.by_address.get(&(object.as_ptr() as usize))?;
         let same = known.is_alive(object.py()) && known.class == object.get_type_ptr() as usize;
-        same.then_some(known.first_scope)
+        // An empty container holds no result, and is often a new one at an old address.
+        (same && emptiness(object) != Some(true)).then_some(known.first_scope)
     }
 
     pub fn add(&mut self, object: &Bound<'_, PyAny>, holder: Holder) {

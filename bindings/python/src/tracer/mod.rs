@@ -8,6 +8,7 @@ mod frames;
 mod holders;
 mod ledger;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
@@ -18,7 +19,7 @@ use pyo3::types::PyString;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::hooks::observe;
-use holders::{Holder, Holders};
+use holders::{Holder, Holders, Path};
 use ledger::{Account, Entry, Kind, Ledger};
 
 /// The item that stands for something that could not be traced.
@@ -30,7 +31,7 @@ enum Role {
     Plain,
     Module,
     Keeps(Kind),
-    /// It keeps results on the object in the parameter with this index in `State::parameters`.
+    /// It keeps results on the objects along the paths at this index in `State::paths`.
     Lazy(usize),
     Kept(usize),
 }
@@ -45,7 +46,7 @@ struct State {
     /// By address. `code_objects` keeps an address from being reused.
     codes: FxHashMap<usize, (u32, Role)>,
     code_objects: Vec<Py<PyAny>>,
-    parameters: Vec<Py<PyString>>,
+    paths: Vec<Arc<[Path]>>,
     modules: FxHashMap<usize, RunningModule>,
     ledger: Ledger,
     holders: Holders,
@@ -82,7 +83,7 @@ impl State {
 
 #[pyclass(frozen, module = "testwake._native")]
 pub struct Tracer {
-    /// Takes a code object and its frame. Gives `None`, or an item, a role and a parameter.
+    /// Takes a code object and its frame. Gives `None`, or an item, a role and holders' paths.
     classify: Py<PyAny>,
     /// `sys.monitoring.DISABLE`, or `None`.
     disable: Py<PyAny>,
@@ -145,8 +146,8 @@ impl Tracer {
                 state.ledger.open(Account::State(item), kind, key);
                 state.note(py, (item, None));
             }
-            Role::Lazy(parameter) => self.enter_held(&frame, key, item, parameter, Kind::Call),
-            Role::Kept(parameter) => self.enter_held(&frame, key, item, parameter, Kind::Memoized),
+            Role::Lazy(paths) => self.enter_held(&frame, key, item, paths, Kind::Call),
+            Role::Kept(paths) => self.enter_held(&frame, key, item, paths, Kind::Memoized),
         }
         Ok(false)
     }
@@ -156,29 +157,36 @@ impl Tracer {
         frame: &Bound<'_, PyAny>,
         key: (usize, usize),
         item: u32,
-        parameter: usize,
+        paths: usize,
         kind: Kind,
     ) {
         let py = frame.py();
-        let name = self.state.lock().parameters[parameter].bind(py).clone();
-        let object = frames::variable(frame, &name);
+        let paths = self.state.lock().paths[paths].clone();
+        let objects: Vec<_> = paths.iter().flat_map(|path| holders::along(frame, path)).collect();
         let mut state = self.state.lock();
         state.note(py, (item, None));
-        let Some(object) = &object else { return };
         let scope = state.ledger.scope();
-        let first = state.holders.first_scope(object);
-        if first.is_none() {
-            drop(state);
-            let holder = Holder::new(object, scope);
-            state = self.state.lock();
-            state.holders.add(object, holder);
+        let (mut earlier, mut new) = (None, Vec::new());
+        for object in &objects {
+            match state.holders.first_scope(object) {
+                // Statements of one module are apart, as tests are.
+                Some(first) if first != scope || !state.modules.is_empty() => {
+                    state.note(py, (item, Some(first)));
+                    earlier = Some(first);
+                }
+                Some(_) => {}
+                None => new.push(object),
+            }
         }
-        let first = first.unwrap_or(scope);
-        if first != scope {
-            state.note(py, (item, Some(first)));
+        let first = earlier.unwrap_or(scope);
+        if !new.is_empty() {
+            drop(state);
+            let new: Vec<_> = new.into_iter().map(|it| (it, Holder::new(it, first))).collect();
+            state = self.state.lock();
+            new.into_iter().for_each(|(object, holder)| state.holders.add(object, holder));
         }
         if kind == Kind::Memoized {
-            state.holders.keep(object, item);
+            objects.iter().for_each(|object| state.holders.keep(object, item));
         }
         state.ledger.open(Account::Held(item, first), kind, key);
         state.note(py, (item, None));
@@ -195,12 +203,15 @@ impl Tracer {
         else {
             return Ok(None);
         };
-        let answer: Option<(u32, String, Py<PyString>)> = answer.extract()?;
+        let answer: Option<(u32, String, String)> = answer.extract()?;
         let mut state = self.state.lock();
-        let known = answer.map_or((OPAQUE, Role::Ignored), |(item, role, parameter)| {
+        let known = answer.map_or((OPAQUE, Role::Ignored), |(item, role, paths)| {
             let mut held = || {
-                state.parameters.push(parameter.clone_ref(py));
-                state.parameters.len() - 1
+                let names = |path: &str| {
+                    path.split('.').map(|it| PyString::intern(py, it).unbind()).collect()
+                };
+                state.paths.push(paths.split(' ').map(names).collect());
+                state.paths.len() - 1
             };
             let role = match role.as_str() {
                 "module" => Role::Module,
@@ -211,7 +222,6 @@ impl Tracer {
                 "kept" => Role::Kept(held()),
                 _ => Role::Plain,
             };
-            parameter.drop_ref(py);
             (item, role)
         });
         state.codes.insert(code.as_ptr() as usize, known);

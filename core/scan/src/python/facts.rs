@@ -110,6 +110,8 @@ pub(crate) struct Body {
     pub memoizes: bool,
     /// Whether it stores into an argument, or into a variable of its closure.
     pub fills_arguments: bool,
+    /// Whether it keeps results in an argument.
+    pub caches_in_argument: bool,
     /// Itself, then the functions nested in it.
     pub functions: Vec<Function>,
 }
@@ -130,7 +132,8 @@ pub(crate) struct Function {
 /// Where a function keeps a result that a later call can use without computing it again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Keeps {
-    /// On the object in this parameter. A later use calls the function again.
+    /// On objects that its parameters lead to, as dotted paths with spaces between. A later use
+    /// calls the function again.
     OnParameter(String),
     /// On the object in this parameter, where a later use finds it with no call.
     Hidden(String),
@@ -239,7 +242,7 @@ pub(crate) enum Usage {
     Touch,
     /// It is called at import for its result, and may change its receiver too.
     TouchForValue,
-    /// It is passed to a call at import, which may change it. The path goes on with a space and
+    /// It is passed to a call, which may change it. The path goes on with a space and
     /// the callee's, which is empty if the call is made for its effect or has no name.
     Pass,
 }

@@ -10,7 +10,7 @@ use testwake_scan::python::{self, ids};
 use super::naming::{Naming, Source, conftests};
 use super::report::{Item, Report, Scope, TestResult};
 use crate::Result;
-use crate::evidence::symbol_of;
+use crate::discovery::symbol_of;
 use crate::sources::packages::normal_name;
 use crate::sources::probes::{self, ANY_FILE, DISTRIBUTION, ENVIRONMENT, EXISTS, LISTING};
 

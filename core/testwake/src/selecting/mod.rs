@@ -157,7 +157,7 @@ impl View<'_> {
                 tests_capped: capped.len(),
             },
             expected_duration: (request.semiring == Semiring::Cost)
-                .then(|| tests.iter().fold(0.0, |sum, it| sum + it.seconds)),
+                .then(|| tests.iter().fold(0.0, |sum, it| f64::min(sum + it.seconds, f64::MAX))),
             collect: self.files_to_collect(&stale_collections, &tests),
             untested: request.reasons.then(|| self.untested(&waves, &changes)).transpose()?,
             ignored: changes.ignored.iter().cloned().collect(),

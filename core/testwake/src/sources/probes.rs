@@ -51,7 +51,10 @@ fn is_volatile(name: &str) -> bool {
         "CIRCLE_",
         "MAKE",
     ];
-    NAMES.contains(&name) || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    // A name in angle brackets is the runner's note of something else, such as its folder.
+    NAMES.contains(&name)
+        || name.starts_with('<')
+        || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 
 /// Reads each probe once, so that one run sees one value.

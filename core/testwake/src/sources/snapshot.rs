@@ -18,6 +18,7 @@ pub(crate) type UnitsPage = Vec<(String, u64)>;
 pub(crate) struct FileEntry {
     pub path: String,
     pub content: Digest,
+    pub executable: bool,
     /// The [`UnitsPage`] of a source.
     pub units: Option<Digest>,
 }
@@ -33,6 +34,7 @@ impl Files {
         let entry = |file: &TreeFile| FileEntry {
             path: file.path.clone(),
             content: file.content,
+            executable: file.stamp.executable,
             units: scan.file(&file.path).map(|source| source.units),
         };
         let entries: Vec<FileEntry> = tree.iter().map(entry).collect();
@@ -145,6 +147,9 @@ impl Workspace {
                 let (before, after) = (old.and_then(|it| it.units), new.and_then(|it| it.units));
                 if before != after {
                     delta.add_symbols(path, &self.units(before)?, &self.units(after)?);
+                }
+                if old.zip(new).is_some_and(|(old, new)| old.executable != new.executable) {
+                    delta.add_whole(self, scan, path)?;
                 }
                 // A source's units can change with another file, as when an import resolves anew.
                 if old.map(|it| it.content) != new.map(|it| it.content) {

@@ -51,6 +51,7 @@ pub(crate) struct Stamp {
     /// No program can set this, so it catches an edit that keeps size and time.
     changed: Duration,
     inode: u64,
+    pub executable: bool,
 }
 
 impl Stamp {
@@ -58,16 +59,17 @@ impl Stamp {
         let modified = metadata.modified().ok().and_then(|it| it.duration_since(UNIX_EPOCH).ok());
         let modified = modified.unwrap_or_default();
         #[cfg(unix)]
-        let (changed, inode) = {
+        let (changed, inode, executable) = {
             use std::os::unix::fs::MetadataExt;
             (
                 Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32),
                 metadata.ino(),
+                metadata.mode() & 0o100 != 0,
             )
         };
         #[cfg(not(unix))]
-        let (changed, inode) = (modified, 0);
-        Self { size: metadata.len(), modified, changed, inode }
+        let (changed, inode, executable) = (modified, 0, false);
+        Self { size: metadata.len(), modified, changed, inode, executable }
     }
 
     pub fn changed_since(self, time: SystemTime) -> bool {

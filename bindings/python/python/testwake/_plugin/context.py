@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from testwake._trace.places import Places
+from testwake._trace.places import FOLDER, Places
 
 #: Variables that the interpreter or the C library reads out of the tracer's sight.
 HIDDEN_VARIABLES = ("TZ", "LANG", "LC_ALL")
@@ -54,13 +54,14 @@ def search_path(places: Places) -> list[str]:
     return list(dict.fromkeys(places.name(it) for it in folders if not places.in_project(it)))
 
 
-def environment() -> dict[str, str]:
+def environment(places: Places) -> dict[str, str]:
     """The variables as the core's own process would read them."""
 
     def clean(text: str) -> str:
         return os.fsencode(text).decode(errors="replace")
 
-    return {clean(name): clean(value) for name, value in os.environ.items()}
+    folder = {} if places.folder == places.root else {FOLDER: places.name(places.folder)}
+    return {clean(name): clean(value) for name, value in os.environ.items()} | folder
 
 
 def options(config: pytest.Config, parser: pytest.Parser) -> str:

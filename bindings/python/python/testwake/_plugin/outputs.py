@@ -20,11 +20,21 @@ _COVERAGE_SETTINGS = {
 
 def outputs(config: pytest.Config, places: Places) -> list[str]:
     found: list[str] = []
-    for target in filter(None, [*map(vars(config.option).get, _OPTIONS), *_of_coverage(config)]):
+    targets = [*map(vars(config.option).get, _OPTIONS), *_of_coverage(config), *_redirections()]
+    for target in filter(None, targets):
         path = places.absolute(config.invocation_params.dir / target)
         if path and places.in_project(path):
             found += _written_in(path, places.started) if os.path.isdir(path) else [path]
     return list(map(places.name, found))
+
+
+def _redirections() -> Iterator[str]:
+    """The files that the shell sends output to, where the system tells."""
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            target = os.readlink(f"/proc/self/fd/{descriptor}")
+            if os.path.isfile(target):
+                yield target
 
 
 def _of_coverage(config: pytest.Config) -> Iterator[str]:

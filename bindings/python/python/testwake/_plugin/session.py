@@ -61,10 +61,11 @@ class Session:
         with self._guarded("every test runs, and none is recorded"):
             workspace = _native.Workspace(self._config.rootpath, discover=False)
             root = workspace.root()
+            places = Places(root, in_child=False)
             start = {
                 "platform": context.platform(),
-                "search_path": context.search_path(Places(root, in_child=False)),
-                "environment": context.environment(),
+                "search_path": context.search_path(places),
+                "environment": context.environment(places),
             }
             run, text = workspace.begin(json.dumps(start))
             briefing = json.loads(text)

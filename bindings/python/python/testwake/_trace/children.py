@@ -26,7 +26,23 @@ if TYPE_CHECKING:
 VARIABLE = "TESTWAKE_TRACE"
 
 #: Programs that read no file but those that their arguments name.
-_FILTERS = frozenset("cat echo false head less more sleep sort tail tee true uname wc".split())
+_FILTERS = frozenset(
+    [
+        "cat",
+        "echo",
+        "false",
+        "head",
+        "less",
+        "more",
+        "sleep",
+        "sort",
+        "tail",
+        "tee",
+        "true",
+        "uname",
+        "wc",
+    ]
+)
 #: Modules of the standard library that run programs only to learn about the machine.
 _SURVEYORS = frozenset(["platform", "ctypes.util", "uuid"])
 
@@ -139,6 +155,8 @@ class Children:
     ) -> str | None:
         if self._is_incidental(frame):
             return None
+        if cwd is None:
+            self._inputs.use_folder()
         folder = os.fsencode(cwd or ".")
         for program in (os.path.join(folder, os.fsencode(it)) for it in programs):
             if not os.path.isfile(program):

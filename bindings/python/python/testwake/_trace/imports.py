@@ -96,7 +96,7 @@ class Imports:
             package = globals.get("__package__") if isinstance(globals, dict) else None
             return self._by_name(_absolute(name, package, level), frame, fromlist or ())
         kind, owner = self._places.owner(frame)
-        if kind in (STANDARD, MACHINERY) or kind == LIBRARY and level > 0:
+        if kind in (STANDARD, MACHINERY) or (kind == LIBRARY and level > 0):
             return None
         name = _absolute(name, frame.f_globals.get("__package__"), level)
         importer = self._places.name(owner) if kind == PROJECT else ""

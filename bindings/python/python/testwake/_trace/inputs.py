@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
-from os import lstat
+from os import getcwd, lstat
+from os.path import isabs
 
-from testwake._trace.places import LIBRARY, MACHINERY, STANDARD
+from testwake._trace.places import FOLDER, LIBRARY, MACHINERY, STANDARD
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,8 +17,22 @@ if TYPE_CHECKING:
 
 #: Callers of `stat` that look only at whether a path is a file, a folder or absent.
 _EXISTENCE = frozenset(
-    "exists lexists isfile isdir islink ismount is_file is_dir is_symlink realpath _joinrealpath "
-    "resolve samefile _access_check".split()
+    [
+        "exists",
+        "lexists",
+        "isfile",
+        "isdir",
+        "islink",
+        "ismount",
+        "is_file",
+        "is_dir",
+        "is_symlink",
+        "realpath",
+        "_joinrealpath",
+        "resolve",
+        "samefile",
+        "_access_check",
+    ]
 )
 #: Callers that copy the environment only to restore it or to hand it on.
 _ENVIRONMENT_CARRIERS = frozenset(["mock.py", "subprocess.py", "pytester.py"])
@@ -68,6 +83,7 @@ class Inputs:
         for name in ("exists", "lexists", "isfile", "isdir", "islink"):
             if not hasattr(getattr(os.path, name), "__code__"):
                 tracer.hook(os.path, name, self._on_probe)
+        tracer.hook(os, "getcwd", self._on_getcwd)
         tracer.hook(os.environ, "encodekey", self._on_variable)
         tracer.hook(os.environ, "decodekey", self._on_all_variables)
         # These serve a second reader from a cache, or read a function without running it.
@@ -85,6 +101,8 @@ class Inputs:
         path = None if owner == MACHINERY else self._places.absolute(argument)
         if path is None:
             return
+        if not isabs(argument):  # type: ignore[arg-type]
+            self.use_folder()
         folder, _, file = path.rpartition(os.sep)
         if folder.endswith(".dist-info") and kind == "read":
             named = folder.rpartition(os.sep)[2].partition("-")[0]
@@ -96,6 +114,18 @@ class Inputs:
             # A library that finds a file by itself, such as a template, tends to keep it.
             if owner == LIBRARY and kind == "read" and not self._was_handed(path, caller):
                 self._tracer.credit(("package", package), kind, name)
+
+    def use_folder(self) -> None:
+        """Notes a use of the current folder, unless the test has chosen that itself."""
+        try:
+            if getcwd() == self._places.folder:
+                self._tracer.note("env", FOLDER)
+        except FileNotFoundError:
+            return
+
+    def _on_getcwd(self) -> None:
+        if self._places.caller(sys._getframe().f_back)[0] != MACHINERY:
+            self.use_folder()
 
     def _made_here(self, path: str) -> bool:
         scope = self._tracer.native.scope()
@@ -186,7 +216,7 @@ class Inputs:
         for it in arguments[:2]:
             function = it.__func__ if type(it) is type(self.use) else it  # type: ignore[attr-defined]
             if type(function) is type(Inputs.use):
-                code = function.__code__  # type: ignore[attr-defined]
+                code = function.__code__
                 path = self._places.absolute(code.co_filename)
                 if path and path.endswith(".py") and self._places.in_project(path):
                     typed = sys.version_info >= (3, 14) or bool(function.__annotations__)

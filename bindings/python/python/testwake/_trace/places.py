@@ -23,9 +23,23 @@ STANDARD = "standard"
 #: pytest, the import system and the like, whose own reads are no input of a test.
 MACHINERY = "machinery"
 
+#: Stands among the variables for the folder that the run starts in, if that is not the root.
+FOLDER = "<working folder>"
+
 _RUNNER = frozenset(
-    "_pytest pytest pluggy iniconfig xdist execnet coverage pytest_cov pytest_randomly "
-    "pytest_rerunfailures debugpy".split()
+    [
+        "_pytest",
+        "pytest",
+        "pluggy",
+        "iniconfig",
+        "xdist",
+        "execnet",
+        "coverage",
+        "pytest_cov",
+        "pytest_randomly",
+        "pytest_rerunfailures",
+        "debugpy",
+    ]
 )
 _RUNNER_PARTS = {
     # Helpers that tests call.
@@ -47,6 +61,7 @@ def _folder(path: str) -> str:
 class Places:
     def __init__(self, root: str, *, in_child: bool) -> None:
         self.root = root
+        self.folder = getcwd()
         self.started = time()
         self._inside = _folder(root)
         self._in_child = in_child

@@ -87,7 +87,7 @@ class Recording:
             self.tracer.native.survivors(count=True)
 
     def report(self) -> dict[str, object]:
-        """Stops tracing, and gives the `items`, `scopes`, `written` and `found_path` of a report."""
+        """Stops tracing, and gives its part of the core's `Report`."""
         tracer = self.tracer
         self.count_survivors()
         tracer.stop()

@@ -174,6 +174,7 @@ impl Extractor<'_> {
             only_writes: !uses.leaks,
             memoizes: habits.iter().any(Habits::memoizes),
             fills_arguments: habits.iter().any(|it| !it.fills.is_empty()),
+            caches_in_argument: habits[0].caches_in_argument(),
             functions: Vec::new(),
         };
         let statements = &function.body[usize::from(docstring.is_some())..];

@@ -63,7 +63,8 @@ pub struct Watch {
     /// The first line of its code object.
     pub line: u32,
     pub kind: WatchKind,
-    /// The parameter whose object keeps the result, for `Lazy` and `Kept`.
+    /// For `Lazy` and `Kept`, the objects that keep the result: dotted paths from its parameters,
+    /// with spaces between.
     pub holder: String,
 }
 

@@ -213,7 +213,7 @@ impl<'a> Writes<'a, '_> {
                 }
                 _ if memoized => (WatchKind::Memoized, ""),
                 _ if function.writes_globals && keeps_globally => (shared, ""),
-                _ if function.branches && !checked.is_empty() => (shared, ""),
+                _ if own.lends_cache || function.branches && !checked.is_empty() => (shared, ""),
                 (Some(Keeps::Privately), _) => (shared, ""),
                 (Some(Keeps::Hidden(holder)), _) => (WatchKind::Kept, &**holder),
                 (Some(Keeps::OnParameter(holder)), _) => (WatchKind::Lazy, &**holder),
