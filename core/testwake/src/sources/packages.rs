@@ -117,7 +117,8 @@ impl Packages {
                 self.distributions.iter().filter(here).filter(|it| it.modules.contains(name)),
             );
             let importable = |it: &&String| {
-                *it == name || [".py", ".so", ".pyd"].iter().any(|end| it.ends_with(end))
+                *it == name && folder.join(it).is_dir()
+                    || [".py", ".so", ".pyd"].iter().any(|end| it.ends_with(end))
             };
             let found = names.iter().filter(|it| module_of(it) == name).filter(importable);
             // A folder around the project is the project.

@@ -24,6 +24,9 @@ _STATEMENT = next(
     if op not in compile("a = 0, b; a = 0; a = None", "", "exec").co_code[::2]
 )
 
+_BYSTANDERS = (STANDARD, MACHINERY)
+_NOT_INPUTS = sys.stdlib_module_names | {"_pytest"}
+
 
 def _absolute(name: str, package: object, level: int) -> str:
     if level <= 0 or not isinstance(package, str):
@@ -72,13 +75,15 @@ class Imports:
 
     def note_loaded(self) -> None:
         """Notes the modules that were imported before tracing began."""
-        for name, module in list(sys.modules.items()):
+        installed = set(sys.stdlib_module_names)
+        for name, module in sorted(sys.modules.items(), key=lambda it: it[0]):
             top = name.partition(".")[0]
-            if top not in sys.stdlib_module_names and not top.startswith("__"):
+            if top not in installed and not top.startswith("__"):
                 path = self._file(module)
                 if path and self._places.in_project(path):
                     self._tracer.note("untraced", self._places.name(path))
-                elif path and name == top:
+                elif path:
+                    installed.add(top)
                     self._tracer.note("scope", ("package", top))
 
     def _on_import(
@@ -92,11 +97,13 @@ class Imports:
         frame = sys._getframe().f_back
         if not isinstance(name, str):
             return None
+        kind, owner = self._places.owner(frame) if frame else (STANDARD, "")
+        if kind in _BYSTANDERS and (level > 0 or name.partition(".")[0] in _NOT_INPUTS):
+            return None
         if frame is None or frame.f_code.co_code[frame.f_lasti] != _STATEMENT:
             package = globals.get("__package__") if isinstance(globals, dict) else None
             return self._by_name(_absolute(name, package, level), frame, fromlist or ())
-        kind, owner = self._places.owner(frame)
-        if kind in (STANDARD, MACHINERY) or (kind == LIBRARY and level > 0):
+        if kind in _BYSTANDERS or (kind == LIBRARY and level > 0):
             return None
         name = _absolute(name, frame.f_globals.get("__package__"), level)
         importer = self._places.name(owner) if kind == PROJECT else ""

@@ -38,6 +38,15 @@ fn decorators(list: &[ast::Decorator]) -> Vec<ComparableDecorator<'_>> {
     list.iter().map(Into::into).collect()
 }
 
+/// The target and the value of an assignment.
+fn assignment(statement: &Stmt) -> Option<(&Expr, &Expr)> {
+    match statement {
+        Stmt::Assign(it) => Some((it.targets.first()?, &it.value)),
+        Stmt::AnnAssign(it) => Some((&it.target, it.value.as_deref()?)),
+        _ => None,
+    }
+}
+
 fn is_test_class(class: &ast::StmtClassDef) -> bool {
     class.name.starts_with("Test")
         || class.bases().iter().any(|base| names::last_name(base).contains("TestCase"))
@@ -73,13 +82,22 @@ impl<'a> Outline<'a> {
     }
 
     fn containers(&self) -> Vec<String> {
-        let assignments = self.statements.iter().filter_map(|statement| match statement {
-            Stmt::Assign(it) => Some((it.targets.first()?, &*it.value)),
-            Stmt::AnnAssign(it) => Some((&*it.target, it.value.as_deref()?)),
-            _ => None,
-        });
+        let assignments = self.statements.iter().copied().filter_map(assignment);
         let containers = assignments.filter(|(_, value)| names::is_container(value));
-        containers.map(|(target, _)| names::last_name(target).to_owned()).collect()
+        // An attribute that `__init__` assigns is each instance's own.
+        let setup = self
+            .methods
+            .iter()
+            .filter(|it| it.1.name.as_str() == "__init__")
+            .flat_map(|it| &it.1.body);
+        let own: Vec<&str> = setup
+            .filter_map(assignment)
+            .filter(|it| it.0.is_attribute_expr())
+            .map(|it| names::last_name(it.0))
+            .collect();
+        let shared =
+            containers.map(|(target, _)| names::last_name(target)).filter(|it| !own.contains(it));
+        shared.map(str::to_owned).collect()
     }
 }
 
