@@ -5,7 +5,7 @@
 #   make lint      formatting, clippy, ruff and mypy; `make format` fixes what it can
 #   make bench     seeded faults in real projects, against two other selectors
 #   make dist      a release wheel and an sdist, in dist/
-#   make install   a debug wheel, in .venv
+#   make wheel     a debug wheel, in .venv
 
 # The interpreter for .venv. By default it is the newest on PATH or under pyenv.
 PYTHON ?=
@@ -32,47 +32,60 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 # The scenarios start pytest thousands of times, and reuse the plugins that the outer run compiled.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-rust test-python test-other-pythons lint format bench dist install clean FORCE
+.PHONY: demo test test-rust test-python test-other-pythons lint format bench bench-python dist dist-python wheel clean FORCE
 .NOTPARALLEL:
 
-demo: install
+# Each file in make/ adds its part's targets to these lists.
+TESTS := test-rust test-python test-other-pythons
+LINTS :=
+FORMATS :=
+BENCHES :=
+DISTS :=
+.DEFAULT_GOAL := demo
+include $(sort $(wildcard make/*.mk))
+
+demo: wheel
 	@PATH="$(BIN):$$PATH" tools/demo.sh
 
-test: test-rust test-python test-other-pythons
+test: $(TESTS)
 
 test-rust:
 	cargo test
 
-test-python: install
-	"$(BIN)/python" -m pytest tests $(PYTEST_ARGS)
+test-python: wheel
+	"$(BIN)/python" -m pytest tests/python tests/test_demo.py tests/test_scenarios.py $(PYTEST_ARGS)
 
-test-other-pythons: install
+test-other-pythons: wheel
 	tools/test-other-pythons.sh "$(BIN)/python" $(WHEELS)/debug/*.whl $(TARGET)/venvs $(PYTEST_ARGS)
 
-lint: $(VENV)/.requirements
+lint: $(VENV)/.requirements $(LINTS)
 	cargo fmt --all --check
 	PYO3_PYTHON="$(BIN)/python" cargo clippy --workspace --all-targets -- -D warnings
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
 
-format: $(VENV)/.requirements
+format: $(VENV)/.requirements $(FORMATS)
 	cargo fmt --all
 	"$(BIN)/ruff" check --fix-only
 	"$(BIN)/ruff" format
 
-bench: $(WHEELS)/release/.built
+bench: bench-python $(BENCHES)
+
+bench-python: $(WHEELS)/release/.built
 	@status=0; for project in $(BENCH_PROJECTS); do \
 		"$(BIN)/python" tests/faults/run.py tests/faults/$$project.json $(BENCH_TOOLS) \
 			--wheel $(WHEELS)/release/*.whl $(BENCH_ARGS) || status=1; \
 	done; exit $$status
 
-dist: $(WHEELS)/release/.built
+dist: dist-python $(DISTS)
+
+dist-python: $(WHEELS)/release/.built
 	rm -rf dist
 	"$(BIN)/maturin" sdist --out dist
 	cp $(WHEELS)/release/*.whl dist/
 
-install: $(VENV)/.installed
+wheel: $(VENV)/.installed
 
 clean:
 	rm -rf $(VENV) $(TARGET) dist

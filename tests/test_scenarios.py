@@ -69,7 +69,7 @@ def test_scenario_under_xdist(name: str) -> None:
 
 
 @pytest.mark.shuffled_scenarios
-@pytest.mark.skipif(not SHUFFLER.is_dir(), reason="`make install` brings pytest-randomly")
+@pytest.mark.skipif(not SHUFFLER.is_dir(), reason="`make wheel` brings pytest-randomly")
 @pytest.mark.parametrize("name", ["cache-global-dict", "function-body", "shared-fixture"])
 def test_scenario_shuffled(name: str) -> None:
     """Another seed changes which test fills a cache, and is no reason to run more."""

@@ -36,7 +36,7 @@ def test_loadgroup(project):
     project.wake("-n2", "--dist=loadgroup").expect(failed="test_add test_add_many")
 
 
-@pytest.mark.skipif(not SHUFFLER.is_dir(), reason="`make install` brings pytest-randomly")
+@pytest.mark.skipif(not SHUFFLER.is_dir(), reason="`make wheel` brings pytest-randomly")
 def test_randomly_keeps_its_order_and_a_new_seed_runs_nothing(project):
     project.env["PYTHONPATH"] = str(SHUFFLER)
     shuffled = project.pytest("--randomly-seed=1").passed

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
-use testwake::{Changes, ScanRequest, SelectRequest, Subject};
+use testwake::{Changes, RunRequest, ScanRequest, SelectRequest, Subject};
 
 use crate::help;
 
@@ -40,6 +40,21 @@ pub enum Command {
     #[command(after_help = help::EXPLAIN, override_usage = "testwake explain <TEST> [OPTIONS]")]
     Explain(Explain),
 
+    /// Build, then run the tests that a change can affect and record the results
+    #[command(after_help = help::RUN)]
+    Run(Run),
+
+    /// Record the results in JUnit XML files
+    #[command(after_help = help::INGEST)]
+    Ingest {
+        /// The files, which count as one run
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// Print the reply as JSON
+        #[arg(long)]
+        json: bool,
+    },
+
     /// Replace the imported graph with a graph file
     #[command(after_help = help::IMPORT)]
     Import {
@@ -54,7 +69,7 @@ pub enum Command {
     #[command(after_help = help::EXPORT)]
     Export,
 
-    /// Bring the graph up to date from the project's sources
+    /// Bring the graph up to date from the project's sources or build tree
     #[command(after_help = help::SCAN)]
     Scan(Scan),
 
@@ -109,7 +124,7 @@ pub struct Explain {
 
     /// Read a saved selection instead of selecting: its id, the start of it, or last
     #[arg(long, value_name = "ID")]
-    #[arg(conflicts_with_all = ["base", "head", "files", "ordering", "max_tests", "budget"])]
+    #[arg(conflicts_with_all = ["base", "head", "files", "ordering", "max_tests", "budget", "manifest"])]
     selection: Option<String>,
 
     /// Print the reply as JSON
@@ -121,10 +136,55 @@ pub struct Explain {
 }
 
 #[derive(Args)]
-pub struct Scan {
-    /// The test runner [default: the remembered one, or else the detected one]
+pub struct Run {
+    #[command(flatten)]
+    setup: Setup,
+
+    /// Run every test
+    #[arg(long, conflicts_with_all = ["base", "head", "files"])]
+    all: bool,
+
+    /// Take the build tree as it is
+    #[arg(long)]
+    no_build: bool,
+
+    /// Print the reply as JSON, and the runner's output on standard error
+    #[arg(long)]
+    pub json: bool,
+
+    /// Further arguments for the runner
+    #[arg(last = true, value_name = "ARG")]
+    args: Vec<String>,
+
+    #[command(flatten)]
+    scope: Scope,
+}
+
+#[derive(Args)]
+pub struct Setup {
+    /// The test runner [default: the one remembered, in the manifest, or detected]
     #[arg(long, value_name = "KIND")]
     runner: Option<Runner>,
+
+    /// The build tree of CMake or Meson [default: found in the same way]
+    #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    pub build_dir: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Policy {
+    /// The manifest, which must exist [default: impacted_tests.json, if there is one]
+    #[arg(long, value_name = "PATH")]
+    pub manifest: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Scan {
+    #[command(flatten)]
+    setup: Setup,
+
+    #[command(flatten)]
+    policy: Policy,
 
     /// Print the reply as JSON
     #[arg(long)]
@@ -137,6 +197,9 @@ const RANKING: &str = "Order and caps";
 // The flags that decide which tests a selection holds, and in what order.
 #[derive(Args)]
 struct Scope {
+    #[command(flatten)]
+    policy: Policy,
+
     /// Also count what differs from the merge base with this git ref
     #[arg(long, value_name = "REF", help_heading = CHANGES)]
     base: Option<String>,
@@ -198,6 +261,44 @@ enum Ordering {
 #[derive(Clone, Copy, ValueEnum)]
 enum Runner {
     Pytest,
+    Jest,
+    Vitest,
+    Node,
+    Ctest,
+    Meson,
+    Bazel,
+    Command,
+}
+
+impl Setup {
+    pub fn runner(&self) -> Option<testwake::Runner> {
+        self.runner.map(|runner| match runner {
+            Runner::Pytest => testwake::Runner::Pytest,
+            Runner::Jest => testwake::Runner::Jest,
+            Runner::Vitest => testwake::Runner::Vitest,
+            Runner::Node => testwake::Runner::Node,
+            Runner::Ctest => testwake::Runner::Ctest,
+            Runner::Meson => testwake::Runner::Meson,
+            Runner::Bazel => testwake::Runner::Bazel,
+            Runner::Command => testwake::Runner::Command,
+        })
+    }
+}
+
+impl Run {
+    pub fn request(&self) -> RunRequest {
+        let mut request = RunRequest::default();
+        request.select = self.scope.request();
+        if self.all {
+            request.select.changes = Changes::All;
+        }
+        request.runner = self.setup.runner();
+        request.build_dir = self.setup.build_dir.clone();
+        request.build = !self.no_build;
+        request.args = self.args.clone();
+        request.quiet_stdout = self.json;
+        request
+    }
 }
 
 impl Scope {
@@ -215,6 +316,7 @@ impl Scope {
         };
         request.max_tests = self.max_tests;
         request.budget = self.budget;
+        request.manifest = self.policy.manifest.clone();
         request
     }
 }
@@ -246,7 +348,9 @@ impl Explain {
 impl Scan {
     pub fn request(&self) -> ScanRequest {
         let mut request = ScanRequest::default();
-        request.runner = self.runner.map(|Runner::Pytest| testwake::Runner::Pytest);
+        request.runner = self.setup.runner();
+        request.build_dir = self.setup.build_dir.clone();
+        request.manifest = self.policy.manifest.clone();
         request
     }
 }

@@ -7,9 +7,9 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 use testwake::{Error, Selection, Workspace};
 
-use crate::args::{Cli, Command, Select};
+use crate::args::{Cli, Command, Run, Select};
 use crate::console::{Console, Stream};
-use crate::exit::{self, Failure, SUCCESS};
+use crate::exit::{self, FAILURE, Failure, SUCCESS};
 use crate::{print, progress};
 
 /// Returns the exit code.
@@ -23,6 +23,12 @@ pub fn execute(cli: Cli, console: &mut Console) -> Result<i32, Failure> {
             let explain = |workspace: &Workspace| workspace.explain(&flags.test, &flags.subject());
             let reply = progress::show(workspace()?, err, "explaining", explain)?;
             if flags.json { print::json(out, &reply) } else { print::explanation(out, &reply) }?;
+        }
+        Command::Run(flags) => return run(&workspace()?, &flags, console),
+        Command::Ingest { files, json } => {
+            let ingest = |workspace: &Workspace| workspace.ingest_junit(&files);
+            let reply = progress::show(workspace()?, err, "reading results", ingest)?;
+            if json { print::json(out, &reply) } else { print::ingested(console, &reply) }?;
         }
         Command::Import { file, json } => {
             let workspace = workspace()?;
@@ -52,6 +58,21 @@ fn select(workspace: Workspace, flags: &Select, console: &mut Console) -> Result
     // The verdict's code stands even if nobody reads the list to its end.
     exit::unless_closed_pipe(print_selection(&selection, flags, console))?;
     Ok(if flags.exit_code { exit::of_verdict(selection.verdict) } else { SUCCESS })
+}
+
+fn run(workspace: &Workspace, flags: &Run, console: &mut Console) -> Result<i32, Failure> {
+    let Console { out, err } = console;
+    let announce = |selection: &Selection| {
+        let _ = print::summary(err, selection, false)
+            .and_then(|()| print::cap_warning(err, selection))
+            .and_then(|()| err.flush());
+    };
+    let report = workspace.run_with(&flags.request(), announce)?;
+    if flags.json {
+        exit::unless_closed_pipe(print::json(out, &report))?;
+    }
+    let _ = print::ran(err, &report);
+    Ok(if report.passed { SUCCESS } else { FAILURE })
 }
 
 fn print_selection(selection: &Selection, flags: &Select, console: &mut Console) -> io::Result<()> {

@@ -28,6 +28,17 @@ pub const EXPLAIN: &str = examples! {
     "testwake explain core:parse --selection last     # even if the graph has changed since"
 };
 
+pub const RUN: &str = examples! {
+    "testwake run                                     # what changed since each test last passed"
+    "testwake run --runner meson --build-dir build --base main"
+    "testwake run --runner ctest -- --parallel 8      # arguments for the runner"
+};
+
+pub const INGEST: &str = examples! {
+    "testwake ingest build/meson-logs/testlog.junit.xml"
+    "testwake ingest reports/*.xml --json"
+};
+
 pub const IMPORT: &str = examples! {
     "testwake import graph.json"
     "python3 tools/graph.py | testwake import -"
@@ -41,6 +52,7 @@ pub const EXPORT: &str = examples! {
 pub const SCAN: &str = examples! {
     "testwake scan"
     "testwake scan --runner pytest --json"
+    "testwake scan --runner meson --build-dir build"
 };
 
 pub const STATUS: &str = examples! {

@@ -2,11 +2,13 @@
 
 mod explanation;
 mod json;
+mod results;
 mod selection;
 mod store;
 mod words;
 
 pub use explanation::explanation;
 pub use json::{agent, json};
+pub use results::{ingested, ran};
 pub use selection::{cap_warning, summary, tests};
 pub use store::{imported, scanned, status};

@@ -26,11 +26,11 @@ pub struct Derivation<'g> {
 }
 
 impl<'g> Derivation<'g> {
-    /// Joins what each of `provenances` has for `test`.
+    /// Joins what each of `provenances` has for `test`. They may be of different graphs.
     pub fn of(test: &Node<'g>, provenances: &[Provenance<'g>]) -> Result<Self, PageError> {
         let mut this = Self { test: test.id(), changed: BTreeSet::new(), edges: Vec::new() };
         for provenance in provenances {
-            let Some(start) = provenance.number_of(test) else { continue };
+            let Some(start) = provenance.find(test.id())? else { continue };
             let (nodes, equations) = (provenance.nodes(), provenance.equations()?);
             let mut seen = vec![false; nodes.len()];
             seen[start as usize] = true;

@@ -92,9 +92,13 @@ impl Graph {
 
     /// Every test with its duration, sorted by id. This reads each layer that has tests.
     pub fn tests(&self) -> Result<Vec<(&str, Option<f64>)>> {
+        self.tests_with_prefix("")
+    }
+
+    pub fn tests_with_prefix(&self, prefix: &str) -> Result<Vec<(&str, Option<f64>)>> {
         let mut tests = Vec::new();
         for layer in &self.layers {
-            tests.extend(layer.tests()?);
+            tests.extend(layer.tests_with_prefix(prefix)?);
         }
         tests.sort_by_key(|&(id, duration)| (id, duration.is_none()));
         tests.dedup_by_key(|&mut (id, _)| id);

@@ -99,12 +99,23 @@ impl Layer {
         Ok(listing)
     }
 
+    pub fn ids_of_component(&self, name: &str) -> Result<Vec<&str>> {
+        let number = self.root.components.iter().position(|it| it.0 == name);
+        let records = number.map(|it| self.with_prefix(it as u32, "")).transpose()?;
+        let real = records.into_iter().flatten().filter(|record| !record.is(flag::GHOST));
+        Ok(real.map(|record| record.id).collect())
+    }
+
     /// Every test with its duration. This reads the whole layer, unless it has none.
     pub fn tests(&self) -> Result<Vec<(&str, Option<f64>)>> {
+        self.tests_with_prefix("")
+    }
+
+    pub(crate) fn tests_with_prefix(&self, prefix: &str) -> Result<Vec<(&str, Option<f64>)>> {
         if self.root.size.tests == 0 {
             return Ok(Vec::new());
         }
-        let records = self.real_records("")?;
+        let records = self.real_records(prefix)?;
         let tests = records.iter().filter(|record| record.is(flag::TEST));
         Ok(tests.map(|record| (record.id, record.duration)).collect())
     }

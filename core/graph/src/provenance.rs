@@ -79,6 +79,14 @@ impl<'g> Provenance<'g> {
         self.numbers.get(&node.site()).copied()
     }
 
+    /// The number of the node with this id, if it was reached.
+    pub fn find(&self, id: &str) -> Result<Option<u32>> {
+        if self.nodes.is_empty() {
+            return Ok(None);
+        }
+        Ok(self.graph.find(id)?.and_then(|node| self.number_of(&node)))
+    }
+
     pub fn components(&self) -> BTreeSet<&'g str> {
         let mut components = BTreeSet::new();
         let mut last = None;

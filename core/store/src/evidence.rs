@@ -76,6 +76,24 @@ impl Store {
         })
     }
 
+    pub fn has_tests(&self, platform: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM tests WHERE platform = ?";
+        self.read(|connection| connection.prepare_cached(sql)?.exists([platform]))
+    }
+
+    /// The tests that failed last time, sorted. It reads no others.
+    pub fn failing(&self, platform: &str) -> Result<Vec<String>> {
+        let sql = "SELECT id FROM tests INDEXED BY failing_tests
+                   WHERE platform = ? AND failing ORDER BY id";
+        self.read(|connection| rows(connection, sql, [platform], |row| row.get(0)))
+    }
+
+    pub fn history(&self, platform: &str, id: &str) -> Result<History> {
+        let sql = "SELECT outcomes FROM tests WHERE platform = ? AND id = ?";
+        let found = self.read(|it| rows(it, sql, (platform, id), |row| outcomes_at(row, 0)))?;
+        Ok(found.first().map(|outcomes| history(outcomes)).unwrap_or_default())
+    }
+
     /// The snapshots that latest passes and collections stand on.
     pub fn snapshots(&self, platform: &str) -> Result<Vec<Digest>> {
         let sql = "SELECT snapshot FROM tests WHERE platform = ?1 AND snapshot NOT NULL

@@ -38,6 +38,8 @@ CREATE TABLE tests (
     PRIMARY KEY (platform, id)
 ) STRICT, WITHOUT ROWID;
 
+CREATE INDEX failing_tests ON tests (platform, id) WHERE failing;
+
 -- The few passes before a test's latest. `run` is the run that replaced each.
 CREATE TABLE earlier_passes (
     platform TEXT NOT NULL,

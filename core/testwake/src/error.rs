@@ -22,6 +22,19 @@ pub enum Error {
         problem: String,
     },
 
+    /// A file of results is malformed. Nothing was recorded.
+    #[error("{name}: {problem}")]
+    InvalidResults {
+        /// The file.
+        name: String,
+        /// The place in it, and what is wrong there.
+        problem: String,
+    },
+
+    /// A runner or build tool cannot be started, or its files cannot be understood.
+    #[error("{0}")]
+    Runner(String),
+
     /// There is nothing to select from.
     #[error(
         "no graph in {}; run `pytest --testwake`, `testwake scan` or `testwake import FILE` first",
@@ -65,6 +78,8 @@ impl Error {
         match self {
             Self::Usage(_) => "usage",
             Self::InvalidGraph { .. } => "invalid_graph",
+            Self::InvalidResults { .. } => "invalid_results",
+            Self::Runner(_) => "runner",
             Self::NoGraph { .. } => "no_graph",
             Self::UnknownTest { .. } => "unknown_test",
             Self::UnknownSelection(_) => "unknown_selection",

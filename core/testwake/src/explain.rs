@@ -2,10 +2,14 @@
 //! two cannot disagree.
 
 use testwake_graph::{Derivation, Graph, Label, NamedEdge, Node, Provenance, path_of};
+use testwake_policy::PathGlob;
 
 use crate::saved::{Saved, selection_id};
-use crate::view::{CONTEXT, Context};
-use crate::{Edge, Error, Explanation, REPLY_VERSION, Reason, Result, Subject, Workspace};
+use crate::selecting::rules::{rule_graph, rule_provenance};
+use crate::workspace::DEFAULT_COMPONENT;
+use crate::{
+    Edge, Error, Explanation, Fallback, REPLY_VERSION, Reason, Result, Rule, Subject, Workspace,
+};
 
 const SUGGESTIONS: usize = 5;
 
@@ -15,7 +19,7 @@ impl Workspace {
         match subject {
             Subject::Fresh(request) => {
                 request.check()?;
-                self.with_view(|view| {
+                self.with_view(request.manifest.as_deref(), |view| {
                     let saved = view.select(request)?.saved;
                     self.explain_saved(test, selection_id(&saved.page()), &saved)
                 })
@@ -38,6 +42,8 @@ impl Workspace {
             found => found?,
         };
         let test = node.id();
+        let rules: Vec<_> = saved.rules.iter().filter(|it| it.selects(test)).cloned().collect();
+        let rule_graph = rule_graph(&rules, &graph)?;
         let mut reaching = Vec::new();
         for wave in &saved.waves {
             let provenance = Provenance::restore(&graph, &wave.provenance)?;
@@ -45,24 +51,32 @@ impl Workspace {
                 reaching.push(provenance);
             }
         }
-        let derivation = Derivation::of(&node, &reaching)?;
-        let chain = derivation.chain();
-        let ground = saved.always_run.iter().find(|(id, _)| id == test).map(|(_, ground)| *ground);
+        let mut derivation = Derivation::of(&node, &reaching)?;
+        let end = || derivation.chain().last().map_or(test, |edge| edge.to);
+        let changed = (!reaching.is_empty()).then(|| format!("{} changed", end()));
+        if !rules.is_empty() {
+            reaching.push(rule_provenance(&rules, &rule_graph)?);
+            derivation = Derivation::of(&node, &reaching)?;
+        }
+        let (chain, ground) = (derivation.chain(), saved.ground(test));
         let doubted = saved.doubted.as_ref().is_none_or(|tests| tests.iter().any(|id| id == test));
-        let fallbacks = saved.fallbacks.iter().filter(|it| doubted && it.runs_everything());
-        let fallbacks: Vec<_> = fallbacks.cloned().collect();
-
-        let cause = if !reaching.is_empty() {
-            let changed = format!("{} changed", chain.last().map_or(test, |edge| edge.to));
-            Some((
-                Reason::Change,
-                ground.map_or(changed.clone(), |it| format!("{changed}, and {}", it.words())),
-            ))
-        } else if let Some(ground) = ground {
-            Some((Reason::AlwaysRun, ground.words().to_owned()))
-        } else {
-            fallbacks.first().map(|it| (Reason::Fallback, it.message.clone()))
+        let on_its_way = |id: &str| {
+            derivation.changed.contains(id) || derivation.edges.iter().any(|edge| edge.to == id)
         };
+        let applies = |it: &&Fallback| match it.names_tests() {
+            true => doubted,
+            false => it.path.as_deref().is_some_and(on_its_way),
+        };
+        let fallbacks: Vec<_> = saved.fallbacks.iter().filter(applies).cloned().collect();
+        let doubt = fallbacks.iter().find(|it| it.names_tests());
+
+        let reason = match (&changed, rules.is_empty()) {
+            (Some(_), _) => Some(Reason::Change),
+            (None, false) => Some(Reason::Rule),
+            (None, true) => ground.map(|_| Reason::AlwaysRun),
+        };
+        let cause = reason.map(|reason| (reason, saved.grounds(test, changed)));
+        let cause = cause.or_else(|| doubt.map(|it| (Reason::Fallback, it.message.clone())));
         let capped = saved.capped.iter().any(|id| id == test);
         let selected = cause.is_some() && !capped;
         let (reason, summary) = match cause {
@@ -72,7 +86,7 @@ impl Workspace {
             Some(cause) => cause,
             None => exclusion(&graph, &node, saved),
         };
-        let alternatives = [(ground.is_some(), "always_run"), (!fallbacks.is_empty(), "fallback")];
+        let alternatives = [(ground.is_some(), "always_run"), (doubt.is_some(), "fallback")];
         let alternatives: Vec<&str> =
             alternatives.iter().filter(|it| it.0).map(|it| it.1).collect();
         Ok(Explanation {
@@ -87,11 +101,15 @@ impl Workspace {
             edges: derivation.edges.iter().map(edge).collect(),
             expression: derivation.expression(&alternatives),
             fallbacks,
+            rules: rules
+                .into_iter()
+                .map(|it| Rule { id: it.id, rationale: it.rationale })
+                .collect(),
         })
     }
 
     fn has_run(&self, test: &str) -> Result<bool> {
-        let platform = self.setting::<Context>(CONTEXT)?.unwrap_or_default().platform;
+        let platform = self.last_platform()?.unwrap_or_default();
         Ok(self.store()?.tests(&platform)?.iter().any(|it| it.id == test))
     }
 
@@ -124,6 +142,7 @@ fn first_seen(test: &str, selection: String) -> Explanation {
         edges: Vec::new(),
         expression: format!("[{test}] = always_run"),
         fallbacks: Vec::new(),
+        rules: Vec::new(),
     }
 }
 
@@ -133,7 +152,15 @@ fn edge(&NamedEdge { from, to, label }: &NamedEdge<'_>) -> Edge {
 }
 
 fn exclusion(graph: &Graph, test: &Node<'_>, saved: &Saved) -> (Reason, String) {
-    let mut components = graph.components_of(test).peekable();
+    let claims = |globs: &[String]| {
+        let mut globs = globs.iter().filter_map(|it| PathGlob::try_from(it.clone()).ok());
+        globs.any(|glob| glob.matches(path_of(test.id())))
+    };
+    let claimed: Vec<&str> =
+        saved.claims.iter().filter(|it| claims(&it.1)).map(|it| it.0.as_str()).collect();
+    let own =
+        graph.components_of(test).filter(|&name| claimed.is_empty() || name != DEFAULT_COMPONENT);
+    let mut components = claimed.iter().copied().chain(own).peekable();
     let component = components.peek().copied().unwrap_or_default();
     if saved.since_last_pass {
         (

@@ -6,7 +6,6 @@
 mod entry;
 mod ids;
 mod link;
-mod near;
 mod place;
 mod read;
 #[cfg(test)]

@@ -51,7 +51,7 @@ impl Workspace {
 
     /// Writes the whole graph, imported, scanned and recorded, as a graph file.
     pub fn export(&self, out: &mut dyn Write) -> Result<()> {
-        let view = self.with_view(|view| Ok((view.graph.clone(), view.durations())))?;
+        let view = self.with_view(None, |view| Ok((view.graph.clone(), view.durations()?)))?;
         flatten(&view.0, &view.1)?.write(out).map_err(Error::io("the exported graph"))
     }
 }

@@ -26,6 +26,7 @@
 
 #![warn(missing_docs)]
 
+mod declared;
 mod discovery;
 mod error;
 mod evidence;
@@ -33,11 +34,17 @@ mod explain;
 mod git;
 mod graph_file;
 mod import_export;
+mod junit;
 mod paths;
+mod policy;
+mod present;
 #[doc(hidden)]
 pub mod pytest;
 mod reply;
 mod request;
+mod results;
+mod runners;
+mod running;
 mod saved;
 mod selecting;
 mod sources;
@@ -49,4 +56,5 @@ mod workspace;
 pub use error::{Error, Result};
 pub use reply::*;
 pub use request::*;
+pub use results::{Ingested, Outcome, RunReport, TestResult};
 pub use workspace::Workspace;

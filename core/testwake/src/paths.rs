@@ -14,7 +14,7 @@ pub(crate) fn real_folder(folder: &Path) -> Result<PathBuf> {
 }
 
 /// Resolves `.` and `..` without looking at the disk.
-fn tidy(path: &Path) -> PathBuf {
+pub(crate) fn tidy(path: &Path) -> PathBuf {
     let mut tidied = PathBuf::new();
     for part in path.components() {
         match part {
@@ -24,6 +24,12 @@ fn tidy(path: &Path) -> PathBuf {
         }
     }
     tidied
+}
+
+/// The file may be gone, so this resolves the nearest folder that is not.
+fn through_links(path: &Path) -> Option<PathBuf> {
+    path.ancestors()
+        .find_map(|it| Some(tidy(&it.canonicalize().ok()?.join(path.strip_prefix(it).ok()?))))
 }
 
 /// `path` from `root`, with `../` if it is outside; "." for the root itself.
@@ -45,6 +51,13 @@ pub(crate) fn join(folder: &str, name: &str) -> String {
 }
 
 impl Workspace {
+    /// Where a path that the caller gave is. It need not exist.
+    pub(crate) fn locate(&self, typed: &Path) -> PathBuf {
+        let here = tidy(&self.folder.join(typed));
+        let real = || through_links(&here).filter(|it| it.starts_with(self.root()));
+        if here.starts_with(self.root()) { here } else { real().unwrap_or(here) }
+    }
+
     /// The ids that typed text may mean, likeliest first: its path is read from the current
     /// folder, then from the root, then through links; last comes the text as it is, since an
     /// imported id need not be a path.
@@ -52,10 +65,7 @@ impl Workspace {
         let (path, symbol) = typed.find("::").map_or((typed, ""), |at| typed.split_at(at));
         let path = path.replace('\\', "/");
         let here = tidy(&self.folder.join(&path));
-        // The file may be gone, so resolve the nearest folder that is not.
-        let through_links = here
-            .ancestors()
-            .find_map(|it| Some(tidy(&it.canonicalize().ok()?.join(here.strip_prefix(it).ok()?))));
+        let through_links = through_links(&here);
         let mut places = vec![here, tidy(&self.root().join(&path))];
         places.extend(through_links);
         places.sort_by_key(|place| !place.starts_with(self.root()));

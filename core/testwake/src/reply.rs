@@ -32,6 +32,8 @@ pub enum Cause {
     AlwaysRun,
     /// A doubt selects it; the reply's fallbacks name the doubt.
     Fallback,
+    /// A rule of the manifest maps a changed path to it.
+    Rule,
 }
 
 /// Why a test is selected or skipped.
@@ -45,6 +47,8 @@ pub enum Reason {
     AlwaysRun,
     /// Selected: a doubt selects it.
     Fallback,
+    /// Selected: a rule of the manifest maps a changed path to it.
+    Rule,
     /// Skipped: affected, but beyond the cap.
     Capped,
     /// Skipped: it passed earlier on these very inputs.
@@ -68,6 +72,20 @@ pub enum FallbackKind {
     UnknownSymbol,
     /// Git could not say what changed. Everything runs.
     Git,
+    /// The manifest is invalid, missing or changed, or names no test. Everything runs.
+    Manifest,
+    /// A changed path under a fallback glob that no rule matches. Everything runs.
+    Unreviewed,
+    /// A changed path that the graph does not know, in a component. That component's tests run.
+    Component,
+    /// The build tree is missing or out of date, or its definition changed. Everything runs.
+    Build,
+    /// Something that analysis cannot see through. The tests behind it run.
+    Widened,
+    /// A changed unit that tests depended on when they passed, and do not now. They run.
+    LostEdge,
+    /// The request asked for every test.
+    Requested,
 }
 
 /// A doubt that widened a selection.
@@ -135,6 +153,9 @@ pub struct Selection {
     /// Changed paths that are ignored, such as prose.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ignored: Vec<String>,
+    /// The ids of the manifest's rules that the change matched.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<String>,
     /// Test files with no selected test that the runner should still load, because loading them
     /// could now fail or find new tests.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -186,6 +207,19 @@ pub struct Explanation {
     pub expression: String,
     /// The doubts that select it.
     pub fallbacks: Vec<Fallback>,
+    /// The manifest's rules that select it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<Rule>,
+}
+
+/// A rule of the manifest.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Rule {
+    /// Its id.
+    pub id: String,
+    /// Why its paths select its tests.
+    pub rationale: String,
 }
 
 /// The size of a graph.

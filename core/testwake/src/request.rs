@@ -1,8 +1,11 @@
 //! What a caller can ask. These types are also the JSON that the bindings send.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 pub use testwake_graph::{Ordering, SemiringKind as Semiring};
+pub use testwake_policy::Runner;
 
 /// What counts as changed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +25,8 @@ pub enum Changes {
     /// Exactly these paths, folders or `path::symbol` ids. A relative path is read from the
     /// folder that the workspace was opened in, or else from the project's root.
     Files(Vec<String>),
+    /// Nothing in particular: every test is selected.
+    All,
 }
 
 /// A request for the tests that a change can affect. Start from `default()` and set fields.
@@ -43,6 +48,8 @@ pub struct SelectRequest {
     pub reasons: bool,
     /// Saves the selection, so that it can be explained later.
     pub save: bool,
+    /// A manifest that must exist; if absent, `impacted_tests.json` in the root, if there is one.
+    pub manifest: Option<PathBuf>,
 }
 
 impl Default for SelectRequest {
@@ -55,6 +62,7 @@ impl Default for SelectRequest {
             budget: None,
             reasons: false,
             save: true,
+            manifest: None,
         }
     }
 }
@@ -70,20 +78,41 @@ pub enum Subject {
     Saved(String),
 }
 
-/// A test runner whose projects `scan` can read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Runner {
-    /// Python sources, tested by pytest.
-    Pytest,
-}
-
-/// A request to bring the graph up to date from sources.
+/// A request to bring the graph up to date from sources or a build tree.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ScanRequest {
-    /// The runner; if absent, the one remembered from before, or else the one detected.
+    /// The runner; if absent, the one remembered, in the manifest, or detected.
     pub runner: Option<Runner>,
+    /// The build tree of CMake or Meson; if absent, found in the same way.
+    pub build_dir: Option<PathBuf>,
+    /// As in [`SelectRequest`].
+    pub manifest: Option<PathBuf>,
+}
+
+/// A request to build, select and run. Start from `default()` and set fields.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct RunRequest {
+    /// The tests to run.
+    pub select: SelectRequest,
+    /// As in [`ScanRequest`].
+    pub runner: Option<Runner>,
+    /// As in [`ScanRequest`].
+    pub build_dir: Option<PathBuf>,
+    /// Whether to build first.
+    pub build: bool,
+    /// Further arguments for the runner.
+    pub args: Vec<String>,
+    /// Sends all of the runner's output to standard error.
+    pub quiet_stdout: bool,
+}
+
+impl Default for RunRequest {
+    fn default() -> Self {
+        let (select, runner, build_dir, args) = Default::default();
+        Self { select, runner, build_dir, build: true, args, quiet_stdout: false }
+    }
 }

@@ -7,24 +7,29 @@ use serde::{Deserialize, Serialize};
 use testwake_graph::{Digest, Page, PageError};
 use testwake_store::SelectionRow;
 
+use crate::selecting::rules::Applied;
 use crate::{
     Error, Fallback, Ordering, Result, SavedSelection, Selection, Semiring, Verdict, Workspace,
 };
 
 /// Why a test runs whatever changed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Ground {
     Marked,
     Failed,
     NeverPassed,
+    /// With the manifest's rationale.
+    Unconditional(String),
 }
 
 impl Ground {
-    pub fn words(self) -> &'static str {
+    pub fn words(&self) -> String {
         match self {
-            Self::Marked => "it is marked to always run",
-            Self::Failed => "it failed last time",
-            Self::NeverPassed => "it has no recorded pass",
+            Self::Marked => "it is marked to always run".into(),
+            Self::Failed => "it failed last time".into(),
+            Self::NeverPassed => "it has no recorded pass".into(),
+            Self::Unconditional(why) if why.is_empty() => "it is unconditional".into(),
+            Self::Unconditional(why) => format!("it is unconditional: {why}"),
         }
     }
 }
@@ -42,6 +47,7 @@ pub(crate) struct Saved {
     /// The roots of the graph's layers.
     pub layers: Vec<Digest>,
     pub waves: Vec<SavedWave>,
+    pub rules: Vec<Applied>,
     pub always_run: Vec<(String, Ground)>,
     /// The tests that a doubt selects; `None` for all.
     pub doubted: Option<Vec<String>>,
@@ -52,6 +58,8 @@ pub(crate) struct Saved {
     /// Whether its runner also runs the tests that it finds and that the selection does not know.
     pub traced: bool,
     pub components: Vec<String>,
+    /// The manifest's components, each with its globs.
+    pub claims: Vec<(String, Vec<String>)>,
     /// The rest of what makes one selection differ from another.
     pub changed: Vec<String>,
     pub semiring: Semiring,
@@ -62,6 +70,25 @@ pub(crate) struct Saved {
 type Summary = (Verdict, usize, usize);
 
 impl Saved {
+    pub fn ground(&self, test: &str) -> Option<&Ground> {
+        let at = self.always_run.binary_search_by(|it| it.0.as_str().cmp(test)).ok()?;
+        Some(&self.always_run[at].1)
+    }
+
+    /// All that selects a test other than a doubt, in words, starting with what `changed` says.
+    pub fn grounds(&self, test: &str, changed: Option<String>) -> String {
+        let rules = self.rules.iter().filter(|it| it.selects(test)).map(Applied::words);
+        let all = changed.into_iter().chain(rules).chain(self.ground(test).map(Ground::words));
+        let sentences: Vec<String> = all.collect();
+        let Some((last, others)) = sentences.split_last() else { return String::new() };
+        others
+            .iter()
+            .map(|it| it.trim_end_matches('.'))
+            .chain([last.as_str()])
+            .collect::<Vec<_>>()
+            .join(", and ")
+    }
+
     pub fn page(&self) -> Page {
         Page::encode(self, self.layers.clone())
     }

@@ -1,52 +1,46 @@
 //! `scan` and `status`: what the store knows.
 
-use testwake_scan::python;
-
 use crate::import_export::IMPORT_HEAD;
-use crate::view::{CONTEXT, Context, RUNNER};
 use crate::{
-    Error, GraphSize, OpaqueFile, REPLY_VERSION, Result, Runner, ScanRequest, Scanned, Status,
-    Workspace,
+    Error, GraphSize, OpaqueFile, REPLY_VERSION, Result, ScanRequest, Scanned, Status, Workspace,
+    declared, runners,
 };
 
 impl Workspace {
-    /// Brings the graph up to date from the sources, and remembers the runner. After this, every
-    /// call refreshes what is stale by itself.
+    /// Brings the graph up to date from the sources or the build tree, and remembers the runner.
+    /// After this, every call refreshes what is stale by itself.
     pub fn scan(&self, request: &ScanRequest) -> Result<Scanned> {
-        let remembered = if self.has_store() { self.setting(RUNNER)? } else { None };
-        let runner = match request.runner.or(remembered) {
-            Some(runner) => runner,
-            None if self.paths()?.iter().any(|path| python::is_test_file(path)) => Runner::Pytest,
-            None => {
-                let root = self.root().display();
-                return Err(Error::Usage(format!(
-                    "no test_*.py or *_test.py in {root}; name the runner (pytest), or import a graph"
-                )));
-            }
-        };
-        self.set(RUNNER, &runner)?;
-        self.with_view(|view| {
-            let scan = &view.traced.as_ref().ok_or_else(|| self.no_graph())?.present.scan;
-            let opaque = scan.files.iter().filter_map(|file| {
-                Some(OpaqueFile { path: file.path.clone(), message: file.error.clone()? })
-            });
+        let policy = self.policy(request.manifest.as_deref());
+        let setup = self.setup(&policy, request.runner, request.build_dir.as_deref())?;
+        runners::adapter(self, &setup).describer().map(|it| it.survey()).transpose()?;
+        let scanned = self.with_setup(&policy, Some(&setup), |view| {
+            let (layer, files, parsed, opaque) = match (&view.built, &view.traced) {
+                (Some(built), _) => {
+                    built.failure.clone().map_or(Ok(()), |it| Err(Error::Runner(it)))?;
+                    let (scan, parsed) =
+                        (&built.scan, if built.fresh { built.scan.files } else { 0 });
+                    (scan.layer, scan.files, parsed, scan.opaque.clone())
+                }
+                (_, Some(traced)) => {
+                    let scan = &traced.present.scan;
+                    let opaque = scan.files.iter().filter_map(|file| {
+                        Some(OpaqueFile { path: file.path.clone(), message: file.error.clone()? })
+                    });
+                    (scan.layer, scan.files.len(), scan.parsed, opaque.collect())
+                }
+                (None, None) => return Err(self.no_graph()),
+            };
             let sizes = || view.graph.layers().iter().map(|layer| layer.size());
             let size = GraphSize {
-                units: self.layer(scan.layer)?.size().units,
+                units: self.layer(layer)?.size().units,
                 tests: view.tests_known()?,
                 edges: sizes().map(|size| size.edges).sum(),
                 components: sizes().map(|size| size.components).max().unwrap_or_default(),
             };
-            let (files, parsed) = (scan.files.len(), scan.parsed);
-            Ok(Scanned {
-                version: REPLY_VERSION,
-                runner,
-                files,
-                parsed,
-                size,
-                opaque: opaque.collect(),
-            })
-        })
+            Ok(Scanned { version: REPLY_VERSION, runner: setup.kind, files, parsed, size, opaque })
+        })?;
+        self.remember(&setup, &policy)?;
+        Ok(scanned)
     }
 
     /// What the store knows, without looking at the project's files.
@@ -70,15 +64,23 @@ impl Workspace {
         self.retrying(|| {
             let store = self.store()?;
             let size = |root| Ok::<_, Error>(GraphSize::from(self.layer(root)?.size()));
-            let platform = self.setting::<Context>(CONTEXT)?.map(|it| it.platform);
-            let tests = store.tests(platform.as_deref().unwrap_or_default())?;
+            let runner = self.known_setup(&self.policy(None))?.map(|it| it.kind);
+            let is_traced = runner.is_none_or(|it| it.is_traced());
+            let platform = self.last_platform()?.filter(|_| is_traced);
+            let mut tests = store.tests(platform.as_deref().unwrap_or_default())?;
+            tests.extend(store.tests(&declared::platform())?);
+            tests.sort_by(|a, b| a.id.cmp(&b.id));
+            let scanned = match is_traced {
+                true => self.last_scan()?.map(|scan| scan.layer),
+                false => self.last_build_scan()?.map(|scan| scan.layer),
+            };
             Ok(Status {
                 format: Some(testwake_store::FORMAT),
                 store_bytes: store.bytes_on_disk(),
-                runner: self.setting(RUNNER)?,
+                runner,
                 platform,
                 imported: store.head(IMPORT_HEAD)?.map(size).transpose()?,
-                scanned: self.last_scan()?.map(|scan| size(scan.layer)).transpose()?,
+                scanned: scanned.map(size).transpose()?,
                 recorded_tests: tests.iter().filter(|it| it.pass.is_some()).count(),
                 failing: tests.into_iter().filter(|it| it.failing).map(|it| it.id).collect(),
                 selections: self.saved_selections()?,

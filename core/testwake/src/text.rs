@@ -23,6 +23,14 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
     }
 }
 
+/// The text of a file that may hold any bytes: UTF-8 where it is valid, and Latin-1 elsewhere.
+pub(crate) fn decode_leniently(bytes: &[u8]) -> String {
+    let chunks = bytes.utf8_chunks();
+    chunks
+        .flat_map(|it| it.valid().chars().chain(it.invalid().iter().map(|&byte| char::from(byte))))
+        .collect()
+}
+
 /// Whether this half of each pair of bytes looks like the high one of UTF-16: zero for ASCII.
 fn is_often_zero(bytes: &[u8], half: usize) -> bool {
     let (pairs, _) = bytes[..bytes.len().min(SAMPLE)].as_chunks::<2>();

@@ -1,56 +1,26 @@
-//! Everything that one selection reads: the graph, and under a traced runner the project's present
-//! state and its evidence.
+//! Everything that one selection reads: the graph, the manifest, the evidence, and under a traced
+//! runner the project's present state.
 
-use std::collections::BTreeMap;
+use std::cell::OnceCell;
+use std::path::Path;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
-use testwake_graph::{Digest, Graph, History, Layer};
-use testwake_scan::python::ids;
+use testwake_graph::{Graph, History, Layer};
+use testwake_store::TestRow;
 
+use crate::declared::{self, Built};
 use crate::evidence::Evidence;
 use crate::import_export::IMPORT_HEAD;
-use crate::sources::probes::{self, Prober};
-use crate::sources::scan::Scan;
-use crate::sources::snapshot::Files;
-use crate::sources::tree::TreeFile;
-use crate::{Result, Runner, Workspace};
+use crate::policy::Policy;
+use crate::present::Present;
+use crate::runners::Setup;
+use crate::selecting::rules::Resolved;
+use crate::{Result, Workspace};
 
-pub(crate) const RUNNER: &str = "runner";
-pub(crate) const CONTEXT: &str = "context";
-pub(crate) const OUTPUTS: &str = "outputs";
-
-/// What only the runner's process knows. The last one is stored, for front ends outside it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Context {
-    /// The interpreter and platform. Evidence from one says nothing of another.
-    pub platform: String,
-    /// The hash of the options and plugins that can change an outcome.
-    pub options: Digest,
-    /// The interpreter's folders for imports, other than the project's own.
-    pub search_path: Vec<String>,
-    /// Further folders that modules were loaded from.
-    pub found_path: Vec<String>,
-}
-
-impl Context {
-    pub fn folders(&self) -> Vec<String> {
-        let further = self.found_path.iter().filter(|it| !self.search_path.contains(it));
-        self.search_path.iter().chain(further).cloned().collect()
-    }
-}
-
-/// The project now.
-pub(crate) struct Present {
-    pub context: Context,
-    pub tree: Vec<TreeFile>,
-    pub scan: Scan,
-    pub files: Files,
-    pub prober: Prober,
-    /// Sources that the interpreter cannot compile, though they parse.
-    pub broken: Vec<String>,
-}
+/// The folder that the gate writes.
+pub(crate) const REPORT_FOLDER: &str = "quality-report";
 
 pub(crate) struct Traced<'p> {
     pub present: &'p Present,
@@ -61,83 +31,185 @@ pub(crate) struct View<'p> {
     pub workspace: &'p Workspace,
     pub graph: Graph,
     pub imported: Option<Arc<Layer>>,
-    pub traced: Option<Traced<'p>>,
+    pub built: Option<Rc<Built<'p>>>,
+    pub traced: Option<Rc<Traced<'p>>>,
+    pub policy: Policy,
+    pub resolved: Resolved,
+    /// Whether any declared test has a result.
+    has_results: bool,
+    /// Their rows. A query that reaches few tests does without.
+    rows: OnceCell<Vec<TestRow>>,
 }
 
-impl View<'_> {
-    pub fn history(&self, test: &str) -> History {
-        let row = self.traced.as_ref().and_then(|it| it.evidence.test(test));
-        row.map(|it| it.history).unwrap_or_default()
+impl<'p> View<'p> {
+    /// The same graph, with the results of declared tests as they are now.
+    pub fn reread(&self) -> Self {
+        Self {
+            workspace: self.workspace,
+            graph: self.graph.clone(),
+            imported: self.imported.clone(),
+            built: self.built.clone(),
+            traced: self.traced.clone(),
+            policy: self.policy.clone(),
+            resolved: self.resolved.clone(),
+            has_results: true,
+            rows: OnceCell::new(),
+        }
     }
 
-    pub fn durations(&self) -> FxHashMap<String, f64> {
-        let tests = self.traced.iter().flat_map(|it| &it.evidence.tests);
-        tests.filter_map(|it| Some((it.id.clone(), it.history.mean_duration?))).collect()
+    pub fn declared_layers(&self) -> impl Iterator<Item = &Arc<Layer>> {
+        self.imported.iter().chain(self.built.as_ref().map(|it| &it.layer))
+    }
+
+    /// The rows of the declared tests that still exist, sorted by id.
+    pub fn declared_rows(&self) -> Result<&[TestRow]> {
+        if self.has_results && self.rows.get().is_none() {
+            let mut rows = Vec::new();
+            for row in self.workspace.store()?.tests(&declared::platform())? {
+                rows.extend(self.is_declared(&row.id)?.then_some(row));
+            }
+            self.rows.get_or_init(|| rows);
+        }
+        Ok(self.rows.get().map_or(&[], Vec::as_slice))
+    }
+
+    pub fn declared_row(&self, id: &str) -> Result<Option<&TestRow>> {
+        let rows = self.declared_rows()?;
+        Ok(rows.binary_search_by(|it| it.id.as_str().cmp(id)).ok().map(|at| &rows[at]))
+    }
+
+    /// The declared tests that failed last time.
+    pub fn declared_failures(&self) -> Result<Vec<&str>> {
+        let mut failing = Vec::new();
+        if self.has_results {
+            for id in self.workspace.store()?.failing(&declared::platform())? {
+                if self.is_declared(&id)? {
+                    failing.extend(self.graph.find(&id)?.map(|it| it.id()));
+                }
+            }
+        }
+        Ok(failing)
+    }
+
+    fn is_declared(&self, id: &str) -> Result<bool> {
+        let traced = self.traced.as_ref().is_some_and(|it| it.evidence.test(id).is_some());
+        Ok(!traced && self.graph.find(id)?.is_some_and(|it| it.is_test()))
+    }
+
+    /// History only ranks tests, so one that cannot be read counts as none.
+    pub fn history(&self, test: &str) -> History {
+        if let Some(row) = self.traced.as_ref().and_then(|it| it.evidence.test(test)) {
+            return row.history;
+        }
+        let history = match self.rows.get() {
+            _ if !self.has_results => None,
+            Some(_) => self.declared_row(test).ok().flatten().map(|it| it.history),
+            None => self
+                .workspace
+                .store()
+                .ok()
+                .and_then(|it| it.history(&declared::platform(), test).ok()),
+        };
+        history.unwrap_or_default()
+    }
+
+    pub fn durations(&self) -> Result<FxHashMap<String, f64>> {
+        let tests =
+            self.traced.iter().flat_map(|it| &it.evidence.tests).chain(self.declared_rows()?);
+        Ok(tests.filter_map(|it| Some((it.id.clone(), it.history.mean_duration?))).collect())
     }
 
     pub fn tests_known(&self) -> Result<usize> {
-        Ok(match (&self.imported, &self.traced) {
-            (Some(_), Some(_)) => self.graph.tests()?.len(),
-            _ => self.graph.layers().iter().map(|layer| layer.size().tests).sum(),
-        })
+        let counts = || self.graph.layers().iter().map(|layer| layer.size().tests);
+        let overlap = counts().filter(|&count| count > 0).count() > 1;
+        Ok(if overlap { self.graph.tests()?.len() } else { counts().sum() })
+    }
+
+    /// The tests that the runner itself knows, sorted. An imported graph may name others.
+    pub fn runnable(&self) -> Result<Vec<String>> {
+        let built = self.built.as_ref().map(|it| it.layer.tests()).transpose()?.unwrap_or_default();
+        let traced = self.traced.iter().flat_map(|it| &it.evidence.tests).map(|it| it.id.clone());
+        Ok(built.into_iter().map(|it| it.0.to_owned()).chain(traced).collect())
+    }
+
+    /// Whether the build or the gate writes this path, so that it is never a change.
+    pub fn is_output(&self, path: &str) -> bool {
+        path.strip_prefix(REPORT_FOLDER).is_some_and(|rest| rest.starts_with('/'))
+            || self.built.as_ref().is_some_and(|it| it.is_output(path))
     }
 }
 
 impl Workspace {
-    pub(crate) fn present(
-        &self,
-        context: Context,
-        environment: BTreeMap<String, String>,
-    ) -> Result<Present> {
-        let mut tree = self.tree()?;
-        let scan = self.scan_tree(&mut tree)?;
-        let outputs: Vec<String> = self.setting(OUTPUTS)?.unwrap_or_default();
-        let packages = self.packages(&context.folders())?;
-        let prober = Prober::new(self.root(), environment, outputs.into_iter().collect(), packages);
-        prober.give(probes::OPTIONS, context.options);
-        prober.give(ids::HOOKS, Digest::of_value(&scan.hooks));
-        Ok(Present {
-            context,
-            files: Files::new(&tree, &scan),
-            tree,
-            scan,
-            prober,
-            broken: Vec::new(),
-        })
+    /// The view from inside a traced runner.
+    pub(crate) fn traced_view<'p>(
+        &'p self,
+        present: &'p Present,
+        manifest: Option<&Path>,
+    ) -> Result<View<'p>> {
+        self.view(self.policy(manifest), Some(present), None)
     }
 
-    pub(crate) fn view<'p>(&'p self, present: Option<&'p Present>) -> Result<View<'p>> {
-        let imported = self.store()?.head(IMPORT_HEAD)?.map(|root| self.layer(root)).transpose()?;
+    fn view<'p>(
+        &'p self,
+        policy: Policy,
+        present: Option<&'p Present>,
+        built: Option<Built<'p>>,
+    ) -> Result<View<'p>> {
+        let store = self.store()?;
+        let imported = store.head(IMPORT_HEAD)?.map(|root| self.layer(root)).transpose()?;
         let mut layers = Vec::from_iter(imported.clone());
+        layers.extend(built.as_ref().map(|it| it.layer.clone()));
+        let has_results = !layers.is_empty() && store.has_tests(&declared::platform())?;
         let mut traced = None;
         if let Some(present) = present {
-            let evidence =
-                self.evidence(&present.context.platform, &present.files, &present.scan)?;
-            layers.extend([
-                self.layer(present.scan.layer)?,
-                self.layer(self.evidence_layer(&evidence)?)?,
-            ]);
-            traced = Some(Traced { present, evidence });
+            let (evidence, its_layers) = self.traced_layers(present)?;
+            layers.extend(its_layers);
+            traced = Some(Rc::new(Traced { present, evidence }));
         }
         if layers.is_empty() {
             return Err(self.no_graph());
         }
-        Ok(View { workspace: self, graph: Graph::new(layers), imported, traced })
+        let graph = Graph::new(layers);
+        let (resolved, built, rows) =
+            (Resolved::new(&policy, &graph)?, built.map(Rc::new), OnceCell::new());
+        Ok(View {
+            workspace: self,
+            graph,
+            imported,
+            built,
+            traced,
+            policy,
+            resolved,
+            has_results,
+            rows,
+        })
     }
 
     /// Refreshes what is stale, as seen from outside the runner, and gives `work` the result.
-    pub(crate) fn with_view<T>(&self, work: impl Fn(&View<'_>) -> Result<T>) -> Result<T> {
-        if !self.has_store() {
+    pub(crate) fn with_view<T>(
+        &self,
+        manifest: Option<&Path>,
+        work: impl Fn(&View<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let policy = self.policy(manifest);
+        let setup = self.known_setup(&policy)?;
+        if setup.is_none() && !self.has_store() {
             return Err(self.no_graph());
         }
+        self.with_setup(&policy, setup.as_ref(), work)
+    }
+
+    pub(crate) fn with_setup<T>(
+        &self,
+        policy: &Policy,
+        setup: Option<&Setup>,
+        work: impl Fn(&View<'_>) -> Result<T>,
+    ) -> Result<T> {
         self.retrying(|| {
-            let present = self.setting::<Runner>(RUNNER)?.map(|_| {
-                let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
-                let environment =
-                    std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value)));
-                self.present(self.setting(CONTEXT)?.unwrap_or_default(), environment.collect())
-            });
-            work(&self.view(present.transpose()?.as_ref())?)
+            let of_kind = |traced| setup.filter(|it| it.kind.is_traced() == traced);
+            let present = of_kind(true).map(|it| self.present_from_outside(it.kind)).transpose()?;
+            let built = of_kind(false).map(|it| self.built(it)).transpose()?;
+            work(&self.view(policy.clone(), present.as_ref(), built)?)
         })
     }
 }

@@ -46,6 +46,7 @@ pub fn summary(err: &mut Stream, selection: &Selection, pre_edit: bool) -> io::R
     };
     err.note(STRONG, changed, changes)?;
     for (style, label, items) in [
+        (STRONG, "rules", selection.rules.as_slice()),
         (STRONG, "ignored", selection.ignored.as_slice()),
         (WARNING, "untested", selection.untested.as_deref().unwrap_or_default()),
         (STRONG, "also load", selection.collect.as_slice()),

@@ -36,12 +36,17 @@ class StoreError(Error):
     """The store, or another file, cannot be read or written."""
 
 
+class RunnerError(Error):
+    """A runner or build tool cannot be started, or its files cannot be understood."""
+
+
 _BY_CODE: dict[str, type[Error]] = {
     "usage": UsageError,
     "invalid_graph": InvalidGraphError,
     "no_graph": NoGraphError,
     "unknown_test": UnknownTestError,
     "unknown_selection": UnknownSelectionError,
+    "runner": RunnerError,
     "store": StoreError,
     "io": StoreError,
 }

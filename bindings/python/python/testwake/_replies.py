@@ -47,6 +47,7 @@ class Selection:
     stats: Stats
     expected_duration: float | None = None
     ignored: tuple[str, ...] = ()
+    rules: tuple[str, ...] = ()
     collect: tuple[str, ...] = ()
     untested: tuple[str, ...] | None = None
 
@@ -63,6 +64,14 @@ class Edge:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Rule:
+    """A rule of the manifest."""
+
+    id: str
+    rationale: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Explanation:
     """Why one test is or is not selected."""
 
@@ -76,6 +85,7 @@ class Explanation:
     edges: tuple[Edge, ...]
     expression: str
     fallbacks: tuple[Fallback, ...]
+    rules: tuple[Rule, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -94,6 +104,7 @@ _NESTED: dict[str, type] = {
     "stats": Stats,
     "chain": Edge,
     "edges": Edge,
+    "rules": Rule,
 }
 
 

@@ -13,6 +13,7 @@ from testwake._replies import Explanation, GraphSize, Selection, build
 
 _Path = str | os.PathLike[str]
 _Semiring = Literal["boolean", "viterbi", "tropical", "cost"]
+_Runner = Literal["pytest", "jest", "vitest", "node", "ctest", "meson", "bazel", "command"]
 _Ordering = Literal["deterministic", "duration", "predictive"]
 
 
@@ -26,6 +27,10 @@ def _changes(files: Iterable[_Path] | None, base: str | None, head: str | None) 
     if files is not None:
         return {"files": [os.fspath(it) for it in files]}
     return "since_last_pass" if base is None else {"base": {"base": base, "head": head}}
+
+
+def _text(path: _Path | None) -> str | None:
+    return None if path is None else os.fspath(path)
 
 
 class Workspace:
@@ -55,6 +60,7 @@ class Workspace:
         budget: float | None = None,
         reasons: bool = False,
         save: bool = True,
+        manifest: _Path | None = None,
     ) -> Selection:
         """The tests that a change can affect. The arguments are the flags of `testwake select`.
 
@@ -70,6 +76,7 @@ class Workspace:
             "budget": budget,
             "reasons": reasons,
             "save": save,
+            "manifest": _text(manifest),
         }
         with translated():
             return build(Selection, json.loads(self._native.select(json.dumps(request))))
@@ -82,9 +89,11 @@ class Workspace:
         base: str | None = None,
         head: str | None = None,
         selection: str | None = None,
+        manifest: _Path | None = None,
     ) -> Explanation:
         """Why `test` is or is not selected, now or in the saved `selection` (an id, or "last")."""
-        subject: object = {"fresh": {"changes": _changes(files, base, head)}}
+        request = {"changes": _changes(files, base, head), "manifest": _text(manifest)}
+        subject: object = {"fresh": request}
         if selection is not None:
             if files is not None or base is not None:
                 raise UsageError("a saved `selection` has its own changes; drop `files` and `base`")
@@ -92,10 +101,17 @@ class Workspace:
         with translated():
             return build(Explanation, json.loads(self._native.explain(test, json.dumps(subject))))
 
-    def scan(self, *, runner: Literal["pytest"] | None = None) -> GraphSize:
-        """Brings the graph up to date from the sources, and remembers the runner."""
+    def scan(
+        self,
+        *,
+        runner: _Runner | None = None,
+        build_dir: _Path | None = None,
+        manifest: _Path | None = None,
+    ) -> GraphSize:
+        """Brings the graph up to date from the sources or build tree, and remembers the runner."""
+        request = {"runner": runner, "build_dir": _text(build_dir), "manifest": _text(manifest)}
         with translated():
-            return build(GraphSize, json.loads(self._native.scan(json.dumps({"runner": runner}))))
+            return build(GraphSize, json.loads(self._native.scan(json.dumps(request))))
 
     def import_graph(self, path: _Path) -> GraphSize:
         """Replaces the imported graph with a graph file, whole or not at all."""

@@ -7,7 +7,8 @@ use serde::de::{Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use testwake_graph::Origin;
 
-use super::{ids, near};
+use super::ids;
+use testwake_policy::near;
 
 const ORIGINS: [(&str, Origin); 3] =
     [("static", Origin::Static), ("runtime", Origin::Runtime), ("manual", Origin::Manual)];

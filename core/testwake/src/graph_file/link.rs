@@ -6,7 +6,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::place::{List, Place};
 use super::read::Draft;
-use super::{Edge, GraphFile, ids, near};
+use super::{Edge, GraphFile, ids};
+use testwake_policy::near;
 
 pub(super) fn link<'a>(draft: Draft<'a>, text: &str) -> Result<GraphFile<'a>, String> {
     let Draft { mut graph, ends, .. } = draft;

@@ -9,6 +9,7 @@ mod report;
 mod traces;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -18,9 +19,10 @@ use testwake_graph::Digest;
 use testwake_scan::python::Watch;
 use testwake_store::Outcome;
 
+use crate::present::{CONTEXT, Context, Present};
+use crate::runners::Orders;
 use crate::sources::probes;
 use crate::sources::snapshot::differing;
-use crate::view::{CONTEXT, Context, Present, RUNNER};
 use crate::{Result, Runner, SelectRequest, Selection, Workspace};
 pub use report::Report;
 
@@ -71,6 +73,9 @@ pub struct Run {
     started: SystemTime,
     present: Present,
     filter: String,
+    manifest: Option<PathBuf>,
+    /// What `run` or the gate asks for, if one of them started pytest.
+    orders: Option<Orders>,
 }
 
 impl Run {
@@ -95,8 +100,10 @@ impl Run {
             })?;
             Ok(present)
         })?;
-        workspace.set(RUNNER, &Runner::Pytest)?;
-        let this = Self { workspace, started, present, filter: String::new() };
+        workspace.remember_runner(Runner::Pytest)?;
+        let orders = Orders::of(&workspace, &environment);
+        let this =
+            Self { workspace, started, present, filter: String::new(), manifest: None, orders };
         let watched = this.present.scan.files.iter().filter(|it| !it.watches.is_empty());
         let watches = watched.map(|it| (it.path.clone(), it.watches.clone())).collect();
         let edited = this.workspace.retrying(|| this.edited())?;
@@ -127,16 +134,20 @@ impl Run {
         self.present.broken = asked.broken;
         self.present.context.options = Digest::of(asked.options.as_bytes());
         self.present.prober.give(probes::OPTIONS, self.present.context.options);
-        self.workspace.retrying(|| self.try_plan(&asked.request))
+        let request = self.orders.as_ref().map_or(asked.request, |it| it.request.clone());
+        self.manifest = request.manifest.clone();
+        self.workspace.retrying(|| self.try_plan(&request))
     }
 
     fn try_plan(&self, request: &SelectRequest) -> Result<Plan> {
-        let view = self.workspace.view(Some(&self.present))?;
+        let view = self.workspace.traced_view(&self.present, self.manifest.as_deref())?;
         let selected = view.select_and_save(request)?;
         let evidence = &view.traced.as_ref().ok_or_else(|| self.workspace.no_graph())?.evidence;
-        let chosen: FxHashSet<&str> =
-            selected.selection.tests.iter().map(|it| it.id.as_str()).collect();
-        let skipped = evidence.tests.iter().filter(|it| !chosen.contains(it.id.as_str()));
+        let ordered = self.orders.iter().flat_map(|it| &it.tests);
+        let chosen: FxHashSet<&String> =
+            selected.selection.tests.iter().map(|it| &it.id).chain(ordered).collect();
+        let everything = self.orders.as_ref().is_some_and(|it| it.everything);
+        let skipped = evidence.tests.iter().filter(|it| !everything && !chosen.contains(&it.id));
         let skip_tests: BTreeMap<String, f64> = skipped
             .map(|it| (it.id.clone(), it.history.mean_duration.unwrap_or_default()))
             .collect();
@@ -145,6 +156,7 @@ impl Run {
         for (index, collection) in evidence.collections.iter().enumerate().rev() {
             let applies = collection.filter.is_empty() || collection.filter == self.filter;
             if !applies
+                || everything
                 || selected.stale_collections.contains(&index)
                 || skip_files.contains_key(&collection.file)
             {
@@ -168,7 +180,8 @@ impl Run {
     }
 
     fn number(&self) -> i64 {
-        self.started.duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as i64
+        let own = self.started.duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as i64;
+        self.orders.as_ref().map_or(own, |it| it.run)
     }
 
     fn outcome(&self, failed: bool, seconds: f32) -> Outcome {

@@ -6,8 +6,8 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use testwake_scan::python::{Facts, LinkedFile, ids};
 
+use crate::present::Present;
 use crate::sources::probes;
-use crate::view::Present;
 use crate::{Result, Workspace, paths};
 
 pub(super) struct Source {

@@ -14,11 +14,11 @@ use super::traces::Traces;
 use crate::Result;
 use crate::discovery::UNCOLLECTED;
 use crate::evidence::{shared_page, trace_page};
+use crate::present::{CONTEXT, OUTPUTS};
 use crate::sources::probes::{self, Salt};
 use crate::sources::scan::is_source;
 use crate::sources::snapshot::{Snapshot, differing};
 use crate::sources::tree::Stamp;
-use crate::view::{CONTEXT, OUTPUTS};
 
 const SALT: &str = "salt";
 const OUTPUTS_KEPT: usize = 10_000;
@@ -217,7 +217,7 @@ impl Run {
         {
             return Ok(());
         }
-        let view = self.workspace.view(Some(&self.present))?;
+        let view = self.workspace.traced_view(&self.present, self.manifest.as_deref())?;
         let (Some(traced), found) = (&view.traced, view.staleness(true)?) else { return Ok(()) };
         let (evidence, stale) = (&traced.evidence, found.stale_tests());
         let mut probes = BTreeSet::new();

@@ -1,27 +1,23 @@
-//! Changes since a git merge base. Sources are analysed on both sides, so that only the symbols
-//! that differ count.
+//! Changes since a git merge base.
 
-use std::collections::BTreeMap;
-
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use testwake_scan::python::{self, Facts, Linked, ids};
 
 use super::change_set::ChangeSet;
 use crate::git::{self, Diff, Failure, Side};
+use crate::runners::{Change, ChangeKind};
 use crate::sources::probes::{EXISTS, LISTING};
-use crate::sources::scan::{self, Scan, in_parallel, is_source};
+use crate::sources::relink::Texts;
+use crate::sources::scan::is_source;
 use crate::sources::snapshot::{ChangedFile, Delta};
 use crate::view::View;
 use crate::{FallbackKind, Result, paths};
 
-/// The content of each changed path on one side, or `None` where it is absent.
-type Texts<'d> = Vec<(&'d str, Option<Vec<u8>>)>;
-
 impl View<'_> {
     pub(super) fn changes_since_base(&self, base: &str, head: Option<&str>) -> Result<ChangeSet> {
         let attempt = || -> Result<Result<ChangeSet>, Failure> {
-            let diff = git::diff(self.workspace.root(), base, head)?;
+            let mut diff = git::diff(self.workspace.root(), base, head)?;
+            diff.paths.retain(|path| !self.is_output(path));
+            diff.opaque_folders.retain(|path| !self.is_output(path));
             let wanted = diff.paths.iter().map(String::as_str).filter(|_| self.traced.is_some());
             let wanted: Vec<&str> = wanted.filter(|path| !path.starts_with("../")).collect();
             let read = |side| Ok(wanted.iter().copied().zip(diff.read(side, &wanted)?).collect());
@@ -30,7 +26,12 @@ impl View<'_> {
             } else {
                 (read(Side::Base)?, read(Side::Head)?)
             };
-            Ok(self.changes_of(&diff, &old, &new))
+            let mut set = match self.changes_of(&diff, &old, &new) {
+                Ok(set) => set,
+                failed => return Ok(failed),
+            };
+            self.add_consequences(&mut set, &diff)
+                .map_or_else(|error| Ok(Err(error)), |added| added.map(|()| Ok(set)))
         };
         attempt().unwrap_or_else(|failure| {
             let mut set = ChangeSet::default();
@@ -71,61 +72,35 @@ impl View<'_> {
         }
         if let Some(traced) = self.traced.as_ref().filter(|_| old.iter().any(|it| is_source(it.0)))
         {
-            self.add_symbols(&mut delta, &traced.present.scan, old, new)?;
+            self.workspace.add_revised_symbols(&mut delta, &traced.present.scan, old, new)?;
             traced.present.broken.iter().try_for_each(|path| self.add_whole(&mut delta, path))?;
         }
         set.absorb(self.change_set(delta)?);
         Ok(set)
     }
 
-    /// Links the working tree twice, with the changed files as each side has them.
-    fn add_symbols(
-        &self,
-        delta: &mut Delta,
-        scan: &Scan,
-        old: &Texts<'_>,
-        new: &Texts<'_>,
-    ) -> Result<()> {
-        let workspace = self.workspace;
-        in_parallel(|| {
-            let load = |it: &'_ scan::SourceFile| Ok((it.path.clone(), workspace.page(it.facts)?));
-            let today: BTreeMap<String, Facts> =
-                scan.files.par_iter().map(load).collect::<Result<_>>()?;
-            let [(old_paths, old), (new_paths, new)] =
-                [old, new].map(|texts| link_with(&today, texts));
-            let units = |paths: &[String], linked: &'_ Linked, path: &String| {
-                paths
-                    .binary_search(path)
-                    .map(|at| linked.files[at].units.clone())
-                    .unwrap_or_default()
-            };
-            for path in new_paths
-                .iter()
-                .chain(old_paths.iter().filter(|it| new_paths.binary_search(it).is_err()))
-            {
-                delta.add_symbols(
-                    path,
-                    &units(&old_paths, &old, path),
-                    &units(&new_paths, &new, path),
-                );
-            }
-            delta.units.extend((old.hooks != new.hooks).then(|| ids::HOOKS.to_owned()));
-            Ok(())
-        })?
-    }
-}
-
-fn link_with(today: &BTreeMap<String, Facts>, texts: &Texts<'_>) -> (Vec<String>, Linked) {
-    let sources = texts.par_iter().filter(|(path, _)| is_source(path));
-    let replaced: Vec<_> =
-        sources.map(|(path, text)| (*path, text.as_deref().map(python::extract))).collect();
-    let mut files: BTreeMap<&str, &Facts> =
-        today.iter().map(|(path, facts)| (path.as_str(), facts)).collect();
-    for (path, facts) in &replaced {
-        match facts {
-            Some(facts) => files.insert(path, facts),
-            None => files.remove(path),
+    /// What the build system knows of the change, beyond its graph.
+    fn add_consequences(&self, set: &mut ChangeSet, diff: &Diff) -> Result<Result<(), Failure>> {
+        let Some(built) = self.built.as_ref() else {
+            return Ok(Ok(()));
         };
+        let changed: Vec<&str> =
+            set.paths.iter().map(String::as_str).filter(|it| !it.starts_with("../")).collect();
+        let sides = diff
+            .read(Side::Base, &changed)
+            .and_then(|old| Ok((old, diff.read(Side::Head, &changed)?)));
+        let (old, new) = match sides {
+            Ok(sides) => sides,
+            Err(failure) => return Ok(Err(failure)),
+        };
+        let kind = |(old, new): (&Option<_>, &Option<_>)| match (old, new) {
+            (None, Some(_)) => ChangeKind::Added,
+            (_, None) => ChangeKind::Deleted,
+            _ => ChangeKind::Edited,
+        };
+        let paths: Vec<_> =
+            changed.into_iter().map(str::to_owned).zip(old.iter().zip(&new).map(kind)).collect();
+        set.widen(&built.consequences(&Change { paths: &paths, diff: Some(diff) })?);
+        Ok(Ok(()))
     }
-    (files.keys().map(|&path| path.to_owned()).collect(), scan::link(files.into_iter()))
 }

@@ -1,26 +1,27 @@
 //! Turns changed files into changed units, and decides which paths are known, ignored or in doubt.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use globset::{Glob, GlobSet};
 use rustc_hash::FxHashSet;
 use testwake_graph::path_of;
+use testwake_policy::Review;
 use testwake_scan::python::ids;
 
+use crate::runners::Widening;
 use crate::sources::probes::{ANY_FILE, EXISTS, LISTING};
 use crate::sources::snapshot::{ChangedFile, Delta};
 use crate::view::View;
 use crate::{Fallback, FallbackKind, Result, paths};
 
 /// What no test is taken to read unless an edge says so.
-const IGNORED_BY_DEFAULT: [&str; 6] = [
+const IGNORED_BY_DEFAULT: [&str; 5] = [
     "**/*.{md,markdown,rst,adoc}",
     "**/{README,LICENSE,LICENCE,COPYING,NOTICE,AUTHORS,CHANGELOG,CHANGES,CONTRIBUTING}",
     "**/{README,LICENSE,LICENCE,COPYING,NOTICE,AUTHORS,CHANGELOG,CHANGES,CONTRIBUTING}.txt",
     "**/.gitignore",
     "**/.testwake/**",
-    "quality-report/**",
 ];
 
 fn is_ignored(path: &str) -> bool {
@@ -39,6 +40,13 @@ pub(crate) struct ChangeSet {
     pub shown: BTreeSet<String>,
     pub ignored: BTreeSet<String>,
     pub fallbacks: BTreeSet<Fallback>,
+    /// The files that changed.
+    pub paths: BTreeSet<String>,
+    /// The manifest's rules that match, by index, each with its paths.
+    pub rules: BTreeMap<usize, BTreeSet<String>>,
+    /// Tests that a doubt selects, and the components whose tests are among them.
+    pub doubted: BTreeSet<String>,
+    pub components: BTreeSet<String>,
 }
 
 impl ChangeSet {
@@ -51,6 +59,30 @@ impl ChangeSet {
         self.shown.extend(other.shown);
         self.ignored.extend(other.ignored);
         self.fallbacks.extend(other.fallbacks);
+        self.paths.extend(other.paths);
+        self.doubted.extend(other.doubted);
+        for (rule, paths) in other.rules {
+            self.rules.entry(rule).or_default().extend(paths);
+        }
+    }
+
+    /// Adds what a build system knows besides its graph.
+    pub fn widen(&mut self, widening: &Widening) {
+        widening.changed.iter().for_each(|id| self.add_unit(id));
+        let explained = |it: &Fallback| {
+            it.kind == FallbackKind::UnknownPath
+                && it.path.as_ref().is_some_and(|path| widening.explained.contains(path))
+        };
+        self.fallbacks.retain(|it| !explained(it));
+        for doubt in &widening.doubts {
+            let kind =
+                if doubt.runs_everything { FallbackKind::Build } else { FallbackKind::Widened };
+            self.fallbacks.insert(Fallback {
+                kind,
+                path: doubt.path.clone(),
+                message: doubt.message.clone(),
+            });
+        }
     }
 
     pub fn add_unit(&mut self, id: &str) {
@@ -67,6 +99,7 @@ impl ChangeSet {
 impl View<'_> {
     pub(crate) fn change_set(&self, delta: Delta) -> Result<ChangeSet> {
         let mut set = ChangeSet::default();
+        set.fallbacks.extend(self.resolved.doubts.iter().cloned());
         // A file that came or went is shown as itself, and an edited one by its symbols.
         let whole: FxHashSet<&str> =
             delta.files.iter().filter(|it| it.came_or_went).map(|it| &*it.path).collect();
@@ -89,39 +122,47 @@ impl View<'_> {
     /// Returns whether the file itself counts as a changed unit.
     fn add_file(&self, set: &mut ChangeSet, file: &ChangedFile) -> Result<bool> {
         let path = file.path.as_str();
-        let imported =
-            self.imported.as_ref().map(|it| it.ids_of_path(path)).transpose()?.unwrap_or_default();
-        imported.iter().for_each(|id| set.add_unit(id));
-        let mut known = file.source;
-        let mut unneeded = false;
-        if let Some(traced) = &self.traced {
-            unneeded = traced.present.prober.outputs.contains(path);
-            known |= self.add_traced(set, file, unneeded)?;
+        let mut declared = false;
+        for layer in self.declared_layers() {
+            for id in layer.ids_of_path(path)? {
+                declared = true;
+                set.add_unit(id);
+            }
         }
+        let is_ours = self.is_output(path);
+        let review = if is_ours { Review::default() } else { self.review(set, path) };
+        set.paths.extend((!is_ours).then(|| path.to_owned()));
+        let is_output = is_ours
+            || self.traced.as_ref().is_some_and(|it| it.present.prober.outputs.contains(path));
+        if !is_output && !review.settled {
+            set.seeds.insert(ANY_FILE.to_owned());
+        }
+        let traced = self.traced.is_some() && self.add_traced(set, file, is_output)?;
+        if traced || file.source || declared {
+            return Ok(traced || file.source);
+        }
+        let listing = [paths::folders_of(path).next().unwrap_or("."), LISTING].concat();
         // Tests can reach outside the project only by an edge.
-        unneeded = unneeded
-            || !known && imported.is_empty() && (path.starts_with("../") || is_ignored(path));
-        if known || !imported.is_empty() {
-            return Ok(known);
-        }
-        let listing = paths::folders_of(path)
-            .take(1)
-            .map(|folder| [folder, LISTING].concat())
-            .collect::<String>();
-        if unneeded {
-            set.ignored.insert(path.to_owned());
-        } else if self.traced.is_some() && self.graph.find(&listing)?.is_some() {
+        let unneeded = is_output || review.ignored || path.starts_with("../") || is_ignored(path);
+        if !unneeded && self.traced.is_some() && self.graph.find(&listing)?.is_some() {
             // No test was seen to open it, so one that lists it may hand it to native code.
             set.seeds.insert(listing);
             return Ok(true);
-        } else {
-            let advice = match self.traced {
-                Some(_) => {
-                    "no test is known to read it, so everything runs; if no test can, have git ignore it"
+        }
+        if !review.rules.is_empty() || review.unreviewed.is_some() || path == self.policy.path {
+            return Ok(true);
+        }
+        if unneeded || review.settled {
+            set.ignored.insert(path.to_owned());
+        } else if !self.doubt_components(set, path)? {
+            let advice = match (&self.traced, &self.built) {
+                (Some(_), _) => {
+                    "no test is known to read it, so everything runs; if no test can, add it to `ignore_globs` or .gitignore"
                 }
-                None => {
-                    "the graph does not have it, so everything runs; add it to the graph's units"
+                (_, Some(_)) => {
+                    "the build does not name it, so everything runs; add it to a rule, to `ignore_globs` or to .gitignore"
                 }
+                _ => "the graph does not have it, so everything runs; add it to the graph's units",
             };
             set.doubt(
                 FallbackKind::UnknownPath,
@@ -135,14 +176,11 @@ impl View<'_> {
     /// Seeds what traces say of a file, and returns whether one has read it or looked for it.
     fn add_traced(&self, set: &mut ChangeSet, file: &ChangedFile, is_output: bool) -> Result<bool> {
         let mut ids = vec![file.path.clone()];
-        if !is_output {
-            set.seeds.insert(ANY_FILE.to_owned());
-            if file.came_or_went {
-                ids.push([&file.path, EXISTS].concat());
-                ids.extend(
-                    paths::folders_of(&file.path).take(1).map(|folder| [folder, LISTING].concat()),
-                );
-            }
+        if !is_output && file.came_or_went {
+            ids.push([&file.path, EXISTS].concat());
+            ids.extend(
+                paths::folders_of(&file.path).take(1).map(|folder| [folder, LISTING].concat()),
+            );
         }
         let mut known = false;
         for id in ids {

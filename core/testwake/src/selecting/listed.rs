@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use testwake_graph::path_of;
 
 use super::change_set::ChangeSet;
+use crate::runners::{Change, ChangeKind};
+use crate::sources::probes::ANY_FILE;
 use crate::sources::snapshot::{ChangedFile, Delta};
 use crate::view::View;
-use crate::{FallbackKind, Result};
+use crate::{Changes, FallbackKind, Result, SelectRequest};
 
 impl View<'_> {
     pub(super) fn listed_changes(&self, typed: &[String]) -> Result<ChangeSet> {
@@ -29,7 +31,24 @@ impl View<'_> {
             }
         }
         set.absorb(self.change_set(delta)?);
+        if let Some(built) = &self.built {
+            let kind = |path: &String| match self.workspace.root().join(path).exists() {
+                true => (path.clone(), ChangeKind::Edited),
+                false => (path.clone(), ChangeKind::Deleted),
+            };
+            let paths: Vec<_> = set.paths.iter().map(kind).collect();
+            set.widen(&built.consequences(&Change { paths: &paths, diff: None })?);
+        }
         Ok(set)
+    }
+
+    /// The same request for a process that starts in the root.
+    pub(crate) fn portable(&self, request: &SelectRequest) -> Result<SelectRequest> {
+        let mut request = request.clone();
+        if let Changes::Files(typed) = &mut request.changes {
+            *typed = typed.iter().map(|it| self.best_reading(it)).collect::<Result<_>>()?;
+        }
+        Ok(request)
     }
 
     /// The first reading that exists on disk or in the graph.
@@ -69,8 +88,10 @@ impl View<'_> {
     }
 
     fn add_path_or_folder(&self, set: &mut ChangeSet, delta: &mut Delta, path: &str) -> Result<()> {
-        let imported = self.imported.as_ref().map(|it| it.ids_of_path(path)).transpose()?;
-        let is_unit = imported.is_some_and(|ids| !ids.is_empty());
+        let mut is_unit = false;
+        for layer in self.declared_layers() {
+            is_unit |= !layer.ids_of_path(path)?.is_empty();
+        }
         if path.starts_with("../") && !self.knows(path)? {
             let root = self.workspace.root().display();
             set.doubt(
@@ -87,14 +108,14 @@ impl View<'_> {
         Ok(())
     }
 
-    /// Adds each file below `folder`, on disk or in the imported graph; false if there is none.
+    /// Adds each file below `folder`, on disk or in a declared graph; false if there is none.
     pub(super) fn add_folder(&self, delta: &mut Delta, folder: &str) -> Result<bool> {
         let prefix = if folder == "." { String::new() } else { format!("{folder}/") };
         let on_disk = self.workspace.paths()?;
         let mut paths: BTreeSet<&str> =
             on_disk.iter().map(String::as_str).filter(|it| it.starts_with(&prefix)).collect();
-        if let Some(imported) = &self.imported {
-            paths.extend(imported.ids_with_prefix(&prefix)?.into_iter().map(path_of));
+        for layer in self.declared_layers() {
+            paths.extend(layer.ids_with_prefix(&prefix)?.into_iter().map(path_of));
         }
         paths.iter().try_for_each(|path| self.add_whole(delta, path))?;
         Ok(!paths.is_empty())
@@ -103,8 +124,8 @@ impl View<'_> {
     /// Adds `path::symbol`, with the other units of a function of that name; false if unknown.
     fn add_symbol(&self, set: &mut ChangeSet, id: &str) -> Result<bool> {
         let mut found = false;
-        if let Some(imported) = &self.imported {
-            found |= imported.ids_of_path(path_of(id))?.contains(&id);
+        for layer in self.declared_layers() {
+            found |= layer.ids_of_path(path_of(id))?.contains(&id);
         }
         if let Some(traced) = &self.traced {
             let (path, symbol) = (path_of(id), &id[path_of(id).len() + 2..]);
@@ -120,13 +141,19 @@ impl View<'_> {
                 set.seeds.insert(format!("{path}::{name}"));
             }
             if found {
-                set.seeds.extend([path, crate::sources::probes::ANY_FILE].map(str::to_owned));
+                set.seeds.insert(path.to_owned());
             }
             found |= traced.evidence.test(id).is_some()
                 || path.starts_with('<') && self.graph.find(id)?.is_some();
         }
         if found {
             set.add_unit(id);
+            let path = path_of(id);
+            if !path.starts_with('<') {
+                set.paths.insert(path.to_owned());
+                let settled = self.review(set, path).settled;
+                set.seeds.extend((!settled).then(|| ANY_FILE.to_owned()));
+            }
         }
         Ok(found)
     }

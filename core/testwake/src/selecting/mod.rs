@@ -3,26 +3,34 @@
 mod base;
 mod change_set;
 mod listed;
+pub(crate) mod rules;
 mod staleness;
+mod words;
 
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use testwake_graph::{self as engine, Cap, Pick, Picks, Provenance, Query, Wave, path_of};
+use testwake_policy::PathGlobs;
 
 use crate::evidence::collection_id;
 use crate::saved::{Ground, Saved, SavedWave, selection_id};
 use crate::view::View;
+use crate::workspace::DEFAULT_COMPONENT;
 use crate::{
-    Cause, Changes, Error, Fallback, FallbackKind, REPLY_VERSION, Result, SelectRequest,
-    SelectedTest, Selection, Semiring, Stats, Verdict, Workspace,
+    Changes, Error, Fallback, FallbackKind, REPLY_VERSION, Result, SelectRequest, SelectedTest,
+    Selection, Semiring, Stats, Verdict, Workspace,
 };
-use change_set::ChangeSet;
-pub(crate) use staleness::Staleness;
+pub(crate) use change_set::ChangeSet;
+use rules::Applied;
+pub(crate) use staleness::{EARLIER_SNAPSHOTS, Staleness};
+use words::Reasons;
 
 pub(crate) struct Selected {
     pub selection: Selection,
     pub saved: Saved,
+    /// The files that changed.
+    pub paths: BTreeSet<String>,
     /// The collections, by index in the evidence, whose files must be loaded again.
     pub stale_collections: BTreeSet<usize>,
 }
@@ -44,7 +52,13 @@ impl SelectRequest {
 
 impl Fallback {
     pub(crate) fn runs_everything(&self) -> bool {
-        self.kind != FallbackKind::UnknownSymbol
+        use FallbackKind::{Component, LostEdge, UnknownSymbol, Widened};
+        !matches!(self.kind, UnknownSymbol | Component | Widened | LostEdge)
+    }
+
+    /// Whether it selects tests by itself, and not by making a unit count as changed.
+    pub(crate) fn names_tests(&self) -> bool {
+        !matches!(self.kind, FallbackKind::UnknownSymbol | FallbackKind::Widened)
     }
 }
 
@@ -52,7 +66,9 @@ impl Workspace {
     /// The tests that a change can affect. Asking never changes a later answer.
     pub fn select(&self, request: &SelectRequest) -> Result<Selection> {
         request.check()?;
-        self.with_view(|view| Ok(view.select_and_save(request)?.selection))
+        self.with_view(request.manifest.as_deref(), |view| {
+            Ok(view.select_and_save(request)?.selection)
+        })
     }
 }
 
@@ -67,20 +83,16 @@ impl View<'_> {
 
     pub fn select(&self, request: &SelectRequest) -> Result<Selected> {
         let since_last_pass = request.changes == Changes::SinceLastPass;
-        let mut found = match &request.changes {
-            Changes::Files(_) => Staleness::default(),
-            _ => self.staleness(since_last_pass)?,
-        };
-        let stated = match &request.changes {
-            Changes::SinceLastPass => None,
-            Changes::Base { base, head } => Some(self.changes_since_base(base, head.as_deref())?),
-            Changes::Files(ids) => Some(self.listed_changes(ids)?),
-        };
-        let everything = stated.as_ref().is_some_and(ChangeSet::runs_everything);
-        if let Some(stated) = stated {
-            self.add_stated(&mut found, stated)?;
-        }
-        let Staleness { mut waves, changes, doubted, stale_collections, .. } = found;
+        let (found, everything) = self.find_changes(&request.changes)?;
+        let Staleness { waves, mut changes, mut doubted, ruled, stale_collections, .. } = found;
+        doubted.sort_unstable();
+        doubted.dedup();
+        self.name_widenings(&waves, &mut changes)?;
+        let rules = self.applied_rules(&changes, &ruled);
+        let rule_graph = rules::rule_graph(&rules, &self.graph)?;
+        // The last wave is that of the rules, which have a graph of their own.
+        let mut waves: Vec<Wave<'_>> = waves;
+        waves.push(Wave::new(rules::rule_provenance(&rules, &rule_graph)?, |_| true));
 
         let due = self.due(since_last_pass)?;
         let always_run: Vec<String> = due.keys().map(|&id| id.to_owned()).collect();
@@ -94,52 +106,46 @@ impl View<'_> {
             history: &|test| self.history(test),
         };
         let Picks { tests, capped } = engine::select(&self.graph, &mut waves, &query)?;
-        let ground = |pick: &Pick<'_>| due.get(pick.id).copied().unwrap_or(Ground::Marked);
-        let components: BTreeSet<&str> =
-            waves.iter().flat_map(|it| it.provenance.components()).collect();
-        let mut grounds: Vec<_> = tests
-            .iter()
-            .filter(|it| it.always_run)
-            .map(|it| (it.id.to_owned(), ground(it)))
-            .collect();
+        let untested = request.reasons.then(|| self.untested(&waves, &changes)).transpose()?;
+        let waves = &waves[..waves.len() - 1];
+
+        let ground =
+            |it: &Pick<'_>| (it.id.to_owned(), due.get(it.id).cloned().unwrap_or(Ground::Marked));
+        let mut grounds: Vec<_> = tests.iter().filter(|it| it.always_run).map(ground).collect();
         grounds.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        let claim = |(name, globs): (&String, &PathGlobs)| {
+            (name.clone(), globs.0.iter().map(|it| it.as_str().to_owned()).collect())
+        };
+        let save =
+            |it: &Wave<'_>| SavedWave { provenance: it.provenance.save(), tests: it.tests.clone() };
         let saved = Saved {
             layers: self.graph.roots(),
-            waves: waves
-                .iter()
-                .map(|it| SavedWave { provenance: it.provenance.save(), tests: it.tests.clone() })
-                .collect(),
+            waves: waves.iter().map(save).collect(),
+            rules,
             always_run: grounds,
             doubted: (!everything).then(|| doubted.clone()),
             fallbacks: changes.fallbacks.iter().cloned().collect(),
             capped: capped.iter().map(|it| it.id.to_owned()).collect(),
             since_last_pass,
             traced: self.traced.is_some(),
-            components: components.into_iter().map(str::to_owned).collect(),
+            components: self.components_reached(waves),
+            claims: self.policy.manifest.components.iter().map(claim).collect(),
             changed: changes.shown.iter().cloned().collect(),
             semiring: request.semiring,
             ordering: request.ordering,
         };
 
-        let nearest = if request.reasons { nearest_changes(&waves)? } else { FxHashMap::default() };
-        let why = |pick: &Pick<'_>| match (nearest.get(pick.id), pick.cause) {
-            (Some(unit), _) => format!("{unit} changed"),
-            (_, engine::Cause::AlwaysRun) => ground(pick).words().to_owned(),
-            _ => "a fallback runs it".to_owned(),
-        };
+        let reasons = Reasons::new(waves, &saved, request.reasons)?;
         let reply = |pick: &Pick<'_>| SelectedTest {
             id: pick.id.to_owned(),
-            cause: match pick.cause {
-                engine::Cause::Change => Cause::Change,
-                engine::Cause::AlwaysRun => Cause::AlwaysRun,
-                engine::Cause::Fallback => Cause::Fallback,
-            },
+            cause: reasons.cause(pick),
             value: pick.value,
-            why: request.reasons.then(|| why(pick)),
+            why: request.reasons.then(|| reasons.why(pick)),
         };
         let tests_known = self.tests_known()?;
+        let fell_back = everything || !doubted.is_empty() && changes.runs_everything();
         let verdict = match tests.len() {
-            count if count == tests_known && (everything || !doubted.is_empty()) => Verdict::All,
+            count if count == tests_known && fell_back => Verdict::All,
             0 => Verdict::None,
             _ => Verdict::Subset,
         };
@@ -158,39 +164,114 @@ impl View<'_> {
             },
             expected_duration: (request.semiring == Semiring::Cost)
                 .then(|| tests.iter().fold(0.0, |sum, it| f64::min(sum + it.seconds, f64::MAX))),
+            rules: saved.rules.iter().map(|it| it.id.clone()).collect(),
             collect: self.files_to_collect(&stale_collections, &tests),
-            untested: request.reasons.then(|| self.untested(&waves, &changes)).transpose()?,
+            untested,
             ignored: changes.ignored.iter().cloned().collect(),
         };
-        Ok(Selected { selection, saved, stale_collections })
+        Ok(Selected { selection, saved, paths: changes.paths, stale_collections })
     }
 
-    /// Adds changes that apply to every test, whenever it last passed.
-    fn add_stated<'g>(&'g self, found: &mut Staleness<'g>, stated: ChangeSet) -> Result<()> {
-        let provenance = Provenance::derive(&self.graph, &stated.seeds)?;
+    /// What changed for which tests, and whether a doubt selects all of them.
+    fn find_changes(&self, asked: &Changes) -> Result<(Staleness<'_>, bool)> {
+        let mut found = Staleness::default();
+        if matches!(asked, Changes::SinceLastPass | Changes::Base { .. }) {
+            let try_earlier = *asked == Changes::SinceLastPass;
+            found = self.staleness(try_earlier)?;
+            found.absorb(self.declared_staleness(try_earlier)?);
+        }
+        // These apply to every test, whenever it last passed.
+        let mut stated = match asked {
+            Changes::Base { base, head } => self.changes_since_base(base, head.as_deref())?,
+            Changes::Files(ids) => self.listed_changes(ids)?,
+            Changes::SinceLastPass | Changes::All => ChangeSet::default(),
+        };
+        if *asked == Changes::All {
+            stated.doubt(FallbackKind::Requested, None, "every test was asked for".into());
+        }
+        stated.fallbacks.extend(self.resolved.doubts.iter().cloned());
+        self.built.iter().for_each(|built| stated.widen(&built.lag));
+
+        let (provenance, everything) =
+            (Provenance::derive(&self.graph, &stated.seeds)?, stated.runs_everything());
         for (index, collection) in
             self.traced.iter().flat_map(|it| &it.evidence.collections).enumerate()
         {
-            if stated.runs_everything() || self.reaches(&provenance, &collection_id(collection))? {
+            if everything || self.reaches(&provenance, &collection_id(collection))? {
                 found.stale_collections.insert(index);
             }
         }
-        found.waves.push(Wave::new(provenance, |_| true));
+        found.add(self, provenance, &stated, None);
         found.changes.absorb(stated);
-        Ok(())
+        Ok((found, everything))
     }
 
     pub fn reaches(&self, provenance: &Provenance<'_>, id: &str) -> Result<bool> {
-        let reached = !provenance.nodes().is_empty();
-        Ok(reached && self.graph.find(id)?.is_some_and(|it| provenance.number_of(&it).is_some()))
+        Ok(provenance.find(id)?.is_some())
     }
 
-    /// The tests that run because of their own record.
+    /// Says which of the build's doubts the change runs into.
+    fn name_widenings(&self, waves: &[Wave<'_>], changes: &mut ChangeSet) -> Result<()> {
+        for (unit, message) in self.built.iter().flat_map(|it| &it.scan.widenings) {
+            for wave in waves.iter().filter(|it| !it.tests.is_empty()) {
+                if self.reaches(&wave.provenance, unit)? {
+                    let (path, message) = (Some(unit.clone()), message.clone());
+                    changes.fallbacks.insert(Fallback {
+                        kind: FallbackKind::Widened,
+                        path,
+                        message,
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn applied_rules(&self, changes: &ChangeSet, ruled: &BTreeSet<(usize, &str)>) -> Vec<Applied> {
+        let apply = |(&index, paths): (&usize, &BTreeSet<String>)| {
+            let rule = &self.policy.manifest.rules[index];
+            Applied {
+                id: rule.id.0.clone(),
+                rationale: rule.rationale.clone(),
+                paths: paths.iter().cloned().collect(),
+                tests: ruled
+                    .range((index, "")..(index + 1, ""))
+                    .map(|it| it.1.to_owned())
+                    .collect(),
+            }
+        };
+        changes.rules.iter().map(apply).collect()
+    }
+
+    /// The manifest's components stand in for the default one, where they claim a path.
+    fn components_reached(&self, waves: &[Wave<'_>]) -> Vec<String> {
+        let (manifest, mut names) = (&self.policy.manifest, BTreeSet::new());
+        for provenance in waves.iter().map(|it| &it.provenance) {
+            if manifest.components.is_empty() {
+                names.extend(provenance.components());
+                continue;
+            }
+            for node in provenance.nodes().iter().filter(|it| !it.id().starts_with('<')) {
+                let claimed: Vec<&str> = manifest.components_of(path_of(node.id())).collect();
+                let own = self.graph.components_of(node);
+                names.extend(own.filter(|&name| claimed.is_empty() || name != DEFAULT_COMPONENT));
+                names.extend(claimed);
+            }
+        }
+        names.into_iter().map(str::to_owned).collect()
+    }
+
+    /// The tests that run whatever changed.
     fn due(&self, since_last_pass: bool) -> Result<FxHashMap<&str, Ground>> {
         let mut due = FxHashMap::default();
-        if let Some(imported) = self.imported.as_ref().filter(|_| since_last_pass) {
-            due.extend(imported.tests()?.into_iter().map(|(id, _)| (id, Ground::NeverPassed)));
+        for layer in self.declared_layers().filter(|_| since_last_pass) {
+            for (id, _) in layer.tests()? {
+                if self.declared_row(id)?.is_none_or(|row| row.pass.is_none()) {
+                    due.insert(id, Ground::NeverPassed);
+                }
+            }
         }
+        due.extend(self.declared_failures()?.into_iter().map(|id| (id, Ground::Failed)));
         for test in self.traced.iter().flat_map(|it| &it.evidence.tests) {
             match (test.failing, test.pass) {
                 (true, _) => due.insert(test.id.as_str(), Ground::Failed),
@@ -198,6 +279,10 @@ impl View<'_> {
                 (false, Some(_)) => due.remove(test.id.as_str()),
             };
         }
+        let unconditional = self.resolved.unconditional.iter();
+        due.extend(
+            unconditional.map(|(id, why)| (id.as_str(), Ground::Unconditional(why.clone()))),
+        );
         Ok(due)
     }
 
@@ -221,18 +306,4 @@ impl View<'_> {
         }
         Ok(changes.shown.iter().filter(|id| !tested.contains(id.as_str())).cloned().collect())
     }
-}
-
-/// For each test that a change selects, a changed unit that is the fewest edges away.
-fn nearest_changes<'g>(waves: &[Wave<'g>]) -> Result<FxHashMap<&'g str, &'g str>> {
-    let mut found = FxHashMap::default();
-    for Wave { provenance, tests } in waves {
-        let (nodes, nearest) = (provenance.nodes(), provenance.nearest_changes()?);
-        for &test in tests {
-            found
-                .entry(nodes[test as usize].id())
-                .or_insert(nodes[nearest[test as usize] as usize].id());
-        }
-    }
-    Ok(found)
 }

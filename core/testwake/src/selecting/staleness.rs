@@ -14,7 +14,7 @@ use crate::view::{Traced, View};
 
 /// Earlier passes are tried on this many snapshots, those that could save the most tests. Leaving
 /// one out only runs more.
-const EARLIER_SNAPSHOTS: usize = 12;
+pub(crate) const EARLIER_SNAPSHOTS: usize = 12;
 
 #[derive(Default)]
 pub(crate) struct Staleness<'g> {
@@ -22,6 +22,8 @@ pub(crate) struct Staleness<'g> {
     pub changes: ChangeSet,
     /// Tests whose snapshot differs in a way that nothing explains.
     pub doubted: Vec<String>,
+    /// Tests that a rule selects, each with the rule's index.
+    pub ruled: BTreeSet<(usize, &'g str)>,
     /// Indexes into the evidence's collections.
     pub stale_collections: BTreeSet<usize>,
     /// Tests whose latest pass is stale, with an earlier one that holds.
@@ -35,14 +37,65 @@ impl<'g> Staleness<'g> {
             .waves
             .iter()
             .flat_map(|it| it.tests.iter().map(|&test| it.provenance.nodes()[test as usize].id()));
-        reached.chain(self.doubted.iter().map(String::as_str)).collect()
+        let named = self.ruled.iter().map(|it| it.1).chain(self.doubted.iter().map(String::as_str));
+        reached.chain(named).collect()
+    }
+
+    /// Adds what `set` selects among `tests`, or among all tests. `provenance` is that of its seeds.
+    pub fn add(
+        &mut self,
+        view: &'g View<'_>,
+        provenance: Provenance<'g>,
+        set: &ChangeSet,
+        tests: Option<&[&str]>,
+    ) {
+        let tests: Option<FxHashSet<&str>> = tests.map(|it| it.iter().copied().collect());
+        let applies = |id: &str| tests.as_ref().is_none_or(|it| it.contains(id));
+        match &tests {
+            Some(tests) if set.runs_everything() => {
+                self.doubted.extend(tests.iter().map(|&it| it.to_owned()))
+            }
+            _ => self.doubted.extend(set.doubted.iter().filter(|id| applies(id)).cloned()),
+        }
+        for &rule in set.rules.keys() {
+            let named = view.resolved.rules[rule].iter().filter(|id| applies(id));
+            self.ruled.extend(named.map(|id| (rule, id.as_str())));
+        }
+        self.waves.push(Wave::new(provenance, applies));
+    }
+
+    /// Takes the revived tests out, and notes each set of changes that some test still stands under.
+    pub fn conclude(&mut self, changes: Vec<(Vec<&str>, ChangeSet)>) {
+        let revived = &self.revived;
+        if !revived.is_empty() {
+            self.doubted.retain(|id| !revived.contains_key(id.as_str()));
+            self.ruled.retain(|(_, id)| !revived.contains_key(id));
+            for Wave { provenance, tests } in &mut self.waves {
+                tests.retain(|&test| !revived.contains_key(provenance.nodes()[test as usize].id()));
+            }
+        }
+        for (tests, set) in changes {
+            if tests.iter().any(|id| !revived.contains_key(id)) {
+                self.changes.absorb(set);
+            }
+        }
+        self.waves.retain(|wave| !wave.provenance.nodes().is_empty());
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.waves.extend(other.waves);
+        self.changes.absorb(other.changes);
+        self.doubted.extend(other.doubted);
+        self.ruled.extend(other.ruled);
     }
 }
 
 impl View<'_> {
     pub(crate) fn staleness(&self, try_earlier: bool) -> Result<Staleness<'_>> {
         let mut found = Staleness::default();
-        let Some(traced @ Traced { evidence, .. }) = &self.traced else { return Ok(found) };
+        let Some(traced @ Traced { evidence, .. }) = self.traced.as_deref() else {
+            return Ok(found);
+        };
         let mut changes = Vec::new();
         for snapshot in evidence.latest().map(|it| it.snapshot).collect::<BTreeSet<_>>() {
             let set = self.changes_since(traced, snapshot)?;
@@ -56,25 +109,15 @@ impl View<'_> {
                 }
             }
             let stands = |pass: Option<Pass>| pass.is_some_and(|it| it.snapshot == snapshot);
-            let standing =
-                || evidence.tests.iter().filter(|it| stands(it.pass)).map(|it| it.id.as_str());
-            if set.runs_everything() {
-                found.doubted.extend(standing().map(str::to_owned));
-            }
-            found
-                .waves
-                .push(Wave::new(provenance, |id| stands(evidence.test(id).and_then(|it| it.pass))));
-            changes.push((standing().collect::<Vec<_>>(), set));
+            let standing = evidence.tests.iter().filter(|it| stands(it.pass));
+            let standing: Vec<&str> = standing.map(|it| it.id.as_str()).collect();
+            found.add(self, provenance, &set, Some(&standing));
+            changes.push((standing, set));
         }
         if try_earlier {
             self.revive(traced, &mut found)?;
         }
-        for (tests, set) in changes {
-            if tests.iter().any(|id| !found.revived.contains_key(id)) {
-                found.changes.absorb(set);
-            }
-        }
-        found.waves.retain(|wave| !wave.provenance.nodes().is_empty());
+        found.conclude(changes);
         Ok(found)
     }
 
@@ -113,6 +156,13 @@ impl View<'_> {
         for (snapshot, mut passes) in snapshots.into_iter().take(EARLIER_SNAPSHOTS) {
             passes.retain(|(id, _)| !found.revived.contains_key(id));
             let set = self.changes_since(traced, snapshot)?;
+            let named = |id: &str| {
+                let is_in = |&rule: &usize| {
+                    self.resolved.rules[rule].binary_search_by(|it| it.as_str().cmp(id)).is_ok()
+                };
+                set.doubted.contains(id) || set.rules.keys().any(is_in)
+            };
+            passes.retain(|(id, _)| !named(id));
             if passes.is_empty() || set.runs_everything() {
                 continue;
             }
@@ -131,11 +181,6 @@ impl View<'_> {
                     found.revived.insert(id, pass);
                 }
             }
-        }
-        let revived = &found.revived;
-        found.doubted.retain(|id| !revived.contains_key(id.as_str()));
-        for Wave { provenance, tests } in &mut found.waves {
-            tests.retain(|&test| !revived.contains_key(provenance.nodes()[test as usize].id()));
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 pub(crate) mod packages;
 pub(crate) mod probes;
+pub(crate) mod relink;
 pub(crate) mod scan;
 pub(crate) mod snapshot;
 pub(crate) mod tree;

@@ -75,6 +75,10 @@ impl Stamp {
     pub fn changed_since(self, time: SystemTime) -> bool {
         UNIX_EPOCH + self.changed >= time
     }
+
+    pub fn changed_after(self, time: SystemTime) -> bool {
+        UNIX_EPOCH + self.changed > time
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,6 +88,13 @@ pub(crate) struct TreeFile {
     pub stamp: Stamp,
     /// Whether the stamp was old enough to stand for the content.
     settled: bool,
+}
+
+impl TreeFile {
+    pub fn read(location: &Path, path: String, stamp: Stamp) -> Self {
+        let settled = !stamp.changed_since(SystemTime::now() - SETTLING);
+        Self { content: hash_file(location), path, stamp, settled }
+    }
 }
 
 /// The hash of a file's bytes. One that cannot be read hashes to the kind of failure.
@@ -102,7 +113,6 @@ impl Workspace {
         self.progress("listing files", 0, 0);
         let cached: Vec<TreeFile> = self.setting(CACHE)?.unwrap_or_default();
         let known: FxHashMap<&str, &TreeFile> = cached.iter().map(|it| (&*it.path, it)).collect();
-        let settled_before = SystemTime::now() - SETTLING;
         let (mut files, mut unread) = (Vec::new(), Vec::new());
         for (location, stamp) in self.walk()? {
             let path = paths::relative(self.root(), &location);
@@ -111,9 +121,8 @@ impl Workspace {
                 None => unread.push((location, path, stamp)),
             }
         }
-        let read = |(location, path, stamp): (std::path::PathBuf, String, Stamp)| {
-            let settled = !stamp.changed_since(settled_before);
-            TreeFile { content: hash_file(&location), path, stamp, settled }
+        let read = |(location, path, stamp): (std::path::PathBuf, _, _)| {
+            TreeFile::read(&location, path, stamp)
         };
         if unread.len() < 256 {
             files.extend(unread.into_iter().map(read));
@@ -140,8 +149,9 @@ impl Workspace {
     }
 
     fn walk(&self) -> Result<Vec<(std::path::PathBuf, Stamp)>> {
-        let is_environment =
-            |it: &Path| it.join("pyvenv.cfg").exists() || it.join("conda-meta").exists();
+        let is_environment = |it: &Path| {
+            ["pyvenv.cfg", "conda-meta", "CMakeCache.txt"].iter().any(|name| it.join(name).exists())
+        };
         // Only rules that travel with the project count, so that every checkout sees one tree.
         let walk = ignore::WalkBuilder::new(self.root())
             .standard_filters(false)

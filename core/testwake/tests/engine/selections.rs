@@ -65,7 +65,11 @@ fn reasons_name_a_nearest_change_and_the_units_that_no_test_reaches() {
         request.reasons = true;
         let selection = project.select(&request);
         for test in selection.tests.iter().filter(|it| it.cause == Cause::Change) {
-            let named = test.why.as_deref().and_then(|it| it.strip_suffix(" changed")).unwrap();
+            let named = test
+                .why
+                .as_deref()
+                .and_then(|it| it.split_once(" changed").map(|it| it.0))
+                .unwrap();
             let (test, named) = (case.number(&test.id), case.number(named));
             assert!(oracle.changed.contains(&named));
             let fewest = oracle.fewest_edges(test, &oracle.changed);

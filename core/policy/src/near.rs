@@ -4,10 +4,7 @@
 const MAX_EDITS: usize = 3;
 
 /// The first of the closest candidates, if any is close.
-pub(super) fn nearest<'a>(
-    name: &str,
-    candidates: impl IntoIterator<Item = &'a str>,
-) -> Option<&'a str> {
+pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let limit = (name.len() / 3).clamp(1, MAX_EDITS);
     let name = name.to_ascii_lowercase();
     candidates
@@ -21,7 +18,7 @@ pub(super) fn nearest<'a>(
 }
 
 /// The end of a message about a name that is not among `valid`.
-pub(super) fn choices(name: &str, valid: &[&str]) -> String {
+pub fn choices(name: &str, valid: &[&str]) -> String {
     let list = format!("(valid: {})", valid.join(", "));
     match nearest(name, valid.iter().copied()) {
         Some(near) => format!("{list}; did you mean {near:?}?"),

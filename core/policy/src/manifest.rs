@@ -1,0 +1,166 @@
+//! The shape of `impacted_tests.json`.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use crate::{PathGlobs, RunnerSettings, TestPattern};
+
+/// The manifest's usual name, in the project's root.
+pub const FILE_NAME: &str = "impacted_tests.json";
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object")]
+pub struct Manifest {
+    /// For editors.
+    #[serde(rename = "$schema")]
+    pub schema: Option<String>,
+    pub version: Version,
+    #[serde(default)]
+    pub runner: RunnerSettings,
+    #[serde(default)]
+    pub unconditional: Vec<Unconditional>,
+    #[serde(default)]
+    pub rules: Vec<Rule>,
+    pub fallback_globs: Option<PathGlobs>,
+    #[serde(default)]
+    pub ignore_globs: PathGlobs,
+    #[serde(default)]
+    pub components: BTreeMap<String, PathGlobs>,
+    #[serde(default)]
+    pub checks: Vec<Step>,
+    #[serde(default)]
+    pub scans: Vec<Step>,
+    pub coverage: Option<Coverage>,
+    #[serde(default)]
+    pub smoke: Vec<Argv>,
+    #[serde(default)]
+    pub tiers: Tiers,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(try_from = "u64")]
+pub struct Version;
+
+impl TryFrom<u64> for Version {
+    type Error = String;
+
+    fn try_from(version: u64) -> Result<Self, String> {
+        let unknown = || format!("this testwake reads version 1, not {version}");
+        (version == 1).then_some(Self).ok_or_else(unknown)
+    }
+}
+
+/// A test that runs on every change.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with \"test\" and \"rationale\"")]
+pub struct Unconditional {
+    pub test: TestPattern,
+    #[serde(default)]
+    pub rationale: String,
+}
+
+/// Tests that a change to some paths selects. With no tests, it hands the paths to the graph.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with \"id\" and \"globs\"")]
+pub struct Rule {
+    pub id: Name,
+    pub globs: PathGlobs,
+    #[serde(default)]
+    pub tests: Vec<TestPattern>,
+    #[serde(default)]
+    pub rationale: String,
+}
+
+/// A check or a scan.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with \"id\" and \"run\"")]
+pub struct Step {
+    pub id: Name,
+    pub run: Argv,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with \"report\"")]
+pub struct Coverage {
+    /// Writes the report; without it, the tests must.
+    pub run: Option<Argv>,
+    pub report: String,
+    #[serde(default)]
+    pub line_floor: Percent,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "an object")]
+pub struct Tiers {
+    pub pr: TierSettings,
+    pub nightly: TierSettings,
+    pub release: TierSettings,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "an object")]
+pub struct TierSettings {
+    pub repetitions: Option<NonZeroU32>,
+}
+
+/// An id that is not blank.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Name(pub String);
+
+impl TryFrom<String> for Name {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        let name = name.trim();
+        if name.is_empty() { Err("an id is empty") } else { Ok(Self(name.to_owned())) }
+    }
+}
+
+/// A program and its arguments. No shell reads them.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct Argv(pub Vec<String>);
+
+impl TryFrom<Vec<String>> for Argv {
+    type Error = &'static str;
+
+    fn try_from(words: Vec<String>) -> Result<Self, Self::Error> {
+        let named = words.first().is_some_and(|program| !program.trim().is_empty());
+        named.then_some(Self(words)).ok_or("a command must start with a program")
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Seconds(pub Duration);
+
+impl TryFrom<f64> for Seconds {
+    type Error = &'static str;
+
+    fn try_from(seconds: f64) -> Result<Self, Self::Error> {
+        let time = Duration::try_from_secs_f64(seconds).ok().filter(|it| !it.is_zero());
+        time.map(Self).ok_or("a time must be a number of seconds above 0")
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Percent(pub f64);
+
+impl Default for Percent {
+    fn default() -> Self {
+        Self(70.0)
+    }
+}
+
+impl TryFrom<f64> for Percent {
+    type Error = &'static str;
+
+    fn try_from(percent: f64) -> Result<Self, Self::Error> {
+        (0.0..=100.0).contains(&percent).then_some(Self(percent)).ok_or("it must be from 0 to 100")
+    }
+}

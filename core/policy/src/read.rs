@@ -1,0 +1,110 @@
+//! Reads a manifest. An error names the line and the key.
+
+use crate::{Manifest, Name, Runner, near};
+
+impl Manifest {
+    /// The error says what is wrong and where; the caller names the file.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        if text.trim().is_empty() {
+            return Err(r#"the file is empty; the least that it can hold is {"version": 1}"#.into());
+        }
+        // Serde would fill a struct from a list, too.
+        if text.trim_start().starts_with('[') {
+            return Err("line 1: expected an object, found a list".into());
+        }
+        let mut reader = serde_json::Deserializer::from_str(text);
+        let manifest: Self = serde_path_to_error::deserialize(&mut reader)
+            .map_err(|error| describe(&error.path().to_string(), error.inner()))?;
+        reader.end().map_err(|error| describe(".", &error))?;
+
+        let steps = |steps: &'_ [crate::Step]| steps.iter().map(|it| it.id.clone()).collect();
+        let rules = manifest.rules.iter().map(|it| it.id.clone()).collect();
+        for (key, ids) in [
+            ("rules", rules),
+            ("checks", steps(&manifest.checks)),
+            ("scans", steps(&manifest.scans)),
+        ] {
+            refuse_repeats(text, key, ids)?;
+        }
+        let runner = &manifest.runner;
+        if runner.kind == Some(Runner::Command) && (runner.list.is_none() || runner.run.is_none()) {
+            let line = line_of(text, "command", 0);
+            return Err(format!(
+                r#"line {line}: runner: the kind "command" needs "list" and "run""#
+            ));
+        }
+        Ok(manifest)
+    }
+}
+
+fn refuse_repeats(text: &str, key: &str, ids: Vec<Name>) -> Result<(), String> {
+    let Some(at) = (0..ids.len()).find(|&at| ids[..at].contains(&ids[at])) else { return Ok(()) };
+    let list = text.find(&format!("\"{key}\"")).unwrap_or(0);
+    let line = text[..list].matches('\n').count() + line_of(&text[list..], &ids[at].0, 1);
+    Err(format!("line {line}: {key}[{at}].id: {:?} is used twice", ids[at].0))
+}
+
+/// The line of a JSON string's appearance after `skipped` others.
+fn line_of(text: &str, string: &str, skipped: usize) -> usize {
+    let quoted = serde_json::Value::from(string).to_string();
+    let at = text.match_indices(&quoted).nth(skipped).map_or(0, |(at, _)| at);
+    1 + text[..at].matches('\n').count()
+}
+
+fn describe(path: &str, error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
+    // Serde quotes the unknown name and then the valid ones.
+    let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
+    let problem = match quoted[..] {
+        [name, ref valid @ ..] if message.starts_with("unknown field") => {
+            format!("unknown key {name:?} {}", near::choices(name, valid))
+        }
+        [name, ref valid @ ..] if message.starts_with("unknown variant") => {
+            format!("unknown value {name:?} {}", near::choices(name, valid))
+        }
+        [name] if message.starts_with("missing field") => format!("the key {name:?} is missing"),
+        [name] if message.starts_with("duplicate field") => format!("the key {name:?} is repeated"),
+        _ if error.is_syntax() || error.is_eof() => format!("malformed JSON: {message}"),
+        _ => message.replace("a sequence", "a list").replace("a map", "an object"),
+    };
+    let path = path.trim_end_matches(['.', '?']);
+    let key = if path.is_empty() { String::new() } else { format!("{path}: ") };
+    format!("line {}: {key}{problem}", error.line())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_names_the_line_and_the_key() {
+        for (text, expected) in [
+            ("{}", r#"line 1: the key "version" is missing"#),
+            ("[1]", "line 1: expected an object"),
+            ("{\"version\": 2}", "line 1: version: this testwake reads version 1, not 2"),
+            ("{\"version\": 1,\n\"rule\": []}", r#"line 2: rule: unknown key "rule""#),
+            ("{\"version\": 1,\n\"rule\": []}", r#"did you mean "rules"?"#),
+            ("{\"version\": 1,\n\"runner\": {\"kind\": \"mesno\"}}", r#"did you mean "meson"?"#),
+            (
+                "{\"version\": 1,\n\n\"fallback_globs\": [\"a[\"]}",
+                "line 3: fallback_globs[0]: \"a[\" is no",
+            ),
+            (
+                "{\"version\": 1, \"smoke\": [\"a b\"]}",
+                "smoke[0]: invalid type: string \"a b\", expected a list",
+            ),
+            ("{\"version\": 1,}", "malformed JSON: trailing comma"),
+            ("{\"version\": 1} {}", "malformed JSON: trailing characters"),
+            ("{\"version\": 1, \"tiers\": {\"pr\": {\"repetitions\": 0}}}", "tiers.pr.repetitions"),
+            ("{\"version\": 1,\n\"runner\": {\"kind\": \"command\"}}", "line 2: runner: the kind"),
+            (
+                "{\"version\": 1, \"rules\": [\n{\"id\": \"a\", \"globs\": []},\n{\"id\": \"a\", \"globs\": []}]}",
+                r#"line 3: rules[1].id: "a" is used twice"#,
+            ),
+        ] {
+            let message = Manifest::parse(text).unwrap_err();
+            assert!(message.contains(expected), "{message}");
+        }
+    }
+}

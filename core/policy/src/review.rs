@@ -1,0 +1,36 @@
+//! What a manifest says of one changed path.
+
+use crate::Manifest;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Review<'m> {
+    /// The indexes of the rules that match it.
+    pub rules: Vec<usize>,
+    /// The fallback glob that covers it, if no rule does. Everything then runs.
+    pub unreviewed: Option<&'m str>,
+    /// Whether review has settled every doubt, so that only rules and real edges select.
+    pub settled: bool,
+    pub ignored: bool,
+}
+
+impl Manifest {
+    pub fn review(&self, path: &str) -> Review<'_> {
+        let matching = self.rules.iter().enumerate().filter(|(_, rule)| rule.globs.matches(path));
+        let rules: Vec<usize> = matching.map(|(index, _)| index).collect();
+        let mapped = rules.iter().any(|&index| !self.rules[index].tests.is_empty());
+        let fallback = self.fallback_globs.as_ref().map(|globs| globs.find(path));
+        let ignored = self.ignore_globs.matches(path);
+        Review {
+            unreviewed: fallback.flatten().filter(|_| rules.is_empty()).map(|it| it.as_str()),
+            settled: mapped || ignored || matches!(fallback, Some(None)),
+            rules,
+            ignored,
+        }
+    }
+
+    /// The components that claim `path`.
+    pub fn components_of<'m>(&'m self, path: &str) -> impl Iterator<Item = &'m str> {
+        let claiming = self.components.iter().filter(move |(_, globs)| globs.matches(path));
+        claiming.map(|(name, _)| name.as_str())
+    }
+}

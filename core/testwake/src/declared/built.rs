@@ -1,0 +1,144 @@
+//! The stored graph of a build system, described again whenever its stamp changes.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use testwake_graph::{Builder, Digest, Label, Layer, Origin, Page, TestSpec};
+
+use crate::runners::{self, Adapter, BuildGraph, Change, Describer, Setup, Widening};
+use crate::workspace::DEFAULT_COMPONENT;
+use crate::{Error, OpaqueFile, Result, Workspace};
+
+/// Only a cache, so another version of testwake starts afresh.
+const HEAD: &str = concat!("build ", env!("CARGO_PKG_VERSION"));
+
+/// A [`BuildGraph`] as the store keeps it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct BuildScan {
+    stamp: Digest,
+    pub layer: Digest,
+    /// A page of sorted ids and hashes.
+    pub definitions: Digest,
+    pub widenings: Vec<(String, String)>,
+    outputs: Vec<String>,
+    pub files: usize,
+    pub opaque: Vec<OpaqueFile>,
+    notes: Vec<u8>,
+}
+
+pub(crate) struct Built<'w> {
+    adapter: Box<dyn Adapter + 'w>,
+    pub scan: BuildScan,
+    pub layer: Arc<Layer>,
+    /// Whether it was described just now.
+    pub fresh: bool,
+    /// How the graph lags behind the sources.
+    pub lag: Widening,
+    /// Why the build tree cannot be read. The graph is then the last one known.
+    pub failure: Option<String>,
+}
+
+impl Built<'_> {
+    pub fn is_output(&self, path: &str) -> bool {
+        let listed =
+            |it: &str| self.scan.outputs.binary_search_by(|output| output.as_str().cmp(it)).is_ok();
+        listed(path) || crate::paths::folders_of(path).any(listed)
+    }
+
+    pub fn consequences(&self, change: &Change<'_>) -> Result<Widening> {
+        match self.adapter.describer().filter(|_| self.failure.is_none()) {
+            Some(describer) => or_everything(describer.consequences(&self.scan.notes, change)),
+            None => Ok(Widening::default()),
+        }
+    }
+}
+
+/// Only a failure of our own store stops a selection.
+fn or_everything(widening: Result<Widening>) -> Result<Widening> {
+    widening.or_else(|error| match error {
+        Error::Store(_) => Err(error),
+        _ => Ok(Widening::everything(None, format!("everything runs: {error}"))),
+    })
+}
+
+impl Workspace {
+    /// The last graph of a build system, which may be stale.
+    pub(crate) fn last_build_scan(&self) -> Result<Option<BuildScan>> {
+        self.store()?.head(HEAD)?.map(|page| self.page(page)).transpose()
+    }
+
+    pub(crate) fn built(&self, setup: &Setup) -> Result<Built<'_>> {
+        let adapter = runners::adapter(self, setup);
+        let missing = || Error::Runner(format!("{} has no build graph", setup.kind.as_str()));
+        let describer = adapter.describer().ok_or_else(missing)?;
+        let (scan, fresh, lag, failure) = match self.refresh(setup, describer) {
+            Ok((scan, fresh)) => {
+                let lag = or_everything(describer.staleness(&scan.notes))?;
+                (scan, fresh, lag, None)
+            }
+            Err(error) => {
+                let failure = Some(error.to_string());
+                let lag = or_everything(Err(error))?;
+                let empty = || self.store_build(Digest::default(), BuildGraph::default());
+                (self.last_build_scan()?.map_or_else(empty, Ok)?, false, lag, failure)
+            }
+        };
+        Ok(Built { layer: self.layer(scan.layer)?, adapter, scan, fresh, lag, failure })
+    }
+
+    fn refresh(&self, setup: &Setup, describer: &dyn Describer) -> Result<(BuildScan, bool)> {
+        let settings = format!("{:?}", setup.settings);
+        let stamp = Digest::of_value(&(setup.kind, &setup.build_dir, settings, describer.stamp()?));
+        if let Some(last) = self.last_build_scan()?.filter(|it| it.stamp == stamp) {
+            return Ok((last, false));
+        }
+        self.progress("reading the build", 0, 0);
+        Ok((self.store_build(stamp, describer.describe()?)?, true))
+    }
+
+    fn store_build(&self, stamp: Digest, graph: BuildGraph) -> Result<BuildScan> {
+        let BuildGraph {
+            tests,
+            edges,
+            known,
+            mut definitions,
+            widenings,
+            mut outputs,
+            files,
+            opaque,
+            notes,
+        } = graph;
+        let mut builder = Builder::default();
+        for test in &tests {
+            builder.test(test, DEFAULT_COMPONENT, TestSpec::default());
+        }
+        for id in known.iter().chain(definitions.iter().map(|it| &it.0)) {
+            builder.unit(id, DEFAULT_COMPONENT);
+        }
+        for (from, to) in edges.iter().filter(|(from, to)| from != to) {
+            let [from, to] = [from, to].map(|id| builder.unit(id, DEFAULT_COMPONENT));
+            builder.edge(from, to, Label::plain(Origin::Static));
+        }
+        let built = builder.finish();
+        definitions.sort_unstable();
+        outputs.sort_unstable();
+        let definitions = Page::encode(&definitions, Vec::new());
+        let scan = BuildScan {
+            stamp,
+            layer: built.root,
+            definitions: definitions.digest,
+            widenings,
+            outputs,
+            files,
+            opaque,
+            notes,
+        };
+        let root = Page::encode(&scan, vec![scan.layer, scan.definitions]);
+        self.store()?.write(|writer| {
+            writer.put(built.pages.iter().chain([&definitions, &root]))?;
+            writer.drop_heads("build ", 0)?;
+            writer.set_head(HEAD, root.digest)
+        })?;
+        Ok(scan)
+    }
+}

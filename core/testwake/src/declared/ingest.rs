@@ -1,0 +1,122 @@
+//! Takes in the results of a run that testwake did not watch.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::SystemTime;
+
+use testwake_graph::Digest;
+
+use crate::results::run_number;
+use crate::view::View;
+use crate::{Error, Ingested, Outcome, REPLY_VERSION, Result, TestResult, Workspace, junit};
+
+/// The reports that were read, newest last.
+const INGESTED: &str = "ingested reports";
+const REPORTS_KEPT: usize = 4096;
+
+impl Workspace {
+    /// Records results as one run on the project as it is now. A test that failed runs next time.
+    ///
+    /// A test of an imported or build graph that passed is up to date until something that it
+    /// reaches changes. A traced test needs its plugin for that. A skipped test proves nothing.
+    pub fn ingest(&self, results: &[TestResult]) -> Result<Ingested> {
+        if let Some(it) = results.iter().find(|it| !(it.seconds >= 0.0 && it.seconds.is_finite())) {
+            return Err(Error::Usage(format!(
+                "the duration of {} must be 0 seconds or more",
+                it.id
+            )));
+        }
+        let run = run_number();
+        self.with_view(None, |view| {
+            let (mut known, mut unmatched) = (Vec::new(), BTreeSet::new());
+            for result in results {
+                match view.graph.find(&result.id)?.filter(|it| it.is_test()) {
+                    Some(_) => known.push(result.clone()),
+                    None => _ = unmatched.insert(result.id.clone()),
+                }
+            }
+            view.ingest(&known, unmatched, SystemTime::now(), run)
+        })
+    }
+
+    /// Reads JUnit XML files, all or none, and records them as [`Self::ingest`] does. A report that
+    /// was read before changes nothing, and a file edited since a report stays changed.
+    pub fn ingest_junit(&self, files: &[impl AsRef<Path>]) -> Result<Ingested> {
+        if !self.has_store() && self.known_setup(&self.policy(None))?.is_none() {
+            return Err(self.no_graph());
+        }
+        let mut seen: Vec<Digest> = self.setting(INGESTED)?.unwrap_or_default();
+        let (mut cases, mut repeated, mut time) = (Vec::new(), Vec::new(), SystemTime::now());
+        for file in files.iter().map(AsRef::as_ref) {
+            let location = self.locate(file);
+            let bytes = junit::load(&location)?;
+            let report = junit::parse_file(file, &bytes)?;
+            let written =
+                location.metadata().and_then(|it| it.modified()).map_err(Error::io(file))?;
+            let identity =
+                Digest::of_value(&(Digest::of(&bytes), (!report.dated).then_some(written)));
+            if seen.contains(&identity) {
+                repeated.push(file.display().to_string());
+            } else {
+                seen.push(identity);
+                cases.extend(report.cases);
+                time = time.min(written);
+            }
+        }
+        let run = run_number();
+        let reply = self.with_view(None, |view| {
+            let tests = view.graph.tests()?;
+            let (results, unmatched) =
+                junit::Matcher::new(tests.iter().map(|it| it.0)).results(&cases);
+            view.ingest(&results, unmatched.into_iter().map(label).collect(), time, run)
+        })?;
+        // A report that matched nothing may be given again once the graph knows its tests.
+        if reply.passed + reply.failed > 0 {
+            self.set(INGESTED, &&seen[seen.len().saturating_sub(REPORTS_KEPT)..])?;
+        }
+        Ok(Ingested { repeated, ..reply })
+    }
+}
+
+fn label(case: &junit::Case) -> String {
+    match case.classname.as_str() {
+        class if class.is_empty() || class == case.name => case.name.clone(),
+        class => format!("{class} > {}", case.name),
+    }
+}
+
+impl View<'_> {
+    fn ingest(
+        &self,
+        results: &[TestResult],
+        unmatched: BTreeSet<String>,
+        time: SystemTime,
+        run: i64,
+    ) -> Result<Ingested> {
+        let ran = results.iter().filter(|it| it.outcome != Outcome::Skipped).cloned();
+        let is_traced = |it: &TestResult| {
+            self.traced.as_ref().is_some_and(|traced| traced.evidence.test(&it.id).is_some())
+        };
+        let (traced, declared): (Vec<_>, Vec<_>) = ran.partition(is_traced);
+        if let Some(platform) = self.traced.as_ref().map(|it| &it.present.context.platform) {
+            let store = self.workspace.store()?;
+            store.write(|writer| {
+                traced
+                    .iter()
+                    .try_for_each(|it| writer.add_outcome(platform, &it.id, it.stored(run)))
+            })?;
+        }
+        if !declared.is_empty() {
+            self.record_past(time, run, &declared)?;
+        }
+        let count = |outcome| results.iter().filter(|it| it.outcome == outcome).count();
+        Ok(Ingested {
+            version: REPLY_VERSION,
+            passed: count(Outcome::Passed),
+            failed: count(Outcome::Failed),
+            skipped: count(Outcome::Skipped),
+            unmatched: Vec::from_iter(unmatched),
+            repeated: Vec::new(),
+        })
+    }
+}

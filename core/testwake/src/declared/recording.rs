@@ -1,0 +1,112 @@
+//! Stores the results of declared tests, and moves the passes that still hold forward.
+
+use std::collections::BTreeSet;
+use std::time::SystemTime;
+
+use rustc_hash::FxHashSet;
+use testwake_graph::Page;
+use testwake_store::Pass;
+
+use super::snapshot::{Moment, Snapshot};
+use crate::sources::snapshot::differing;
+use crate::view::View;
+use crate::{Outcome, Result, TestResult};
+
+impl View<'_> {
+    /// Records a run that began at `start`, the state of the project and of its graph then.
+    /// A test that skipped itself has passed.
+    pub(crate) fn record_run(
+        &self,
+        start: &Moment,
+        run: i64,
+        results: &[TestResult],
+    ) -> Result<()> {
+        let end = self.moment()?;
+        let mut doubted = BTreeSet::new();
+        for (old, new) in differing(&start.tree, &end.tree, |it| &it.path) {
+            let Some(path) = old.or(new).map(|it| &it.path) else { continue };
+            // A file that was written back as it was may have differed in between.
+            let rewritten = old.zip(new).is_some_and(|(old, new)| old.stamp != new.stamp);
+            if old.map(|it| it.content) != new.map(|it| it.content)
+                || rewritten && self.graph.find(path)?.is_some()
+            {
+                doubted.insert(path.clone());
+            }
+        }
+        self.record(start, doubted, run, results)?;
+        self.move_passes_forward(&end)
+    }
+
+    /// Records results that were known at `time`. Files that changed later are not what ran.
+    pub(super) fn record_past(
+        &self,
+        time: SystemTime,
+        run: i64,
+        results: &[TestResult],
+    ) -> Result<()> {
+        let now = self.moment()?;
+        let later = now.tree.iter().filter(|it| it.stamp.changed_after(time));
+        self.record(&now, later.map(|it| it.path.clone()).collect(), run, results)?;
+        self.move_passes_forward(&now)
+    }
+
+    fn record(
+        &self,
+        moment: &Moment,
+        doubted: BTreeSet<String>,
+        run: i64,
+        results: &[TestResult],
+    ) -> Result<()> {
+        let lag = self.built.as_ref().map(|it| &it.lag);
+        let trusted = lag.is_none_or(|it| it.doubts.iter().all(|doubt| !doubt.runs_everything));
+        let doubted_units = lag.map(|it| it.changed.clone()).unwrap_or_default();
+        let snapshot = Snapshot {
+            doubted_files: Vec::from_iter(doubted),
+            doubted_units,
+            ..moment.snapshot.clone()
+        }
+        .page();
+        let empty = Page::new(Vec::new(), Vec::new());
+        let pass = Pass { snapshot: snapshot.digest, trace: empty.digest, shared: empty.digest };
+        let has_failed = |it: &&TestResult| it.outcome == Outcome::Failed;
+        let failed: FxHashSet<&str> =
+            results.iter().filter(has_failed).map(|it| it.id.as_str()).collect();
+        let platform = super::platform();
+        Ok(self.workspace.store()?.write(|writer| {
+            writer.put([&moment.files, &snapshot, &empty])?;
+            for result in results {
+                writer.add_outcome(&platform, &result.id, result.stored(run))?;
+                if trusted && !failed.contains(result.id.as_str()) {
+                    writer.add_pass(&platform, &result.id, run, pass)?;
+                }
+            }
+            Ok(())
+        })?)
+    }
+
+    fn move_passes_forward(&self, now: &Moment) -> Result<()> {
+        if self.built.as_ref().is_some_and(|it| !it.lag.doubts.is_empty()) {
+            return Ok(());
+        }
+        let (view, platform) = (self.reread(), super::platform());
+        let found = view.staleness_at(now, true)?;
+        let (stale, snapshot) = (found.stale_tests(), now.snapshot.page());
+        let (rows, run) = (view.declared_rows()?, crate::results::run_number());
+        Ok(self.workspace.store()?.write(|writer| {
+            writer.put([&now.files, &snapshot])?;
+            for (id, pass) in rows.iter().filter_map(|it| Some((it.id.as_str(), it.pass?))) {
+                match found.revived.get(id) {
+                    Some(&earlier) => writer.add_pass(
+                        &platform,
+                        id,
+                        run,
+                        Pass { snapshot: snapshot.digest, ..earlier },
+                    )?,
+                    None if stale.contains(id) || pass.snapshot == snapshot.digest => {}
+                    None => writer.move_pass(&platform, id, pass, snapshot.digest)?,
+                }
+            }
+            Ok(())
+        })?)
+    }
+}

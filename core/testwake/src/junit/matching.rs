@@ -1,0 +1,107 @@
+//! Finds the test that a JUnit case belongs to. Each runner spells its ids in its own way.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+use testwake_graph::path_of;
+
+use super::Case;
+use crate::{Outcome, TestResult};
+
+pub(crate) struct Matcher<'a> {
+    /// Each way to spell a known test; `None` where two tests share one.
+    spellings: FxHashMap<String, Option<&'a str>>,
+    ids: FxHashMap<&'a str, &'a str>,
+}
+
+/// pytest's `classname` and `name` for a node id, joined by a newline.
+fn pytest_spelling(id: &str) -> Option<String> {
+    let (path, rest) = (path_of(id), id.get(path_of(id).len() + 2..)?);
+    let (names, parameters) = rest.split_at(rest.find('[').unwrap_or(rest.len()));
+    let module = path.strip_suffix(".py").unwrap_or(path).replace('/', ".");
+    Some(match names.rsplit_once("::") {
+        Some((classes, name)) => {
+            format!("{module}.{}\n{name}{parameters}", classes.replace("::", "."))
+        }
+        None => format!("{module}\n{names}{parameters}"),
+    })
+}
+
+/// Bazel names the case of `//pkg:name` as `pkg/name`.
+fn bazel_spelling(id: &str) -> Option<String> {
+    let (package, name) = id.strip_prefix("//")?.split_once(':')?;
+    Some(if package.is_empty() { name.to_owned() } else { format!("{package}/{name}") })
+}
+
+/// `project:name` for what Meson's logs call `project:suite / name` or `suite - project:name`.
+fn meson_spellings(case: &Case) -> Vec<String> {
+    let project = case.classname.as_str();
+    let mut ids = Vec::new();
+    if let Some((suites, name)) = case.name.split_once(" / ") {
+        ids.extend(
+            [suites.split(':').next().unwrap_or(suites), project].map(|it| format!("{it}:{name}")),
+        );
+    }
+    ids.extend(case.name.split_once(" - ").map(|(_, id)| id.to_owned()));
+    ids.push(format!("{project}:{}", case.name));
+    ids
+}
+
+impl<'a> Matcher<'a> {
+    pub fn new(known: impl Iterator<Item = &'a str>) -> Self {
+        let (mut spellings, mut ids) = (FxHashMap::default(), FxHashMap::default());
+        for id in known {
+            ids.insert(id, id);
+            for spelling in [pytest_spelling(id), bazel_spelling(id)].into_iter().flatten() {
+                spellings.entry(spelling).and_modify(|it| *it = None).or_insert(Some(id));
+            }
+        }
+        Self { spellings, ids }
+    }
+
+    fn named(&self, name: &str) -> Option<&'a str> {
+        self.ids.get(name).copied().or_else(|| *self.spellings.get(name)?)
+    }
+
+    /// The test that is the longest end of a path, which may be from another machine.
+    fn of_file(&self, path: &str) -> Option<&'a str> {
+        let path = path.replace('\\', "/");
+        let ends = path.match_indices('/').map(|(at, _)| &path[at + 1..]);
+        [path.as_str()].into_iter().chain(ends).find_map(|it| self.ids.get(it).copied())
+    }
+
+    pub fn test_of(&self, case: &Case) -> Option<&'a str> {
+        let (class, name) = (&case.classname, &case.name);
+        let joined = ["\n", "::", ".", ":"].map(|it| format!("{class}{it}{name}"));
+        let around = || [class].into_iter().chain(case.suites.iter().rev());
+        let of_suite = || case.suites.last().filter(|_| class.is_empty() || class == name);
+        (joined.iter().find_map(|it| self.named(it)))
+            .or_else(|| {
+                case.file
+                    .iter()
+                    .chain(around())
+                    .filter(|it| it.contains('.'))
+                    .find_map(|it| self.of_file(it))
+            })
+            .or_else(|| self.named(name))
+            .or_else(|| meson_spellings(case).iter().find_map(|it| self.named(it)))
+            .or_else(|| around().find_map(|it| self.named(it)))
+            .or_else(|| self.named(&format!("{}:{name}", of_suite()?)))
+    }
+
+    /// One result for each test, and the cases that match none. A test fails if any of its cases
+    /// does, and is skipped if all are.
+    pub fn results<'c>(&self, cases: &'c [Case]) -> (Vec<TestResult>, Vec<&'c Case>) {
+        let (mut found, mut unmatched) = (BTreeMap::new(), Vec::new());
+        for case in cases {
+            let Some(id) = self.test_of(case) else {
+                unmatched.push(case);
+                continue;
+            };
+            let sum = found.entry(id).or_insert_with(|| TestResult::new(id, Outcome::Skipped, 0.0));
+            sum.outcome = sum.outcome.worst(case.outcome);
+            sum.seconds += case.seconds;
+        }
+        (found.into_values().collect(), unmatched)
+    }
+}

@@ -1,0 +1,190 @@
+//! Reads JUnit XML as runners write it. Entities that a file defines are never expanded.
+
+mod matching;
+
+use std::path::Path;
+
+use quick_xml::events::{BytesStart, Event};
+
+pub(crate) use matching::Matcher;
+
+use crate::{Error, Outcome, Result, text};
+
+/// Far above the size and depth of real reports.
+const MAX_BYTES: u64 = 1 << 30;
+const MAX_DEPTH: usize = 256;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Case {
+    /// The names of the suites around it, outermost first.
+    pub suites: Vec<String>,
+    pub classname: String,
+    pub name: String,
+    /// Its own `file`, or its suite's.
+    pub file: Option<String>,
+    pub outcome: Outcome,
+    pub seconds: f64,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Report {
+    pub cases: Vec<Case>,
+    /// Whether it says when it was made, so that equal bytes mean the same run.
+    pub dated: bool,
+}
+
+pub(crate) fn read(file: &Path) -> Result<Report> {
+    parse_file(file, &load(file)?)
+}
+
+pub(crate) fn load(file: &Path) -> Result<Vec<u8>> {
+    if file.metadata().map_err(Error::io(file))?.len() > MAX_BYTES {
+        return Err(invalid(file, "it is over 1 GiB; leave the tests' output out of it".into()));
+    }
+    std::fs::read(file).map_err(Error::io(file))
+}
+
+pub(crate) fn parse_file(file: &Path, bytes: &[u8]) -> Result<Report> {
+    // Runners copy a test's output into the report, whatever bytes it holds.
+    let lenient = |problem| match bytes.trim_ascii_start() {
+        [b'<', second, ..] if *second != 0 => Ok(text::decode_leniently(bytes).into()),
+        _ => Err(problem),
+    };
+    let text = text::decode(bytes).or_else(lenient);
+    text.and_then(|text| parse(&text)).map_err(|problem| invalid(file, problem))
+}
+
+fn invalid(file: &Path, problem: String) -> Error {
+    Error::InvalidResults { name: file.display().to_string(), problem }
+}
+
+#[derive(Default)]
+struct Attributes(Vec<(String, String)>);
+
+impl Attributes {
+    fn of(element: &BytesStart<'_>) -> Result<Self, String> {
+        let mut pairs = Vec::new();
+        for attribute in element.attributes() {
+            let attribute = attribute.map_err(|error| error.to_string())?;
+            let value =
+                quick_xml::escape::unescape(&attribute.value).map_err(|error| error.to_string())?;
+            pairs.push((attribute.key.as_ref().to_owned(), value.into_owned()));
+        }
+        Ok(Self(pairs))
+    }
+
+    fn get(&self, key: &str) -> Option<&str> {
+        self.0.iter().find(|it| it.0 == key).map(|it| it.1.trim())
+    }
+}
+
+/// An open element, and for a suite its attributes and the number of cases before it.
+enum Open {
+    Suite(Attributes, usize),
+    Case,
+    Other,
+}
+
+fn parse(text: &str) -> Result<Report, String> {
+    let mut reader = quick_xml::Reader::from_str(text);
+    reader.config_mut().expand_empty_elements = true;
+    let (mut report, mut open, mut rooted) = (Report::default(), Vec::new(), false);
+    loop {
+        let step = match reader.read_event() {
+            Ok(Event::Start(element)) => {
+                rooted = true;
+                report.enter(&element, &mut open)
+            }
+            Ok(Event::End(_)) => {
+                report.leave(&mut open);
+                Ok(())
+            }
+            Ok(Event::Eof) if !rooted => Err("this is not JUnit XML: it has no element".into()),
+            Ok(Event::Eof) if !open.is_empty() => Err("the file is cut off".into()),
+            Ok(Event::Eof) => return Ok(report),
+            Ok(_) => Ok(()),
+            Err(error) => Err(error.to_string()),
+        };
+        if let Err(problem) = step {
+            let before = &text.as_bytes()[..text.len().min(reader.buffer_position() as usize)];
+            let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
+            return Err(format!("line {line}: {problem}"));
+        }
+    }
+}
+
+fn case(own: &Attributes, open: &[Open]) -> Case {
+    let suites =
+        || open.iter().filter_map(|it| if let Open::Suite(it, _) = it { Some(it) } else { None });
+    let file = [own].into_iter().chain(suites().rev()).find_map(|it| it.get("file"));
+    let seconds = own.get("time").and_then(|it| it.replace(',', "").parse().ok());
+    Case {
+        suites: suites().filter_map(|it| it.get("name")).map(str::to_owned).collect(),
+        classname: own.get("classname").unwrap_or_default().to_owned(),
+        name: own.get("name").unwrap_or_default().to_owned(),
+        file: file.map(str::to_owned),
+        outcome: match own.get("status") {
+            Some("fail" | "failed" | "error") => Outcome::Failed,
+            Some("notrun" | "disabled" | "skipped") => Outcome::Skipped,
+            _ => Outcome::Passed,
+        },
+        seconds: seconds.filter(|it: &f64| it.is_finite() && *it > 0.0).unwrap_or_default(),
+    }
+}
+
+impl Report {
+    fn enter(&mut self, element: &BytesStart<'_>, open: &mut Vec<Open>) -> Result<(), String> {
+        if open.len() >= MAX_DEPTH {
+            return Err(format!("elements nest over {MAX_DEPTH} deep"));
+        }
+        let name = element.local_name();
+        let entered = match (name.as_ref(), open.last(), self.cases.last_mut()) {
+            ("testsuites" | "testsuite", ..) => {
+                let attributes = Attributes::of(element)?;
+                self.dated |= attributes.get("timestamp").is_some();
+                let is_suite = name.as_ref() == "testsuite";
+                if is_suite { Open::Suite(attributes, self.cases.len()) } else { Open::Other }
+            }
+            (root, None, _) => {
+                return Err(format!(
+                    "this is not JUnit XML: its root is <{root}>, not <testsuites> or <testsuite>"
+                ));
+            }
+            ("testcase", ..) => {
+                self.cases.push(case(&Attributes::of(element)?, open));
+                Open::Case
+            }
+            // A failure that a rerun hid is a failure.
+            (
+                "failure" | "error" | "flakyFailure" | "flakyError" | "rerunFailure" | "rerunError"
+                | "rerun",
+                Some(Open::Case),
+                Some(case),
+            ) => {
+                case.outcome = Outcome::Failed;
+                Open::Other
+            }
+            ("skipped", Some(Open::Case), Some(case)) if case.outcome == Outcome::Passed => {
+                case.outcome = Outcome::Skipped;
+                Open::Other
+            }
+            _ => Open::Other,
+        };
+        open.push(entered);
+        Ok(())
+    }
+
+    /// A suite that counts failures and lists no case, as one that could not load does, has failed.
+    fn leave(&mut self, open: &mut Vec<Open>) {
+        let failed = |it: &Attributes| {
+            ["failures", "errors"].iter().any(|key| it.get(key).is_some_and(|count| count != "0"))
+        };
+        if let Some(Open::Suite(suite, before)) = open.last()
+            && *before == self.cases.len()
+            && failed(suite)
+        {
+            self.cases.push(Case { outcome: Outcome::Failed, ..case(suite, open) });
+        }
+        open.pop();
+    }
+}

@@ -1,0 +1,16 @@
+//! The Bazel adapter.
+
+use super::{Adapter, Job, Ran, Setup};
+use crate::{Error, Result, Workspace};
+
+pub(super) struct Bazel<'w> {
+    pub workspace: &'w Workspace,
+    pub setup: Setup,
+}
+
+impl Adapter for Bazel<'_> {
+    fn run(&self, _job: &Job<'_>) -> Result<Ran> {
+        let (kind, root) = (self.setup.kind.as_str(), self.workspace.root().display());
+        Err(Error::Runner(format!("testwake cannot run {kind} in {root} yet")))
+    }
+}

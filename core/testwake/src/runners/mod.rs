@@ -1,0 +1,53 @@
+//! What testwake needs of a test runner, and one adapter for each.
+
+mod bazel;
+mod build_graph;
+mod command;
+mod console;
+mod ctest;
+mod job;
+mod meson;
+mod node;
+mod pytest;
+mod setup;
+
+pub(crate) use build_graph::{BuildGraph, Change, ChangeKind, Describer, Doubt, Widening};
+pub(crate) use console::{Console, Exit, Sink, capture};
+pub(crate) use job::{Job, Orders, Ran};
+pub(crate) use setup::Setup;
+
+use crate::{Result, Runner, Workspace};
+
+pub(crate) trait Adapter {
+    /// Brings the tests' programs up to date.
+    fn build(&self, _console: &Console) -> Result<Exit> {
+        Ok(Exit::Success)
+    }
+
+    /// Runs the job's tests once each, with no retry and no cached result. An error means that the
+    /// runner could not be started.
+    fn run(&self, job: &Job<'_>) -> Result<Ran>;
+
+    /// Whether the runner's process selects again, from [`Orders`]. It knows its interpreter and
+    /// options better than we do, so it is started even if nothing seems to be affected.
+    fn selects_itself(&self) -> bool {
+        false
+    }
+
+    /// The source of the graph, unless the runner is traced.
+    fn describer(&self) -> Option<&dyn Describer> {
+        None
+    }
+}
+
+pub(crate) fn adapter<'w>(workspace: &'w Workspace, setup: &Setup) -> Box<dyn Adapter + 'w> {
+    let setup = setup.clone();
+    match setup.kind {
+        Runner::Pytest => Box::new(pytest::Pytest { workspace, setup }),
+        Runner::Jest | Runner::Vitest | Runner::Node => Box::new(node::Node { workspace, setup }),
+        Runner::Ctest => Box::new(ctest::Ctest { workspace, setup }),
+        Runner::Meson => Box::new(meson::Meson { workspace, setup }),
+        Runner::Bazel => Box::new(bazel::Bazel { workspace, setup }),
+        _ => Box::new(command::Custom { workspace, setup }),
+    }
+}

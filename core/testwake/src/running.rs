@@ -1,0 +1,177 @@
+//! Builds, selects, runs and records. `run` does it once, and the gate for each attempt.
+
+use rustc_hash::FxHashSet;
+
+use crate::declared::Moment;
+use crate::policy::Policy;
+use crate::results::run_number;
+use crate::runners::{self, Adapter, Console, Exit, Job, Ran, Setup, Sink};
+use crate::selecting::Selected;
+use crate::workspace::STATE_FOLDER;
+use crate::{
+    Error, Outcome, REPLY_VERSION, Result, RunReport, RunRequest, SelectRequest, Selection,
+    Verdict, Workspace,
+};
+
+/// The heads that keep the graphs of runs in progress from being swept.
+const RUN_HEAD: &str = "running ";
+const LAYERS_PINNED: u32 = 16;
+
+pub(crate) struct Session<'w> {
+    workspace: &'w Workspace,
+    pub setup: Setup,
+    adapter: Box<dyn Adapter + 'w>,
+    run: i64,
+}
+
+/// A selection that is ready to run.
+pub(crate) struct Plan {
+    pub selected: Selected,
+    request: SelectRequest,
+    /// The selected tests that are this runner's.
+    pub tests: Vec<String>,
+    pub everything: bool,
+    /// What the passes of declared tests will stand on.
+    start: Option<Moment>,
+}
+
+impl<'w> Session<'w> {
+    pub fn new(workspace: &'w Workspace, setup: Setup, policy: &Policy) -> Result<Self> {
+        workspace.remember(&setup, policy)?;
+        let adapter = runners::adapter(workspace, &setup);
+        Ok(Self { workspace, setup, adapter, run: run_number() })
+    }
+
+    pub fn console(&self, sink: Sink) -> Console {
+        Console::new(sink, self.setup.settings.timeout.map(|it| it.0))
+    }
+
+    pub fn build(&self, console: &Console) -> Result<Exit> {
+        match &self.setup.settings.build {
+            Some(argv) => console.run(&mut self.setup.command(argv)),
+            None => self.adapter.build(console),
+        }
+    }
+
+    pub fn plan(&self, request: &SelectRequest) -> Result<Plan> {
+        self.adapter.describer().map(|it| it.survey()).transpose()?;
+        let mut request = request.clone();
+        // The runner starts in the root, which need not be where these paths were typed.
+        request.manifest = request.manifest.map(|it| self.workspace.locate(&it));
+        let policy = self.workspace.policy(request.manifest.as_deref());
+        self.workspace.with_setup(&policy, Some(&self.setup), |view| {
+            if let Some(failure) = view.built.as_ref().and_then(|it| it.failure.clone()) {
+                return Err(Error::Runner(failure));
+            }
+            let start = view.built.as_ref().map(|_| view.moment()).transpose()?;
+            let selected = view.select_and_save(&request)?;
+            let runnable: FxHashSet<String> = view.runnable()?.into_iter().collect();
+            let ids = selected.selection.tests.iter().map(|it| it.id.clone());
+            let tests = ids.filter(|id| runnable.contains(id)).collect();
+            let everything = selected.selection.verdict == Verdict::All;
+            self.workspace.store()?.write(|writer| {
+                let mut roots = view
+                    .declared_layers()
+                    .map(|it| it.digest())
+                    .chain(view.built.as_ref().map(|it| it.scan.definitions));
+                roots.try_for_each(|root| writer.set_head(&format!("{RUN_HEAD}{root}"), root))?;
+                writer.drop_heads(RUN_HEAD, LAYERS_PINNED)
+            })?;
+            Ok(Plan { selected, request: view.portable(&request)?, tests, everything, start })
+        })
+    }
+
+    /// Whether the runner needs to be started.
+    pub fn has_work(&self, plan: &Plan) -> bool {
+        !plan.tests.is_empty() || self.adapter.selects_itself()
+    }
+
+    pub fn attempt(&self, plan: &Plan, console: &Console, all_output: bool) -> Result<Ran> {
+        let state = self.workspace.root().join(STATE_FOLDER);
+        let folder = tempfile::Builder::new()
+            .prefix("run-")
+            .tempdir_in(&state)
+            .map_err(Error::io(&state))?;
+        let Plan { tests, everything, request, .. } = plan;
+        let job = Job {
+            tests,
+            everything: *everything,
+            request,
+            run: self.run,
+            folder: folder.path(),
+            console,
+            all_output,
+        };
+        let ran = self.adapter.run(&job)?;
+        if let Some(start) = &plan.start {
+            let policy = self.workspace.policy(request.manifest.as_deref());
+            self.workspace.with_setup(&policy, Some(&self.setup), |view| {
+                view.record_run(start, self.run, &ran.results)
+            })?;
+        }
+        Ok(ran)
+    }
+}
+
+impl Workspace {
+    /// Builds, selects, runs the selection and records the results. The runner's output goes to
+    /// this process's standard output and error.
+    pub fn run(&self, request: &RunRequest) -> Result<RunReport> {
+        self.run_with(request, |_| {})
+    }
+
+    /// Like [`Self::run`], and shows the selection to `announce` before any test starts.
+    pub fn run_with(
+        &self,
+        request: &RunRequest,
+        announce: impl FnOnce(&Selection),
+    ) -> Result<RunReport> {
+        request.select.check()?;
+        let policy = self.policy(request.select.manifest.as_deref());
+        let setup = self.setup(&policy, request.runner, request.build_dir.as_deref())?;
+        let mut session = Session::new(self, setup.clone(), &policy)?;
+        let mut with_args = setup;
+        with_args.settings.args.extend(request.args.iter().cloned());
+        session.adapter = runners::adapter(self, &with_args);
+
+        let console =
+            session.console(if request.quiet_stdout { Sink::StandardError } else { Sink::Inherit });
+        let (results, missing, problems) = Default::default();
+        let mut report = RunReport {
+            version: REPLY_VERSION,
+            passed: false,
+            selection: None,
+            results,
+            missing,
+            problems,
+        };
+        let built = if request.build { session.build(&console)? } else { Exit::Success };
+        if built != Exit::Success {
+            report.problems.push(format!("the build {built}, so no test ran"));
+            return Ok(report);
+        }
+        let plan = session.plan(&request.select)?;
+        if !session.adapter.selects_itself() {
+            announce(&plan.selected.selection);
+        }
+        if session.has_work(&plan) {
+            let Ran { exit, results, malformed } = session.attempt(&plan, &console, false)?;
+            let failed = results.iter().any(|it| it.outcome == Outcome::Failed);
+            if exit != Exit::Success && !(failed && matches!(exit, Exit::Code(_))) {
+                report.problems.push(format!("the {} runner {exit}", session.setup.kind.as_str()));
+            }
+            report.problems.extend(malformed);
+            // The runner's own arguments may narrow a run, and a plugin knows better what exists.
+            if request.args.is_empty() && !session.adapter.selects_itself() {
+                let ran: FxHashSet<&String> = results.iter().map(|it| &it.id).collect();
+                report.missing =
+                    plan.tests.iter().filter(|id| !ran.contains(id)).cloned().collect();
+            }
+            report.results = results;
+        }
+        report.passed = report.problems.is_empty()
+            && report.missing.is_empty()
+            && report.results.iter().all(|it| it.outcome != Outcome::Failed);
+        Ok(RunReport { selection: Some(plan.selected.selection), ..report })
+    }
+}
