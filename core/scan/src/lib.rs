@@ -5,4 +5,5 @@
 //! so its result is cached by content. Linking joins all files' facts into units and edges. Neither
 //! does I/O or runs the code that it reads, and a file that does not parse is one opaque unit.
 
+pub mod javascript;
 pub mod python;

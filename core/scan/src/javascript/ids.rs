@@ -1,0 +1,25 @@
+//! The names of JavaScript units. Stored traces hold them, so they are part of the store's format.
+//!
+//! `path` alone is a file's bytes. `path::name` is a function's body, a class's shape or another
+//! top-level binding, and `path::name.inner` a function within it.
+
+pub use crate::python::ids::{DECLARATION, MODULE, NAMESPACE, PACKAGE, unit};
+
+/// What an exported name stands for, where that is not the module's binding of the same name.
+pub const EXPORT: &str = "(export)";
+
+/// Every function and binding of the file, its effects and its exports.
+pub const CODE: &str = "<code>";
+/// The [`CODE`] of the file and of all that it may import.
+pub const UNTRACED: &str = "<untraced>";
+/// All that a type checker reads for the file. It exists only if the settings say that types count.
+pub const TYPES: &str = "<types>";
+
+/// The declarations that every file sees. It has no fingerprint of its own.
+pub(super) const AMBIENT: &str = "<ambient types>";
+
+/// Whether a symbol is bookkeeping, which a list of changes for people can leave out when it
+/// shows something else of the same file.
+pub fn is_derived(symbol: &str) -> bool {
+    [NAMESPACE, CODE, UNTRACED, TYPES].contains(&symbol)
+}

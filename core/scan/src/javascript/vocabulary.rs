@@ -1,0 +1,47 @@
+//! The names that JavaScript and its tools give meaning to.
+
+use serde::{Deserialize, Serialize};
+
+/// How a source is parsed. Facts are cached by content and dialect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Dialect {
+    /// With JSX, as a module or as CommonJS.
+    JavaScript,
+    TypeScript,
+    Tsx,
+    /// A `.d.ts` file.
+    Declarations,
+}
+
+impl Dialect {
+    /// `None` if the file is no source.
+    pub fn of(path: &str) -> Option<Self> {
+        let (stem, extension) = path.rsplit_once('.')?;
+        match extension {
+            "js" | "jsx" | "mjs" | "cjs" => Some(Self::JavaScript),
+            "ts" | "mts" | "cts" if stem.ends_with(".d") => Some(Self::Declarations),
+            "ts" | "mts" | "cts" => Some(Self::TypeScript),
+            "tsx" => Some(Self::Tsx),
+            _ => None,
+        }
+    }
+}
+
+pub fn is_source(path: &str) -> bool {
+    Dialect::of(path).is_some()
+}
+
+/// Whether the default patterns of Jest or Vitest take the file for a test.
+pub fn is_test_file(path: &str) -> bool {
+    let stem = path.rsplit_once('.').map_or(path, |it| it.0);
+    let named = matches!(stem.rsplit(['.', '/']).next(), Some("test" | "spec"));
+    Dialect::of(path).is_some_and(|it| it != Dialect::Declarations)
+        && (named || path.split('/').any(|folder| folder == "__tests__"))
+}
+
+/// Whether resolving imports may need the file's text: package.json, and the JSON files with
+/// `tsconfig` or `jsconfig` in their path.
+pub fn is_manifest(path: &str) -> bool {
+    path.rsplit('/').next() == Some("package.json")
+        || path.ends_with(".json") && (path.contains("tsconfig") || path.contains("jsconfig"))
+}
