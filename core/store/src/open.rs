@@ -1,7 +1,7 @@
 //! Opens a store, and brings its schema up to date.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -34,8 +34,19 @@ impl Store {
                 .and_then(|()| fs::write(folder.join(".gitignore"), "*\n"))
                 .map_err(|error| StoreError::new(folder, error))?;
         }
+        Self::prepare(Connection::open(&path), path)
+    }
+
+    /// An empty store that touches no file, and ends with this value.
+    pub fn in_memory() -> Result<Self> {
+        let connection = Connection::open_in_memory()
+            .and_then(|it| it.execute_batch("PRAGMA temp_store = MEMORY").map(|()| it));
+        Self::prepare(connection, ":memory:".into())
+    }
+
+    fn prepare(opened: rusqlite::Result<Connection>, path: PathBuf) -> Result<Self> {
         let failed = |error| StoreError::sqlite(&path, error);
-        let mut connection = Connection::open(&path).map_err(failed)?;
+        let mut connection = opened.map_err(failed)?;
         connection.busy_timeout(PATIENCE).map_err(failed)?;
         connection.set_prepared_statement_cache_capacity(48);
         match format(&connection).map_err(failed)? {

@@ -31,15 +31,20 @@ pub enum Error {
         problem: String,
     },
 
+    /// The manifest is missing or invalid. A selection runs everything instead of giving this.
+    #[error("{0}")]
+    InvalidManifest(String),
+
+    /// Git cannot say what changed. A selection runs everything instead of giving this.
+    #[error("{0}")]
+    Git(String),
+
     /// A runner or build tool cannot be started, or its files cannot be understood.
     #[error("{0}")]
     Runner(String),
 
     /// There is nothing to select from.
-    #[error(
-        "no graph in {}; run `pytest --testwake`, `testwake scan` or `testwake import FILE` first",
-        root.display()
-    )]
+    #[error("no graph in {}; {} first", root.display(), first_step(root))]
     NoGraph {
         /// The project's root.
         root: PathBuf,
@@ -79,6 +84,8 @@ impl Error {
             Self::Usage(_) => "usage",
             Self::InvalidGraph { .. } => "invalid_graph",
             Self::InvalidResults { .. } => "invalid_results",
+            Self::InvalidManifest(_) => "invalid_manifest",
+            Self::Git(_) => "git",
             Self::Runner(_) => "runner",
             Self::NoGraph { .. } => "no_graph",
             Self::UnknownTest { .. } => "unknown_test",
@@ -90,6 +97,13 @@ impl Error {
 
     pub(crate) fn io(path: impl Into<PathBuf>) -> impl FnOnce(std::io::Error) -> Self {
         |source| Self::Io { path: path.into(), source }
+    }
+}
+
+fn first_step(root: &std::path::Path) -> &'static str {
+    match root.as_os_str() == crate::workspace::MEMORY_ROOT {
+        true => "import one",
+        false => "run `pytest --testwake`, `testwake scan` or `testwake import FILE`",
     }
 }
 

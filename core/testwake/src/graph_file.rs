@@ -3,6 +3,7 @@
 //! A file can hold tens of millions of edges, so it is read in one pass that borrows its strings
 //! and keeps no positions. Only a failure goes back to find its line.
 
+mod builder;
 mod entry;
 mod ids;
 mod link;
@@ -15,6 +16,8 @@ use std::borrow::Cow;
 use std::io::{self, BufWriter, Write};
 
 use testwake_graph::Origin;
+
+pub use builder::GraphBuilder;
 
 const VERSION: f64 = 1.0;
 
@@ -54,7 +57,8 @@ pub(crate) struct Edge {
 /// Reads and checks a graph file. The error names the place and the value; the caller names the
 /// file.
 pub(crate) fn parse(text: &str) -> Result<GraphFile<'_>, String> {
-    link::link(read::read(text)?, text)
+    let read::Draft { graph, ends, .. } = read::read(text)?;
+    link::link(graph, &ends, Some(text))
 }
 
 impl GraphFile<'_> {

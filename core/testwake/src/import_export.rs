@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use testwake_graph::{Builder, Graph, Label, Size, TestSpec};
 
 use crate::graph_file::{self, GraphFile};
-use crate::{Error, GraphSize, Imported, REPLY_VERSION, Result, Workspace, text};
+use crate::{Error, GraphBuilder, GraphSize, Imported, REPLY_VERSION, Result, Workspace, text};
 
 /// The head that names the imported layer.
 pub(crate) const IMPORT_HEAD: &str = "import";
@@ -24,7 +24,15 @@ impl Workspace {
         let invalid = |problem| Error::InvalidGraph { name: name.to_owned(), problem };
         self.progress("reading the graph", 0, 0);
         let text = text::decode(bytes).map_err(invalid)?;
-        let GraphFile { units, tests, edges } = graph_file::parse(&text).map_err(invalid)?;
+        self.replace_import(graph_file::parse(&text).map_err(invalid)?)
+    }
+
+    /// Replaces the imported graph with `graph`, whole or not at all.
+    pub fn import_graph(&self, graph: &GraphBuilder) -> Result<Imported> {
+        self.replace_import(graph.linked()?)
+    }
+
+    fn replace_import(&self, GraphFile { units, tests, edges }: GraphFile<'_>) -> Result<Imported> {
         self.progress("building the graph", 0, 0);
         let mut builder = Builder::default();
         let mut nodes: Vec<u32> =

@@ -26,11 +26,13 @@
 
 #![warn(missing_docs)]
 
+mod calls;
 mod declared;
 mod discovery;
 mod error;
 mod evidence;
 mod explain;
+mod gate;
 mod git;
 mod graph_file;
 mod import_export;
@@ -43,6 +45,8 @@ pub mod pytest;
 mod reply;
 mod request;
 mod results;
+mod reviewing;
+mod root;
 mod runners;
 mod running;
 mod saved;
@@ -54,7 +58,12 @@ mod view;
 mod workspace;
 
 pub use error::{Error, Result};
+pub use gate::{
+    Attempt, Classification, GateReport, GateRequest, GateTest, Step, StepKind, StepStatus, Tier,
+};
+pub use graph_file::GraphBuilder;
 pub use reply::*;
 pub use request::*;
 pub use results::{Ingested, Outcome, RunReport, TestResult};
+pub use reviewing::*;
 pub use workspace::Workspace;

@@ -1,5 +1,6 @@
 //! Paths as users type them, and as the store holds them: relative to the root, with `/`.
 
+use std::fs::Metadata;
 use std::path::{Component, Path, PathBuf};
 
 use crate::{Error, Result, Workspace};
@@ -51,8 +52,16 @@ pub(crate) fn join(folder: &str, name: &str) -> String {
 }
 
 impl Workspace {
+    /// What is at `path` from the root, if anything.
+    pub(crate) fn on_disk(&self, path: &str) -> Option<Metadata> {
+        if self.in_memory { None } else { self.root().join(path).metadata().ok() }
+    }
+
     /// Where a path that the caller gave is. It need not exist.
     pub(crate) fn locate(&self, typed: &Path) -> PathBuf {
+        if self.in_memory {
+            return typed.to_owned();
+        }
         let here = tidy(&self.folder.join(typed));
         let real = || through_links(&here).filter(|it| it.starts_with(self.root()));
         if here.starts_with(self.root()) { here } else { real().unwrap_or(here) }
@@ -65,9 +74,12 @@ impl Workspace {
         let (path, symbol) = typed.find("::").map_or((typed, ""), |at| typed.split_at(at));
         let path = path.replace('\\', "/");
         let here = tidy(&self.folder.join(&path));
-        let through_links = through_links(&here);
         let mut places = vec![here, tidy(&self.root().join(&path))];
-        places.extend(through_links);
+        if self.in_memory {
+            places.retain(|place| place.starts_with(self.root()));
+        } else {
+            places.extend(through_links(&places[0]));
+        }
         places.sort_by_key(|place| !place.starts_with(self.root()));
         let mut readings: Vec<String> =
             places.iter().map(|it| relative(self.root(), it) + symbol).collect();

@@ -21,6 +21,10 @@ pub(crate) struct Policy {
 impl Workspace {
     /// The manifest that the caller names, which must exist, or else the usual one, if it does.
     pub(crate) fn policy(&self, named: Option<&Path>) -> Policy {
+        if self.in_memory {
+            let (path, manifest) = Default::default();
+            return Policy { path, manifest, found: false, problem: None };
+        }
         let location = named.map_or_else(|| self.root().join(FILE_NAME), |it| self.locate(it));
         let path = paths::relative(self.root(), &location);
         let (found, read) = match std::fs::read(&location) {

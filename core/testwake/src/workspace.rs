@@ -9,16 +9,15 @@ use serde::de::DeserializeOwned;
 use testwake_graph::{Digest, Layer, PageSource};
 use testwake_store::Store;
 
-use crate::{Error, Progress, Result};
+use crate::{Changes, Error, Progress, Result, SelectRequest};
 
 pub(crate) const STATE_FOLDER: &str = ".testwake";
 
 /// The component of whatever is given none.
 pub(crate) const DEFAULT_COMPONENT: &str = "default";
 
-/// Files that mark the root of a project that has no store yet.
-const ROOT_MARKERS: [&str; 6] =
-    ["impacted_tests.json", "pytest.ini", "pyproject.toml", "setup.cfg", "setup.py", "tox.ini"];
+/// What stands for the root of a workspace that has none.
+pub(crate) const MEMORY_ROOT: &str = ":memory:";
 
 const LAYERS_CACHED: usize = 6;
 
@@ -27,6 +26,8 @@ pub struct Workspace {
     root: PathBuf,
     /// The folder that relative paths in requests are read from.
     pub(crate) folder: PathBuf,
+    /// Nothing under `root` may then be read or written.
+    pub(crate) in_memory: bool,
     store: Mutex<Option<Arc<Store>>>,
     layers: Mutex<Vec<Arc<Layer>>>,
     progress: Option<Box<dyn Fn(Progress) + Send + Sync>>,
@@ -35,32 +36,34 @@ pub struct Workspace {
 impl Workspace {
     /// The project whose root is `root`. Nothing is created until something is stored.
     pub fn open(root: impl AsRef<Path>) -> Result<Self> {
-        let root = crate::paths::real_folder(root.as_ref())?;
-        let (store, layers) = Default::default();
-        Ok(Self { folder: root.clone(), root, store, layers, progress: None })
+        crate::paths::real_folder(root.as_ref()).map(Self::at)
     }
 
-    /// The project that `folder` is in: the nearest folder at or above it with a `.testwake/` or
-    /// a project file such as `pyproject.toml`, within its git repository; or else `folder` itself.
-    /// A store further up wins over a project file.
+    /// The project that `folder` is in. Looking up from it, within its git repository, the root is
+    /// the first of: a folder with `.testwake/`; one with `impacted_tests.json`; the sources of a
+    /// CMake or Meson build tree; the top of a Python, Node, Bazel, CMake or Meson project;
+    /// `folder` itself.
     pub fn discover(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = crate::paths::real_folder(folder.as_ref())?;
-        let mut above = Vec::new();
-        for candidate in folder.ancestors() {
-            above.push(candidate);
-            // A submodule's `.git` is a file, and its parent project may own the store.
-            if candidate.join(".git").is_dir() {
-                break;
-            }
-        }
-        let stored = above.iter().find(|it| it.join(STATE_FOLDER).is_dir());
-        let marked =
-            || above.iter().find(|it| ROOT_MARKERS.iter().any(|name| it.join(name).is_file()));
-        let root = stored.or_else(marked).copied().unwrap_or(&folder);
-        Ok(Self { folder: folder.clone(), ..Self::open(root)? })
+        let root = crate::root::find(&folder);
+        Ok(Self { folder, ..Self::open(root)? })
     }
 
-    /// The project's root, with links resolved.
+    /// A workspace with no folder, whose graph, results and saved selections end with it.
+    ///
+    /// It has no manifest and no runner, and cannot see what changed: import a graph, and select
+    /// with [`Changes::Files`].
+    pub fn in_memory() -> Result<Self> {
+        let store = Mutex::new(Some(Arc::new(Store::in_memory()?)));
+        Ok(Self { store, in_memory: true, ..Self::at(MEMORY_ROOT.into()) })
+    }
+
+    fn at(root: PathBuf) -> Self {
+        let (store, layers) = Default::default();
+        Self { folder: root.clone(), root, in_memory: false, store, layers, progress: None }
+    }
+
+    /// The project's root, with links resolved; `:memory:` for a workspace in memory.
     pub fn root(&self) -> &Path {
         &self.root
     }
@@ -77,7 +80,26 @@ impl Workspace {
     }
 
     pub(crate) fn has_store(&self) -> bool {
-        Store::exists(&self.root.join(STATE_FOLDER))
+        self.in_memory || Store::exists(&self.root.join(STATE_FOLDER))
+    }
+
+    /// Refuses, in memory, what needs the project's files. `task` follows "cannot".
+    pub(crate) fn need_files(&self, task: &str, instead: &str) -> Result<()> {
+        if !self.in_memory {
+            return Ok(());
+        }
+        Err(Error::Usage(format!(
+            "a workspace in memory cannot {task}; {instead}, or open the project's folder"
+        )))
+    }
+
+    /// With no files to compare, every earlier pass would seem to hold.
+    pub(crate) fn check_can_select(&self, request: &SelectRequest) -> Result<()> {
+        match request.changes {
+            _ if request.manifest.is_some() => self.need_files("read a manifest", "name none"),
+            Changes::Files(_) | Changes::All => Ok(()),
+            _ => self.need_files("see what changed", "list the changed files"),
+        }
     }
 
     pub(crate) fn no_graph(&self) -> Error {
@@ -88,7 +110,7 @@ impl Workspace {
     pub(crate) fn store(&self) -> Result<Arc<Store>> {
         let mut slot = self.store.lock();
         // A long-lived workspace must not write on into a store that was deleted.
-        if let Some(store) = slot.as_ref().filter(|store| store.path().exists()) {
+        if let Some(store) = slot.as_ref().filter(|store| self.in_memory || store.path().exists()) {
             return Ok(store.clone());
         }
         *slot = None;

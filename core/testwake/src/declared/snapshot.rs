@@ -56,7 +56,7 @@ impl View<'_> {
         }
         for path in others.into_iter().filter(|path| !self.is_output(path)) {
             let location = self.workspace.root().join(path);
-            let metadata = location.metadata().ok().filter(|it| it.is_file());
+            let metadata = self.workspace.on_disk(path).filter(|it| it.is_file());
             tree.extend(
                 metadata.map(|it| TreeFile::read(&location, path.to_owned(), Stamp::of(&it))),
             );

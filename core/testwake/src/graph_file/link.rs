@@ -5,12 +5,16 @@ use std::borrow::Cow;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::place::{List, Place};
-use super::read::Draft;
+use super::read::Ends;
 use super::{Edge, GraphFile, ids};
 use testwake_policy::near;
 
-pub(super) fn link<'a>(draft: Draft<'a>, text: &str) -> Result<GraphFile<'a>, String> {
-    let Draft { mut graph, ends, .. } = draft;
+/// The ends of `graph`'s edges index `ends`. `text` is its file, if it came from one.
+pub(super) fn link<'a>(
+    mut graph: GraphFile<'a>,
+    ends: &Ends<'_>,
+    text: Option<&str>,
+) -> Result<GraphFile<'a>, String> {
     if u32::try_from(graph.units.len() + graph.tests.len()).is_err() {
         return Err("there are too many ids".into());
     }
@@ -47,12 +51,12 @@ pub(super) fn link<'a>(draft: Draft<'a>, text: &str) -> Result<GraphFile<'a>, St
 
 struct Nodes<'g> {
     graph: &'g GraphFile<'g>,
-    text: &'g str,
+    text: Option<&'g str>,
     by_id: FxHashMap<&'g str, u32>,
 }
 
 impl<'g> Nodes<'g> {
-    fn new(graph: &'g GraphFile<'g>, text: &'g str) -> Self {
+    fn new(graph: &'g GraphFile<'g>, text: Option<&'g str>) -> Self {
         let count = graph.units.len() + graph.tests.len();
         Self { graph, text, by_id: FxHashMap::with_capacity_and_hasher(count, FxBuildHasher) }
     }

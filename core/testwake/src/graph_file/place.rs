@@ -39,7 +39,8 @@ impl Place {
     /// `edges[3] at line 12, column 5`, for an entry of a well-formed file.
     ///
     /// serde_json tells positions only in errors, so this reads up to the entry and provokes one.
-    pub fn locate(self, text: &str) -> String {
+    pub fn locate(self, text: Option<&str>) -> String {
+        let Some(text) = text else { return self.to_string() };
         match serde_json::Deserializer::from_str(text).deserialize_map(Seek(self)) {
             // The error stands just before the entry's opening brace.
             Err(stop) => format!("{self} at line {}, column {}", stop.line(), stop.column() + 1),

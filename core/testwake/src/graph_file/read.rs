@@ -32,7 +32,7 @@ pub(super) struct Ends<'a> {
 
 impl<'a> Ends<'a> {
     /// Edges usually come grouped by one end, so the `previous` edge's often spares a lookup.
-    fn number(&mut self, id: Cow<'a, str>, previous: Option<u32>) -> Result<u32, String> {
+    pub fn number(&mut self, id: Cow<'a, str>, previous: Option<u32>) -> Result<u32, String> {
         let repeated = previous.filter(|&number| self.spellings[number as usize] == id);
         if let Some(number) = repeated.or_else(|| self.numbers.get(&id).copied()) {
             return Ok(number);

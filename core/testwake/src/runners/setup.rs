@@ -54,15 +54,18 @@ impl Setup {
         self.command(&self.settings.program.clone().unwrap_or_else(usual))
     }
 
-    /// A command of the manifest, whose program may be a path from the root.
     pub fn command(&self, argv: &Argv) -> Command {
-        let program = Path::new(&argv.0[0]);
-        let is_path = program.components().count() > 1;
-        let mut command =
-            Command::new(if is_path { self.root.join(program) } else { program.into() });
-        command.args(&argv.0[1..]).current_dir(&self.root);
-        command
+        command_in(&self.root, argv)
     }
+}
+
+/// A command of the manifest, whose program may be a path from the root.
+pub(crate) fn command_in(root: &Path, argv: &Argv) -> Command {
+    let program = Path::new(&argv.0[0]);
+    let is_path = program.components().count() > 1;
+    let mut command = Command::new(if is_path { root.join(program) } else { program.into() });
+    command.args(&argv.0[1..]).current_dir(root);
+    command
 }
 
 impl Workspace {
@@ -89,6 +92,7 @@ impl Workspace {
         kind: Option<Runner>,
         build_dir: Option<&Path>,
     ) -> Result<Setup> {
+        self.need_files("scan or run", "import a graph")?;
         let build_dir = build_dir.map(|it| paths::relative(self.root(), &self.locate(it)));
         let known = self.known_setup(policy)?;
         let kind = kind.or_else(|| self.runner_of_tree(build_dir.as_deref()?));
@@ -132,7 +136,7 @@ impl Workspace {
         BUILD_SYSTEMS.iter().find(|it| folder.join(it.1).exists()).map(|it| it.0)
     }
 
-    /// The build trees at most two folders below the root, the usual one first.
+    /// The build trees around the current folder, then the usual one, then those near the root.
     fn build_trees(&self) -> Vec<(Runner, String)> {
         let below = |folder: &str| -> Vec<String> {
             let entries = self.root().join(folder).read_dir().into_iter().flatten().flatten();
@@ -142,7 +146,9 @@ impl Workspace {
             names.sort_unstable();
             names
         };
-        let mut folders = vec![USUAL_BUILD_DIR.to_owned(), ".".to_owned()];
+        let around = crate::root::build_tree_around(&self.folder).filter(|it| it.1 == self.root());
+        let mut folders = Vec::from_iter(around.map(|it| paths::relative(self.root(), it.0)));
+        folders.extend([USUAL_BUILD_DIR, "."].map(str::to_owned));
         folders.extend(below("."));
         folders.extend([USUAL_BUILD_DIR, "out", "out/build"].into_iter().flat_map(below));
         folders.into_iter().filter_map(|it| Some((self.runner_of_tree(&it)?, it))).collect()

@@ -58,8 +58,7 @@ impl View<'_> {
             if self.knows(path_of(reading))? {
                 return Ok(reading.clone());
             }
-            if !reading.starts_with("../") && self.workspace.root().join(path_of(reading)).exists()
-            {
+            if !reading.starts_with("../") && self.workspace.on_disk(path_of(reading)).is_some() {
                 return Ok(reading.clone());
             }
         }
@@ -100,7 +99,7 @@ impl View<'_> {
                 format!("{path} is outside {root}, so everything runs"),
             );
         } else if is_unit
-            || self.workspace.root().join(path).is_file()
+            || self.workspace.on_disk(path).is_some_and(|it| it.is_file())
             || !self.add_folder(delta, path)?
         {
             self.add_whole(delta, path)?;

@@ -82,6 +82,7 @@ impl View<'_> {
     }
 
     pub fn select(&self, request: &SelectRequest) -> Result<Selected> {
+        self.workspace.check_can_select(request)?;
         let since_last_pass = request.changes == Changes::SinceLastPass;
         let (found, everything) = self.find_changes(&request.changes)?;
         let Staleness { waves, mut changes, mut doubted, ruled, stale_collections, .. } = found;

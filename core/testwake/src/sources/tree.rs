@@ -149,6 +149,9 @@ impl Workspace {
     }
 
     fn walk(&self) -> Result<Vec<(std::path::PathBuf, Stamp)>> {
+        if self.in_memory {
+            return Ok(Vec::new());
+        }
         let is_environment = |it: &Path| {
             ["pyvenv.cfg", "conda-meta", "CMakeCache.txt"].iter().any(|name| it.join(name).exists())
         };
