@@ -1,6 +1,6 @@
 //! Answers, from one file's facts, which unit a line or a name of a trace stands for.
 
-use super::facts::{Facts, Kind, Piece, Usage};
+use super::facts::{Facts, Function, Kind, Piece, Usage};
 use super::ids;
 
 /// The symbol of the unit that a piece belongs to.
@@ -26,6 +26,13 @@ impl Facts {
             })
             .collect();
         if found.is_empty() { self.statements_at(line) } else { found }
+    }
+
+    /// The state that a call reads, if the code that starts at `line` is a caching wrapper.
+    pub fn wrapper_state_at(&self, line: u32) -> Option<String> {
+        let caches = |it: &Function| it.line == line && it.wraps && it.keeps.is_some();
+        let has_it = |piece: &&Piece| matches!(&piece.kind, Kind::Body(body) if body.functions.iter().skip(1).any(caches));
+        self.pieces.iter().find(has_it).map(|piece| [&piece.symbol, ids::STATE].concat())
     }
 
     /// Whether the statement on `line` is an import.

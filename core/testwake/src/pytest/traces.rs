@@ -225,10 +225,11 @@ impl<'a> Traces<'a> {
             return Ok(Meaning { units: vec![self.naming.file(path)], ..Meaning::default() });
         };
         let symbols = source.facts.code_at(line, anonymous);
+        let state = source.facts.wrapper_state_at(line);
         let written =
             source.links.writers.iter().filter(|it| symbols.contains(&it.0)).flat_map(|it| &it.1);
         Ok(Meaning {
-            units: symbols.iter().map(|it| self.naming.symbol(path, it)).collect(),
+            units: symbols.iter().chain(&state).map(|it| self.naming.symbol(path, it)).collect(),
             writes: written.map(|id| self.naming.unit(id)).collect(),
             probed: symbols == ["__getattr__"],
             loads: None,

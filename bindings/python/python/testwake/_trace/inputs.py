@@ -185,8 +185,12 @@ class Inputs:
         self._wrote(target, anew=True)
 
     def _on_database(self, database: object) -> None:
+        if isinstance(database, (bytes, os.PathLike)):
+            database = os.fsdecode(database)
         if isinstance(database, str) and database.startswith("file:"):
-            database = database[len("file:") :].partition("?")[0]
+            from urllib.parse import unquote, urlsplit
+
+            database = unquote(urlsplit(database).path)
         if database not in ("", ":memory:"):
             self.use("read", database, sys._getframe().f_back)
             self._wrote(database, anew=False)

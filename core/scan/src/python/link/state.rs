@@ -223,6 +223,8 @@ impl<'a> Writes<'a, '_> {
                 Some(Keeps::Hidden(_)) => {
                     self.edges.extend(program.owners(at).map(|it| (program.key(it), state)))
                 }
+                // Applying a decorator reads nothing that its wrapper keeps; a trace sees who does.
+                Some(_) if number > 0 && function.wraps => {}
                 Some(_) if kind != WatchKind::Lazy => self.edges.push((program.key(at), state)),
                 _ => {}
             }
