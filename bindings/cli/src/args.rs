@@ -9,7 +9,7 @@ use clap::{Arg, ArgAction, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 use testwake::{Changes, RunRequest, ScanRequest, SelectRequest, Subject};
 
-use crate::help;
+use crate::{gate, help};
 
 /// Selects the tests that a change can affect, and explains why.
 #[derive(Parser)]
@@ -43,6 +43,18 @@ pub enum Command {
     /// Build, then run the tests that a change can affect and record the results
     #[command(after_help = help::RUN)]
     Run(Run),
+
+    /// Gate a merge or a release: run a tier's tests and checks, and write quality-report/
+    #[command(after_help = help::GATE)]
+    Gate(gate::Gate),
+
+    /// Write a manifest, impacted_tests.json, to start from
+    #[command(after_help = help::INIT)]
+    Init(Scan),
+
+    /// Check the manifest, or draft rules for it
+    #[command(subcommand, after_help = help::POLICY)]
+    Policy(gate::PolicyCommand),
 
     /// Record the results in JUnit XML files
     #[command(after_help = help::INGEST)]

@@ -10,7 +10,7 @@ use testwake::{Error, Selection, Workspace};
 use crate::args::{Cli, Command, Run, Select};
 use crate::console::{Console, Stream};
 use crate::exit::{self, FAILURE, Failure, SUCCESS};
-use crate::{print, progress};
+use crate::{gate, print, progress};
 
 /// Returns the exit code.
 pub fn execute(cli: Cli, console: &mut Console) -> Result<i32, Failure> {
@@ -25,6 +25,9 @@ pub fn execute(cli: Cli, console: &mut Console) -> Result<i32, Failure> {
             if flags.json { print::json(out, &reply) } else { print::explanation(out, &reply) }?;
         }
         Command::Run(flags) => return run(&workspace()?, &flags, console),
+        Command::Gate(flags) => return gate::gate(workspace()?, &flags, console),
+        Command::Init(flags) => gate::init(&workspace()?, &flags, out)?,
+        Command::Policy(command) => return gate::policy(workspace()?, &command, console),
         Command::Ingest { files, json } => {
             let ingest = |workspace: &Workspace| workspace.ingest_junit(&files);
             let reply = progress::show(workspace()?, err, "reading results", ingest)?;

@@ -34,6 +34,22 @@ pub const RUN: &str = examples! {
     "testwake run --runner ctest -- --parallel 8      # arguments for the runner"
 };
 
+pub const GATE: &str = examples! {
+    "testwake gate --base main"
+    "testwake gate --tier nightly --test-repetitions 5"
+    "testwake gate --tier release --runner meson --build-dir build"
+};
+
+pub const INIT: &str = examples! {
+    "testwake init"
+    "testwake init --runner ctest --build-dir out"
+};
+
+pub const POLICY: &str = examples! {
+    "testwake policy check --base main"
+    "testwake policy suggest > draft.json"
+};
+
 pub const INGEST: &str = examples! {
     "testwake ingest build/meson-logs/testlog.junit.xml"
     "testwake ingest reports/*.xml --json"

@@ -8,6 +8,7 @@ mod args;
 mod commands;
 mod console;
 mod exit;
+mod gate;
 mod help;
 mod print;
 mod progress;

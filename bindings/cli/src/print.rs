@@ -5,7 +5,7 @@ mod json;
 mod results;
 mod selection;
 mod store;
-mod words;
+pub mod words;
 
 pub use explanation::explanation;
 pub use json::{agent, json};

@@ -4,14 +4,25 @@
 //! A [`Manifest`] is `impacted_tests.json`, and a [`Review`] is what it says of one changed path.
 //! Everything is a pure function over data: the crate knows no file, process or graph.
 
+mod coverage;
+mod findings;
+mod flakes;
 mod globs;
 mod manifest;
 pub mod near;
 mod read;
 mod review;
 mod runner;
+mod tier;
 
+pub use coverage::LineCoverage;
+pub use findings::{Finding, are_new};
+pub use flakes::{Attempt, Classification};
 pub use globs::{PathGlob, PathGlobs, TestPattern};
 pub use manifest::*;
 pub use review::Review;
 pub use runner::{Runner, RunnerSettings};
+pub use tier::{StepKind, StepStatus, Tier};
+
+/// The manifest's JSON Schema.
+pub const SCHEMA: &str = include_str!("../impacted_tests.schema.json");

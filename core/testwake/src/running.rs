@@ -81,6 +81,10 @@ impl<'w> Session<'w> {
         })
     }
 
+    pub fn selects_itself(&self) -> bool {
+        self.adapter.selects_itself()
+    }
+
     /// Whether the runner needs to be started.
     pub fn has_work(&self, plan: &Plan) -> bool {
         !plan.tests.is_empty() || self.adapter.selects_itself()
@@ -151,18 +155,15 @@ impl Workspace {
             return Ok(report);
         }
         let plan = session.plan(&request.select)?;
-        if !session.adapter.selects_itself() {
+        if !session.selects_itself() {
             announce(&plan.selected.selection);
         }
         if session.has_work(&plan) {
-            let Ran { exit, results, malformed } = session.attempt(&plan, &console, false)?;
-            let failed = results.iter().any(|it| it.outcome == Outcome::Failed);
-            if exit != Exit::Success && !(failed && matches!(exit, Exit::Code(_))) {
-                report.problems.push(format!("the {} runner {exit}", session.setup.kind.as_str()));
-            }
-            report.problems.extend(malformed);
+            let ran = session.attempt(&plan, &console, false)?;
+            report.problems = ran.problems(session.setup.kind);
+            let results = ran.results;
             // The runner's own arguments may narrow a run, and a plugin knows better what exists.
-            if request.args.is_empty() && !session.adapter.selects_itself() {
+            if request.args.is_empty() && !session.selects_itself() {
                 let ran: FxHashSet<&String> = results.iter().map(|it| &it.id).collect();
                 report.missing =
                     plan.tests.iter().filter(|id| !ran.contains(id)).cloned().collect();

@@ -17,7 +17,7 @@ use crate::policy::Policy;
 use crate::present::Present;
 use crate::runners::Setup;
 use crate::selecting::rules::Resolved;
-use crate::{Result, Workspace};
+use crate::{Error, Result, Workspace};
 
 /// The folder that the gate writes.
 pub(crate) const REPORT_FOLDER: &str = "quality-report";
@@ -197,6 +197,25 @@ impl Workspace {
             return Err(self.no_graph());
         }
         self.with_setup(&policy, setup.as_ref(), work)
+    }
+
+    /// Like [`Self::with_view`], with the runner detected if there is no graph yet. A build tree
+    /// that cannot be read is an error.
+    pub(crate) fn with_detected<T>(
+        &self,
+        policy: &Policy,
+        work: impl Fn(&View<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let mut setup = self.known_setup(policy)?;
+        if setup.is_none() && !(self.has_store() && self.store()?.head(IMPORT_HEAD)?.is_some()) {
+            setup = Some(self.setup(policy, None, None)?);
+        }
+        self.with_setup(policy, setup.as_ref(), |view| {
+            match view.built.as_ref().and_then(|it| it.failure.clone()) {
+                Some(failure) => Err(Error::Runner(failure)),
+                None => work(view),
+            }
+        })
     }
 
     pub(crate) fn with_setup<T>(

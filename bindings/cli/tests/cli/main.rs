@@ -4,9 +4,12 @@
 mod explain;
 mod git;
 mod graph_file;
+mod ingest;
+mod manifest;
 mod paths;
 mod project;
 mod ranking;
+mod run;
 mod select;
 mod store;
 #[cfg(unix)]

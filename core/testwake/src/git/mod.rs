@@ -5,6 +5,7 @@
 
 mod changes;
 mod content;
+mod copy;
 mod index;
 mod names;
 mod repository;

@@ -7,7 +7,7 @@ use std::process::Command;
 use serde::{Deserialize, Serialize};
 
 use super::{Console, Exit};
-use crate::{Error, Result, SelectRequest, TestResult, Workspace, junit};
+use crate::{Error, Outcome, Result, Runner, SelectRequest, TestResult, Workspace, junit};
 
 /// Names the file that holds a run's [`Orders`].
 const ORDERS: &str = "TESTWAKE_ORDERS";
@@ -39,6 +39,14 @@ pub(crate) struct Ran {
 }
 
 impl Ran {
+    /// What went wrong, other than that a test failed.
+    pub fn problems(&self, runner: Runner) -> Vec<String> {
+        let failed = self.results.iter().any(|it| it.outcome == Outcome::Failed);
+        let explained = self.exit == Exit::Success || failed && matches!(self.exit, Exit::Code(_));
+        let exit = (!explained).then(|| format!("the {} runner {}", runner.as_str(), self.exit));
+        exit.into_iter().chain(self.malformed.clone()).collect()
+    }
+
     pub fn new(exit: Exit, results: Result<Vec<TestResult>>) -> Self {
         match results {
             Ok(results) => Self { exit, results, malformed: None },

@@ -14,7 +14,7 @@ mod setup;
 pub(crate) use build_graph::{BuildGraph, Change, ChangeKind, Describer, Doubt, Widening};
 pub(crate) use console::{Console, Exit, Sink, capture};
 pub(crate) use job::{Job, Orders, Ran};
-pub(crate) use setup::Setup;
+pub(crate) use setup::{Setup, command_in};
 
 use crate::{Result, Runner, Workspace};
 

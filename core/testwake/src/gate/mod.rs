@@ -1,0 +1,121 @@
+//! The CI gate: the selection's attempts, the tier's other steps, and the report of both.
+
+mod attempts;
+mod folder;
+mod report;
+mod sarif;
+mod scans;
+mod steps;
+mod summary;
+
+use std::path::PathBuf;
+
+use testwake_policy::{FILE_NAME, Seconds};
+
+pub use report::*;
+
+use crate::policy::Policy;
+use crate::runners::{Console, Sink};
+use crate::{Changes, Error, REPLY_VERSION, Result, SelectRequest, Verdict, Workspace};
+use folder::Folder;
+
+/// Where CI services name the branch that a change is to be merged into.
+const TARGET_BRANCH: [&str; 3] = [
+    "GITHUB_BASE_REF",
+    "CI_MERGE_REQUEST_TARGET_BRANCH_NAME",
+    "BUILDKITE_PULL_REQUEST_BASE_BRANCH",
+];
+
+const MAX_REPETITIONS: u32 = 10_000;
+
+struct Gate<'a> {
+    workspace: &'a Workspace,
+    request: &'a GateRequest,
+    policy: Policy,
+    manifest: PathBuf,
+    /// The ref that the tier compares with, if it does.
+    base: Option<String>,
+    timeout: Option<Seconds>,
+    folder: Folder,
+}
+
+impl Workspace {
+    /// Runs a tier of the gate, and writes `quality-report/`. An error means that the request is
+    /// wrong or that the report cannot be written; any other failure is in the report.
+    pub fn gate(&self, request: &GateRequest) -> Result<GateReport> {
+        let manifest = request.manifest.clone().unwrap_or_else(|| self.root().join(FILE_NAME));
+        let policy = self.policy(Some(&manifest));
+        let repetitions = request.repetitions.unwrap_or(policy.manifest.repetitions(request.tier));
+        if !(1..=MAX_REPETITIONS).contains(&repetitions) {
+            return Err(Error::Usage(format!(
+                "the number of repetitions must be from 1 to {MAX_REPETITIONS}"
+            )));
+        }
+        let timeout = request.timeout.map(Seconds::try_from).transpose();
+        let timeout = timeout.map_err(|problem| Error::Usage(format!("the timeout: {problem}")))?;
+        let from_ci = || {
+            TARGET_BRANCH.iter().find_map(|it| std::env::var(it).ok().filter(|it| !it.is_empty()))
+        };
+        let gate = Gate {
+            workspace: self,
+            request,
+            base: request.base.clone().or_else(from_ci).filter(|_| request.tier == Tier::Pr),
+            timeout: timeout.or(policy.manifest.runner.timeout),
+            policy,
+            manifest,
+            folder: Folder::emptied(self.root())?,
+        };
+        let mut report = GateReport {
+            version: REPLY_VERSION,
+            passed: false,
+            tier: request.tier,
+            selection: None,
+            verdict: Verdict::All,
+            changed_paths: Vec::new(),
+            matched_rules: Vec::new(),
+            fallbacks: Vec::new(),
+            tests_known: 0,
+            repetitions,
+            tests: Vec::new(),
+            problems: vec!["the gate did not finish".into()],
+            steps: Vec::new(),
+            warnings: Vec::new(),
+            folder: gate.folder.path.clone(),
+        };
+        // A gate that is killed leaves this.
+        gate.folder.write_report(&report, &gate.policy.path)?;
+        report.problems.clear();
+
+        if let Err(error) = gate.run_tests(&mut report) {
+            report.problems.push(error.to_string());
+        }
+        for &kind in request.tier.steps() {
+            report.steps.extend(gate.run_steps(kind)?);
+        }
+        if report.selection.is_some() {
+            report.warnings = self.findings(&gate.policy, gate.base.as_deref()).unwrap_or_default();
+        }
+        report.passed =
+            report.tests_pass() && report.steps.iter().all(|it| request.tier.accepts(it.status));
+        gate.folder.write_report(&report, &gate.policy.path)?;
+        Ok(report)
+    }
+}
+
+impl Gate<'_> {
+    fn select_request(&self) -> SelectRequest {
+        let changes =
+            self.base.clone().map_or(Changes::All, |base| Changes::Base { base, head: None });
+        SelectRequest {
+            changes,
+            reasons: true,
+            manifest: Some(self.manifest.clone()),
+            ..SelectRequest::default()
+        }
+    }
+
+    /// A console that writes to this file of the report.
+    fn console(&self, log: &str) -> Result<Console> {
+        Ok(Console::new(Sink::Log(self.folder.log(log)?), self.timeout.map(|it| it.0)))
+    }
+}

@@ -1,0 +1,167 @@
+//! SARIF 2.1.0: a scanner's, cut down to what is new, and our own for the manifest.
+
+use std::path::Path;
+
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+use rustc_hash::FxHashMap;
+use serde_json::{Value, json};
+use testwake_policy::Finding;
+
+use crate::{PolicyFinding, paths, text};
+
+const VERSION: &str = "2.1.0";
+
+/// What a relative URI's path may not hold.
+const RESERVED: &AsciiSet = &CONTROLS
+    .add(b' ')
+    .add(b'"')
+    .add(b'#')
+    .add(b'%')
+    .add(b':')
+    .add(b'<')
+    .add(b'>')
+    .add(b'?')
+    .add(b'[')
+    .add(b'\\')
+    .add(b']')
+    .add(b'^')
+    .add(b'`')
+    .add(b'{')
+    .add(b'|')
+    .add(b'}');
+
+pub(super) struct Sarif(Value);
+
+fn uri(path: &str) -> String {
+    utf8_percent_encode(path, RESERVED).to_string()
+}
+
+/// The path from `root` that a URI names.
+fn path_of(uri: &str, root: &Path) -> String {
+    let path = uri.strip_prefix("file://").or_else(|| uri.strip_prefix("file:")).unwrap_or(uri);
+    let path = percent_decode_str(path).decode_utf8_lossy().replace('\\', "/");
+    paths::relative(root, &paths::tidy(&root.join(path)))
+}
+
+impl Sarif {
+    /// The error continues "its output".
+    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
+        let text = text::decode(bytes).map_err(|problem| format!("is not text: {problem}"))?;
+        let log: Value =
+            serde_json::from_str(&text).map_err(|error| format!("is not SARIF: {error}"))?;
+        let is_run = |run: &Value| {
+            let results = run.get("results").and_then(Value::as_array);
+            run["tool"]["driver"]["name"].is_string()
+                && results.is_none_or(|it| it.iter().all(Value::is_object))
+        };
+        let runs = log["runs"]
+            .as_array()
+            .filter(|runs| log["version"] == VERSION && runs.iter().all(is_run));
+        let runs = runs.ok_or(format!(
+            "is not SARIF {VERSION}: it needs `version`, and `runs` that name their tool"
+        ))?;
+        let mut invocations = runs.iter().filter_map(|run| run["invocations"].as_array()).flatten();
+        if invocations.any(|it| it["executionSuccessful"] == false)
+            && runs.iter().all(|run| run["results"][0].is_null())
+        {
+            return Err("says that the scan did not succeed".into());
+        }
+        Ok(Self(log))
+    }
+
+    pub fn json(&self) -> &Value {
+        &self.0
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0["runs"].as_array().into_iter().flatten().all(|run| run["results"][0].is_null())
+    }
+
+    fn runs(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.0["runs"].as_array_mut().into_iter().flatten()
+    }
+
+    /// One for each result of a scan that ran in `root`. Their locations become relative to it.
+    pub fn findings(&mut self, root: &Path) -> Vec<Finding> {
+        let (mut findings, mut files) = (Vec::new(), FxHashMap::default());
+        for run in self.runs() {
+            let artifacts = run["artifacts"].clone();
+            for result in run.get_mut("results").and_then(Value::as_array_mut).into_iter().flatten()
+            {
+                let text = |pointer: &str| result.pointer(pointer).and_then(Value::as_str);
+                let rule = text("/ruleId").or(text("/rule/id")).unwrap_or_default().to_owned();
+                let message = text("/message/text").or(text("/message/id")).unwrap_or_default();
+                let mut finding = Finding {
+                    rule,
+                    message: message.replace(&*root.to_string_lossy(), ""),
+                    ..Finding::default()
+                };
+                if let Some(place) =
+                    result.pointer_mut("/locations/0/physicalLocation").filter(|it| it.is_object())
+                {
+                    let location = &place["artifactLocation"];
+                    let listed = || {
+                        artifacts[location["index"].as_u64()? as usize]["location"]["uri"].as_str()
+                    };
+                    if let Some(named) = location["uri"].as_str().or_else(listed) {
+                        finding.path = path_of(named, root);
+                        let lines = files
+                            .entry(finding.path.clone())
+                            .or_insert_with(|| lines_of(&root.join(&finding.path)));
+                        let line = place["region"]["startLine"]
+                            .as_u64()
+                            .and_then(|it| lines.get((it as usize).checked_sub(1)?));
+                        finding.line = line.cloned().unwrap_or_default();
+                        place["artifactLocation"] = json!({"uri": uri(&finding.path)});
+                    }
+                }
+                findings.push(finding);
+            }
+        }
+        findings
+    }
+
+    /// Keeps the results that `new` marks, and counts those that should stop a merge.
+    pub fn keep(&mut self, new: &[bool]) -> usize {
+        let (mut new, mut serious) = (new.iter(), 0);
+        for run in self.runs().filter_map(Value::as_object_mut) {
+            // An invocation may list the whole environment.
+            run.remove("invocations");
+            let mut results = run
+                .remove("results")
+                .and_then(|it| serde_json::from_value::<Vec<Value>>(it).ok())
+                .unwrap_or_default();
+            results.retain(|_| new.next() == Some(&true));
+            for result in &mut results {
+                result["baselineState"] = "new".into();
+                let mild = ["note", "none"].iter().any(|&it| result["level"] == it)
+                    || result.get("kind").is_some_and(|it| it != "fail");
+                let suppressed = result["suppressions"]
+                    .as_array()
+                    .is_some_and(|all| all.iter().any(|it| it["status"] != "rejected"));
+                serious += usize::from(!mild && !suppressed);
+            }
+            run.insert("results".into(), results.into());
+        }
+        serious
+    }
+}
+
+fn lines_of(file: &Path) -> Vec<String> {
+    let bytes = file.is_file().then(|| std::fs::read(file).ok()).flatten().unwrap_or_default();
+    String::from_utf8_lossy(&bytes).lines().map(str::to_owned).collect()
+}
+
+/// What `policy check` finds in the manifest at `path`.
+pub(super) fn of_policy(findings: &[PolicyFinding], path: &str) -> Value {
+    let result = |it: &PolicyFinding| {
+        let place = json!({"artifactLocation": {"uri": uri(path)}, "region": {"startLine": it.line.unwrap_or(1)}});
+        json!({"ruleId": it.kind, "level": "warning", "message": {"text": it.message}, "locations": [{"physicalLocation": place}]})
+    };
+    let tool = json!({"driver": {"name": "testwake", "version": env!("CARGO_PKG_VERSION")}});
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": VERSION,
+        "runs": [{"tool": tool, "results": findings.iter().map(result).collect::<Vec<_>>()}],
+    })
+}
