@@ -127,3 +127,8 @@ def test_warnings_as_errors(project):
 def test_without_the_cache_plugin(recorded):
     recorded.break_add()
     recorded.wake("-p", "no:cacheprovider").expect(failed="test_add test_add_many")
+
+
+def test_starting_pytest_as_a_module_is_no_change(project):
+    project.wake().expect(project.ALL)
+    project.run(project.programs / "python", "-m", "pytest", "-q", "-rp", "--testwake").expect()

@@ -97,7 +97,10 @@ impl Auditor {
     }
 
     fn hear(&self, event: &Bound<'_, PyAny>, args: &Bound<'_, PyTuple>) -> PyResult<()> {
-        if let Some(observer) = self.observers.bind(event.py()).get_item(event)? {
+        // Reading a frame's code is such an event too, so these go by the attribute's name.
+        let is_attribute = event.cast::<PyString>()? == "object.__getattr__";
+        let key = if is_attribute { args.get_item(1)? } else { event.clone() };
+        if let Some(observer) = self.observers.bind(event.py()).get_item(key)? {
             observe(event.py(), self.tracer.get(), || observer.call1(args))?;
         }
         Ok(())

@@ -62,6 +62,8 @@ class Inputs:
                 "os.utime": self._on_change,
                 "os.chmod": self._on_change,
                 "os.rename": self._on_rename,
+                "__defaults__": self._on_reflection,
+                "__kwdefaults__": self._on_reflection,
                 "sqlite3.connect": self._on_database,
                 "ctypes.dlopen": self._on_library,
             }

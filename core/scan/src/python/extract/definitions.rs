@@ -1,5 +1,7 @@
 //! The pieces of functions and classes.
 
+use std::borrow::Cow;
+
 use ruff_python_ast::comparable::{
     ComparableArguments, ComparableDecorator, ComparableExpr, ComparableParameters, ComparableStmt,
     ComparableTypeParams,
@@ -101,6 +103,23 @@ impl<'a> Outline<'a> {
     }
 }
 
+/// The parameters with each literal default blanked, and those defaults. Such a value matters only
+/// to a call or to reflection, so it counts with the body, and whoever merely holds the function
+/// is spared.
+fn without_literals(parameters: &ast::Parameters) -> (Cow<'_, ast::Parameters>, Vec<Expr>) {
+    let (mut parameters, mut literals) = (Cow::Borrowed(parameters), Vec::new());
+    if parameters.iter().any(|it| it.default().is_some()) {
+        let ast::Parameters { posonlyargs, args, kwonlyargs, .. } = parameters.to_mut();
+        let all = posonlyargs.iter_mut().chain(args).chain(kwonlyargs);
+        for default in
+            all.filter_map(|it| it.default.as_deref_mut()).filter(|it| names::is_literal(it))
+        {
+            literals.push(std::mem::replace(default, Expr::NoneLiteral(Default::default())));
+        }
+    }
+    (parameters, literals)
+}
+
 fn describe(function: &ast::StmtFunctionDef) -> Declaration {
     let mut declaration = Declaration::default();
     for decorator in function.decorator_list.iter().map(|it| &it.expression) {
@@ -162,11 +181,12 @@ impl Extractor<'_> {
             (false, false) => Some(Usage::Annotation),
             (false, true) => None,
         };
+        let (parameters, literals) = without_literals(&function.parameters);
         let text = hash(&(
             function.is_async,
             decorators(&function.decorator_list),
             function.type_params.as_ref().map(ComparableTypeParams::from),
-            ComparableParameters::from(&function.parameters),
+            ComparableParameters::from(&*parameters),
             function.returns.as_ref().map(ComparableExpr::from),
             docstring,
         ));
@@ -196,7 +216,9 @@ impl Extractor<'_> {
             functions: Vec::new(),
         };
         let statements = &function.body[usize::from(docstring.is_some())..];
-        let text = hash(&statements.iter().map(ComparableStmt::from).collect::<Vec<_>>());
+        let literals: Vec<_> = literals.iter().map(ComparableExpr::from).collect();
+        let text =
+            hash(&(statements.iter().map(ComparableStmt::from).collect::<Vec<_>>(), literals));
         let piece = uses.into_piece(symbol, Kind::Body(body), text, lines);
         self.facts.pieces.push(piece);
         Method { piece: self.facts.pieces.len() - 1, receiver, habits }
