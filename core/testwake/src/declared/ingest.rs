@@ -50,11 +50,13 @@ impl Workspace {
         for file in files.iter().map(AsRef::as_ref) {
             let location = self.locate(file);
             let bytes = junit::load(&location)?;
-            let report = junit::parse_file(file, &bytes)?;
+            let mut report = junit::parse_file(file, &bytes)?;
+            let target = report.place_in_testlogs(&location);
             let written =
                 location.metadata().and_then(|it| it.modified()).map_err(Error::io(file))?;
-            let identity =
-                Digest::of_value(&(Digest::of(&bytes), (!report.dated).then_some(written)));
+            // Two Bazel targets that run one program can write the same bytes.
+            let undated = (!report.dated || target.is_some()).then_some(written);
+            let identity = Digest::of_value(&(Digest::of(&bytes), undated, target));
             if seen.contains(&identity) {
                 repeated.push(file.display().to_string());
             } else {

@@ -7,6 +7,7 @@ use testwake_graph::{Digest, Graph, Provenance};
 use testwake_store::Pass;
 
 use super::snapshot::{Moment, Snapshot};
+use crate::runners::{Change, ChangeKind, Widening};
 use crate::selecting::{ChangeSet, EARLIER_SNAPSHOTS, Staleness};
 use crate::view::View;
 use crate::{FallbackKind, Result};
@@ -42,7 +43,12 @@ impl View<'_> {
     fn changes_between(&self, snapshot: Digest, now: &Moment) -> Result<ChangeSet> {
         let old: Snapshot = self.workspace.page(snapshot)?;
         let mut set = self.change_set(self.delta(&old, now)?)?;
-        if old.layers != now.snapshot.layers && !set.runs_everything() {
+        // Nobody knows which text of these the pass stood on, so a build file's may have differed.
+        if let Some(built) = self.built.as_ref().filter(|_| !old.doubted_files.is_empty()) {
+            let edited = old.doubted_files.iter().map(|path| (path.clone(), ChangeKind::Edited));
+            set.widen(&built.consequences(&Change { paths: &Vec::from_iter(edited), diff: None })?);
+        }
+        if old.layers != now.snapshot.layers {
             self.add_lost_edges(&old, &mut set)?;
         }
         Ok(set)
@@ -53,6 +59,14 @@ impl View<'_> {
     fn add_lost_edges(&self, old: &Snapshot, set: &mut ChangeSet) -> Result<()> {
         let layers = old.layers.iter().map(|&root| self.workspace.layer(root));
         let graph = Graph::new(layers.collect::<Result<_>>()?);
+        let mut explained = Vec::new();
+        for path in set.paths.iter().filter(|it| !self.workspace.root().join(it).exists()) {
+            explained.extend(graph.find(path)?.map(|_| path.clone()));
+        }
+        set.widen(&Widening { explained, ..Widening::default() });
+        if set.runs_everything() {
+            return Ok(());
+        }
         let mut seeds: Vec<&str> = set.seeds.iter().map(String::as_str).collect();
         for (layer, path) in
             graph.layers().iter().flat_map(|layer| set.paths.iter().map(move |it| (layer, it)))

@@ -81,6 +81,11 @@ pub(crate) fn diff(root: &Path, base: &str, head: Option<&str>) -> Result<Diff, 
 }
 
 impl Diff {
+    /// Whether the head is a commit, and not the working tree.
+    pub(crate) fn has_head_commit(&self) -> bool {
+        self.head.is_some()
+    }
+
     /// The content of each path on one side, changed or not; `None` if it is absent or a folder.
     ///
     /// As in git, the content of a symbolic link is the name of its target. A commit gives what

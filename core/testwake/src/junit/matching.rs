@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use testwake_graph::path_of;
 
-use super::Case;
+use super::{Case, bazel};
 use crate::{Outcome, TestResult};
 
 pub(crate) struct Matcher<'a> {
     /// Each way to spell a known test; `None` where two tests share one.
     spellings: FxHashMap<String, Option<&'a str>>,
     ids: FxHashMap<&'a str, &'a str>,
+    /// Whether any test is Bazel's.
+    has_labels: bool,
 }
 
 /// pytest's `classname` and `name` for a node id, joined by a newline.
@@ -25,12 +27,6 @@ fn pytest_spelling(id: &str) -> Option<String> {
         }
         None => format!("{module}\n{names}{parameters}"),
     })
-}
-
-/// Bazel names the case of `//pkg:name` as `pkg/name`.
-fn bazel_spelling(id: &str) -> Option<String> {
-    let (package, name) = id.strip_prefix("//")?.split_once(':')?;
-    Some(if package.is_empty() { name.to_owned() } else { format!("{package}/{name}") })
 }
 
 /// `project:name` for what Meson's logs call `project:suite / name` or `suite - project:name`.
@@ -52,11 +48,12 @@ impl<'a> Matcher<'a> {
         let (mut spellings, mut ids) = (FxHashMap::default(), FxHashMap::default());
         for id in known {
             ids.insert(id, id);
-            for spelling in [pytest_spelling(id), bazel_spelling(id)].into_iter().flatten() {
+            for spelling in [pytest_spelling(id), bazel::spelling(id)].into_iter().flatten() {
                 spellings.entry(spelling).and_modify(|it| *it = None).or_insert(Some(id));
             }
         }
-        Self { spellings, ids }
+        let has_labels = ids.keys().any(|id| bazel::spelling(id).is_some());
+        Self { spellings, ids, has_labels }
     }
 
     fn named(&self, name: &str) -> Option<&'a str> {
@@ -71,6 +68,10 @@ impl<'a> Matcher<'a> {
     }
 
     pub fn test_of(&self, case: &Case) -> Option<&'a str> {
+        // Its place outranks its names, which may be those of another test.
+        if let Some(target) = case.target.as_ref().filter(|_| self.has_labels) {
+            return *self.spellings.get(target)?;
+        }
         let (class, name) = (&case.classname, &case.name);
         let joined = ["\n", "::", ".", ":"].map(|it| format!("{class}{it}{name}"));
         let around = || [class].into_iter().chain(case.suites.iter().rev());
@@ -84,6 +85,7 @@ impl<'a> Matcher<'a> {
                     .find_map(|it| self.of_file(it))
             })
             .or_else(|| self.named(name))
+            .or_else(|| *self.spellings.get(bazel::without_shard(name)?)?)
             .or_else(|| meson_spellings(case).iter().find_map(|it| self.named(it)))
             .or_else(|| around().find_map(|it| self.named(it)))
             .or_else(|| self.named(&format!("{}:{name}", of_suite()?)))

@@ -1,5 +1,6 @@
 //! Reads JUnit XML as runners write it. Entities that a file defines are never expanded.
 
+mod bazel;
 mod matching;
 
 use std::path::Path;
@@ -22,6 +23,8 @@ pub(crate) struct Case {
     pub name: String,
     /// Its own `file`, or its suite's.
     pub file: Option<String>,
+    /// The Bazel target whose log folder holds the report, as `package/name`.
+    pub target: Option<String>,
     pub outcome: Outcome,
     pub seconds: f64,
 }
@@ -123,6 +126,7 @@ fn case(own: &Attributes, open: &[Open]) -> Case {
         classname: own.get("classname").unwrap_or_default().to_owned(),
         name: own.get("name").unwrap_or_default().to_owned(),
         file: file.map(str::to_owned),
+        target: None,
         outcome: match own.get("status") {
             Some("fail" | "failed" | "error") => Outcome::Failed,
             Some("notrun" | "disabled" | "skipped") => Outcome::Skipped,

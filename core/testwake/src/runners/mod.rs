@@ -47,7 +47,7 @@ pub(crate) fn adapter<'w>(workspace: &'w Workspace, setup: &Setup) -> Box<dyn Ad
         Runner::Jest | Runner::Vitest | Runner::Node => Box::new(node::Node { workspace, setup }),
         Runner::Ctest => Box::new(ctest::Ctest { workspace, setup }),
         Runner::Meson => Box::new(meson::Meson { workspace, setup }),
-        Runner::Bazel => Box::new(bazel::Bazel { workspace, setup }),
+        Runner::Bazel => Box::new(bazel::Bazel::new(workspace, setup)),
         _ => Box::new(command::Custom { workspace, setup }),
     }
 }

@@ -1,0 +1,215 @@
+//! What every test depends on though no target says so: Bazel's options, and whatever defines the
+//! external repositories.
+//!
+//! No query reports these. They are the files at fixed places, the files and targets that a word
+//! in one of those names, and the inputs that Bazel noted for the repositories that it fetched.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::labels;
+use super::listing::{is_extension, is_package_file};
+use super::targets::{Kind, Targets};
+use crate::paths;
+use crate::runners::Setup;
+
+/// Bazel or Bazelisk reads these, so one that appears is a change too.
+const FIXED: [&str; 13] = [
+    ".bazelignore",
+    ".bazeliskrc",
+    ".bazelrc",
+    ".bazelversion",
+    "MODULE.bazel",
+    "MODULE.bazel.lock",
+    "REPO.bazel",
+    "VENDOR.bazel",
+    "WORKSPACE",
+    "WORKSPACE.bazel",
+    "WORKSPACE.bzlmod",
+    "platform_mappings",
+    "tools/bazel",
+];
+
+/// Options whose value only looks like a label.
+const FILTERS: [&str; 6] = [
+    "--deleted_packages",
+    "--flaky_test_attempts",
+    "--instrumentation_filter",
+    "--output_filter",
+    "--per_file_copt",
+    "--runs_per_test",
+];
+
+const WORKSPACE_VARIABLE: &str = "%workspace%/";
+
+/// The bazelrc files that Bazel reads besides the workspace's.
+pub(super) fn outside_rc_files(setup: &Setup) -> Vec<PathBuf> {
+    let home = std::env::home_dir().map(|it| it.join(".bazelrc"));
+    let named = std::env::var("BAZELRC").unwrap_or_default();
+    let named = named.split(',').filter(|it| !it.is_empty()).map(|it| setup.root.join(it));
+    home.into_iter().chain(["/etc/bazel.bazelrc".into()]).chain(named).collect()
+}
+
+/// Every run of characters that could be a label or a path, outside lines of comment.
+pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
+    let is_part = |it: char| it.is_alphanumeric() || "@/:._-+~".contains(it);
+    let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let tokens = lines.flat_map(str::split_whitespace);
+    let tokens = tokens.filter(|token| !FILTERS.iter().any(|it| token.starts_with(it)));
+    tokens.flat_map(move |it| it.split(move |it| !is_part(it))).filter(|it| !it.is_empty())
+}
+
+/// The label that a word of a file in `package` would be, if its repository is the main one.
+pub(super) fn label_in_main(word: &str, package: &str) -> Option<String> {
+    let Some((_, rest)) = word.split_once("//") else {
+        return word.starts_with(':').then(|| format!("//{package}{word}"));
+    };
+    Some(match rest.contains(':') {
+        true => format!("//{rest}"),
+        false => format!("//{rest}:{}", rest.rsplit('/').next()?),
+    })
+}
+
+pub(super) fn read_text(file: &Path) -> String {
+    String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()).into_owned()
+}
+
+#[derive(Default)]
+pub(super) struct Configuration {
+    pub files: BTreeSet<String>,
+    pub targets: BTreeSet<String>,
+    /// The external repositories whose targets it names, as it spells them.
+    pub repositories: BTreeSet<String>,
+}
+
+pub(super) struct Reader<'a> {
+    root: &'a Path,
+    targets: &'a Targets,
+    /// The packages of the main repository.
+    packages: BTreeSet<&'a str>,
+    /// What the main repository may be called.
+    own_names: BTreeSet<String>,
+    found: Configuration,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(setup: &'a Setup, targets: &'a Targets) -> Self {
+        let packages = targets.0.iter().filter(|it| matches!(it.1.kind, Kind::Package { .. }));
+        let packages = packages.filter_map(|it| Some(labels::in_main(it.0)?.0)).collect();
+        let own_names = own_names(&setup.root);
+        let mut this =
+            Self { root: &setup.root, targets, packages, own_names, found: Default::default() };
+        FIXED.into_iter().for_each(|path| this.add_file(path.to_owned()));
+        let program = setup.settings.program.iter().flat_map(|it| &it.0);
+        program.chain(&setup.settings.args).for_each(|word| this.read_options(word));
+        outside_rc_files(setup).iter().for_each(|file| this.read_options(&read_text(file)));
+        this
+    }
+
+    pub fn finish(self) -> Configuration {
+        self.found
+    }
+
+    /// Reads a file that Bazel wrote, which spells each input's label in full.
+    pub fn read_record(&mut self, text: &str) {
+        for path in words(text).filter_map(|it| Some(it.split_once("@//")?.1)) {
+            self.add_if_present(path.replace(':', "/").trim_start_matches('/'));
+        }
+    }
+
+    fn add_file(&mut self, path: String) {
+        if !self.found.files.insert(path.clone()) {
+            return;
+        }
+        let location = self.root.join(&path);
+        let text = || read_text(&location);
+        let name = path.rsplit('/').next().unwrap_or_default();
+        if name.ends_with(".lock") {
+            self.read_record(&text());
+        } else if name.ends_with("rc") {
+            self.read_options(&text());
+        } else if is_extension(name) || name.ends_with(".bazel") || name.starts_with("WORKSPACE") {
+            let package = paths::folders_of(&path).find(|it| self.packages.contains(it));
+            self.read_words(&text(), package.unwrap_or_default());
+        }
+        if let Ok(real) = location.canonicalize() {
+            self.found.files.insert(paths::relative(self.root, &real));
+        }
+    }
+
+    fn read_options(&mut self, text: &str) {
+        let text = text.replace(WORKSPACE_VARIABLE, "");
+        for line in text.lines().map(|it| shlex::split(it).unwrap_or_default()) {
+            // The file need not exist, and its name may be any.
+            if let [command, .., file] = &line[..]
+                && (command == "import" || command.starts_with("try-import"))
+            {
+                let path = paths::relative(self.root, &paths::tidy(&self.root.join(file)));
+                if !self.found.files.contains(&path) {
+                    self.add_file(path);
+                    self.read_options(&read_text(&self.root.join(file)));
+                }
+            }
+        }
+        self.read_words(&text, "");
+    }
+
+    fn read_words(&mut self, text: &str, package: &str) {
+        for word in words(text) {
+            let repository = word.split_once("//").map(|it| it.0.trim_start_matches(['-', '@']));
+            let Some(label) = label_in_main(word, package) else {
+                self.add_if_present(word.trim_start_matches('/'));
+                continue;
+            };
+            match repository.filter(|it| !matches!(*it, "" | "no") && !self.own_names.contains(*it))
+            {
+                Some(_) if is_extension(word) => {}
+                Some(name) => _ = self.found.repositories.insert(name.to_owned()),
+                None => self.add_label(label, repository.is_some()),
+            }
+        }
+    }
+
+    fn add_label(&mut self, label: String, is_absolute: bool) {
+        let Some(((package, _), path)) = labels::in_main(&label).zip(labels::path(&label)) else {
+            return;
+        };
+        let is_target = match self.targets.0.get(&label) {
+            Some(target) => matches!(target.kind, Kind::Rule(_) | Kind::Other),
+            // It may have been deleted, or be a pattern such as `//toolchains:all`.
+            None => is_absolute && self.packages.contains(package) && !self.is_file(&path),
+        };
+        if is_target {
+            self.found.targets.insert(label);
+        } else {
+            self.add_if_present(&path);
+        }
+    }
+
+    fn is_file(&self, path: &str) -> bool {
+        self.root.join(path).is_file()
+    }
+
+    /// Repository rules name BUILD files to write their own, or to find a folder.
+    fn add_if_present(&mut self, path: &str) {
+        let is_a_package = || {
+            let folder = path.rsplit_once('/').map_or("", |it| it.0);
+            is_package_file(path) && self.packages.contains(folder)
+        };
+        if self.is_file(path) && !is_a_package() {
+            self.add_file(paths::relative(self.root, &paths::tidy(&self.root.join(path))));
+        }
+    }
+}
+
+/// The words in the call of `module` or `workspace`, among which is the repository's name.
+fn own_names(root: &Path) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for file in ["MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel"] {
+        let text = format!("\n{}", read_text(&root.join(file)));
+        let calls = ["\nmodule(", "\nworkspace("].into_iter().filter_map(|it| text.split_once(it));
+        let arguments = calls.filter_map(|(_, rest)| rest.split(')').next());
+        names.extend(arguments.flat_map(words).map(str::to_owned));
+    }
+    names
+}

@@ -1,0 +1,323 @@
+//! Turns Bazel's targets into a graph.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use testwake_graph::Digest;
+
+use super::configuration::{self, Configuration, read_text};
+use super::labels;
+use super::listing::{self, Listing, is_extension, is_package_file};
+use super::outline::{self, Outline, TOOLCHAINS, short};
+use super::program::{Installation, Program};
+use super::targets::{Kind, Targets};
+use crate::runners::{BuildGraph, Setup};
+use crate::sources::probes::ANY_FILE;
+use crate::{Error, OpaqueFile, Result, paths};
+
+const CONFIGURATION: &str = "<configuration>";
+const VERSION: &str = "<bazel version>";
+const USER_OPTIONS: &str = "<user's bazelrc>";
+const UNCACHED: &str = "<undeclared inputs>";
+
+/// Names a graph file that the aspect wrote, whose edges are those of one configuration.
+const ASPECT_GRAPH: &str = "TESTWAKE_BAZEL_GRAPH";
+
+pub(super) struct Described {
+    pub graph: BuildGraph,
+    pub notes: Notes,
+    pub watched: Vec<String>,
+}
+
+/// What the consequences of a change are worked out from.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Notes {
+    pub outline: Outline,
+    /// The files that configure Bazel or its external repositories.
+    pub configuration: BTreeSet<String>,
+    /// By name.
+    pub packages: BTreeMap<String, Package>,
+    /// Each repository that Bazel has fetched, with its folder.
+    pub fetched: Vec<(String, String)>,
+    /// All that an outline depends on, besides a [`Listing`].
+    surroundings: Digest,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Package {
+    /// Its BUILD file, and what that loads.
+    pub files: BTreeSet<String>,
+    /// Its targets, and those that something looks for in it in vain.
+    pub labels: BTreeSet<String>,
+}
+
+impl Notes {
+    /// What the outline of the workspace with this listing is kept under.
+    pub fn key(&self, listing: &Listing) -> Digest {
+        Digest::of_value(&(listing.digest, self.surroundings))
+    }
+}
+
+pub(super) fn aspect_edges() -> Result<Vec<(String, String)>> {
+    #[derive(Deserialize)]
+    struct Edge {
+        from: String,
+        to: String,
+    }
+    #[derive(Deserialize)]
+    struct Exported {
+        edges: Vec<Edge>,
+    }
+    let Some(file) = std::env::var_os(ASPECT_GRAPH).map(PathBuf::from) else {
+        return Ok(Vec::new());
+    };
+    let bytes = std::fs::read(&file).map_err(Error::io(&file))?;
+    let exported: Exported = serde_json::from_slice(&bytes).map_err(|error| {
+        let name = file.display();
+        Error::Runner(format!("{ASPECT_GRAPH} names {name}, which is no graph file: {error}"))
+    })?;
+    let node = |id: &str| labels::repaired(id);
+    Ok(exported.edges.iter().map(|it| (node(&it.from), node(&it.to))).collect())
+}
+
+struct Drawing<'a> {
+    root: &'a Path,
+    installation: &'a Installation,
+    targets: &'a Targets,
+    graph: BuildGraph,
+    edges: BTreeSet<(String, String)>,
+    notes: Notes,
+    watched: BTreeSet<String>,
+}
+
+pub(super) fn describe(setup: &Setup, listing: &Listing) -> Result<Described> {
+    let (program, root) = (Program(setup), setup.root.as_path());
+    let (installation, targets) = (program.installation()?, program.targets()?);
+    let (graph, edges, notes, watched) = Default::default();
+    let mut drawing = Drawing {
+        root,
+        installation: &installation,
+        targets: &targets,
+        graph,
+        edges,
+        notes,
+        watched,
+    };
+    drawing.notes.outline = Outline::of(root, &targets);
+    drawing.add_targets();
+    drawing.add_tests();
+    drawing.add_configuration(setup);
+    drawing.add_packages();
+    drawing.add_transitions();
+    drawing.edges.extend(aspect_edges()?);
+
+    let Drawing { mut graph, edges, mut notes, watched, .. } = drawing;
+    let watched = Vec::from_iter(watched);
+    let (release, options) = (Digest::of_value(&installation.release), program.user_options());
+    notes.surroundings = Digest::of_value(&(
+        (release, options, format!("{:?}", setup.settings.program)),
+        listing::digest_of_paths(root, &Vec::from_iter(notes.configuration.iter().cloned())),
+    ));
+    graph.definitions.extend(notes.outline.definitions.clone());
+    graph
+        .definitions
+        .extend([(VERSION.into(), short(release)), (USER_OPTIONS.into(), short(options))]);
+    graph.edges = Vec::from_iter(edges);
+    graph.known = Vec::from_iter(notes.outline.files.iter().cloned());
+    graph.files = graph.known.len();
+    graph.outputs = Vec::from_iter(listing.outputs.iter().cloned());
+    Ok(Described { graph, notes, watched })
+}
+
+impl Drawing<'_> {
+    fn edge(&mut self, from: &str, to: &str) {
+        self.edges.insert((from.to_owned(), to.to_owned()));
+    }
+
+    fn widening(&mut self, unit: &str, message: impl Into<String>) {
+        self.graph.widenings.push((unit.to_owned(), message.into()));
+    }
+
+    /// Where a file really is, from the root, unless Bazel downloaded or made it.
+    fn real(&self, location: &Path) -> Option<String> {
+        self.installation.local(location).map(|it| paths::relative(self.root, &it))
+    }
+
+    fn add_targets(&mut self) {
+        let targets = self.targets;
+        let mut read = BTreeMap::new();
+        for (label, target) in &targets.0 {
+            if matches!(target.kind, Kind::Source(_) | Kind::Package { .. }) {
+                continue;
+            }
+            if labels::in_main(label).is_none() {
+                self.graph.definitions.push((label.clone(), short(target.definition)));
+            }
+            for input in &target.inputs {
+                let Some((Kind::Source(location) | Kind::Package { location, .. }, groups)) =
+                    targets.0.get(input).map(|it| (&it.kind, &it.inputs))
+                else {
+                    self.edge(label, input);
+                    continue;
+                };
+                let files = read.entry(input).or_insert_with(|| self.add_source(input, location));
+                files.iter().chain(groups).for_each(|to| self.edge(label, to));
+            }
+        }
+    }
+
+    /// Returns the paths that a source's label stands for.
+    fn add_source(&mut self, label: &str, location: &Path) -> Vec<String> {
+        let Some(path) = labels::path(label).or_else(|| self.real(location)) else {
+            return Vec::new();
+        };
+        if labels::in_main(label).is_none() && !path.starts_with("../") {
+            // Its repository may glob a folder that `.bazelignore` hides.
+            self.watched.extend(path.rsplit_once('/').map(|it| it.0.to_owned()));
+        }
+        let files = outline::files_of(self.root, path);
+        for file in &files {
+            if let Some(real) = self.real(&self.root.join(file)) {
+                self.edge(file, &real);
+            }
+        }
+        files
+    }
+
+    fn add_tests(&mut self) {
+        let targets = self.targets;
+        for test in targets.tests() {
+            self.graph.tests.push(test.to_owned());
+            self.edge(test, CONFIGURATION);
+            self.edge(test, TOOLCHAINS);
+            if targets.rule(test).is_some_and(|it| it.has_tag("external")) {
+                self.edge(test, UNCACHED);
+                self.edge(UNCACHED, ANY_FILE);
+            }
+        }
+        self.widening(UNCACHED, "tests tagged `external` run on any change");
+        outline::toolchains(targets).into_iter().for_each(|label| self.edge(TOOLCHAINS, label));
+        self.widening(
+            TOOLCHAINS,
+            "a toolchain or platform is affected, and any test may use it, so every test runs",
+        );
+        let stated = targets.rules().flat_map(|(_, rule)| &rule.stated_externals);
+        for label in BTreeSet::from_iter(stated.filter(|&it| !targets.0.contains_key(it))) {
+            let message = "`bazel query` cannot load it, so the tests behind it run on any change";
+            self.edge(label, ANY_FILE);
+            self.widening(label, format!("{label}: {message}"));
+            self.graph.opaque.push(OpaqueFile { path: label.clone(), message: message.into() });
+        }
+    }
+
+    fn add_configuration(&mut self, setup: &Setup) {
+        let mut reader = configuration::Reader::new(setup, self.targets);
+        let (external, mut local) = (&self.installation.external, Vec::new());
+        let entries = external.read_dir().into_iter().flatten().flatten();
+        for name in BTreeSet::from_iter(entries.filter_map(|it| it.file_name().into_string().ok()))
+        {
+            let (folder, marker) = (external.join(&name), external.join(format!("@{name}.marker")));
+            if let Some(path) = self.real(&folder) {
+                local.push((name, path));
+            } else if marker.is_file() {
+                reader.read_record(&read_text(&marker));
+                // Bazel's own repositories are links, and cost nothing to make again.
+                if !folder.is_symlink() || name.contains(['~', '+']) {
+                    self.notes.fetched.push((name, folder.to_string_lossy().into_owned()));
+                }
+            }
+        }
+        let mut found = reader.finish();
+        local.iter().for_each(|(name, path)| self.add_local_repository(name, path, &mut found));
+        for to in found.files.iter().chain(&found.targets) {
+            self.edge(CONFIGURATION, to);
+        }
+        [VERSION, USER_OPTIONS].into_iter().for_each(|to| self.edge(CONFIGURATION, to));
+        self.widening(
+            CONFIGURATION,
+            "every test depends on Bazel's version, its options and the definitions of external repositories",
+        );
+        self.watched.extend(found.files.iter().cloned());
+        self.notes.configuration = found.files;
+    }
+
+    /// Only the main repository is compared target by target. A BUILD file of another one stands
+    /// for all of its targets, and its `.bzl` files may define repositories.
+    fn add_local_repository(&mut self, name: &str, folder: &str, found: &mut Configuration) {
+        let mut files = listing::files_below(self.root, folder);
+        if folder.split('/').all(|it| matches!(it, "." | "..")) {
+            // It holds the workspace, whose files are not its own.
+            files.retain(|it| !paths::tidy(&self.root.join(it)).starts_with(self.root));
+        }
+        self.watched.insert(folder.to_owned());
+        let (packages, others): (Vec<_>, Vec<_>) = files.iter().partition(|it| is_package_file(it));
+        let is_named = name.split(['~', '+']).any(|it| found.repositories.contains(it));
+        let has_toolchains = packages.iter().any(|file| {
+            let text = read_text(&self.root.join(file));
+            text.contains("toolchain") || text.contains("platform(")
+        });
+        if is_named || has_toolchains {
+            return found.files.extend(files);
+        }
+        let configures = |it: &&String| is_extension(it) || it.ends_with("MODULE.bazel");
+        found.files.extend(others.into_iter().filter(configures).cloned());
+        let (unit, prefix) = (format!("<repository {name}>"), format!("@@{name}//"));
+        let targets = self.targets.rules().filter(|it| it.0.starts_with(&prefix));
+        let labels: Vec<&str> = targets.map(|it| it.0).collect();
+        if !labels.is_empty() {
+            labels.into_iter().for_each(|label| self.edge(label, &unit));
+            packages.into_iter().for_each(|file| self.edge(&unit, file));
+            let message = format!(
+                "a BUILD file in {folder} changed, so all targets of @@{name} count as changed"
+            );
+            self.widening(&unit, message);
+        }
+    }
+
+    fn add_packages(&mut self) {
+        for (label, target) in &self.targets.0 {
+            let (Kind::Package { loads, .. }, Some((name, _))) =
+                (&target.kind, labels::in_main(label))
+            else {
+                continue;
+            };
+            let files = loads.iter().chain([label]).filter_map(|it| labels::path(it)).collect();
+            self.notes.packages.insert(name.to_owned(), Package { files, ..Package::default() });
+        }
+        let ends = self.edges.iter().map(|it| &it.1).chain(self.notes.outline.definitions.keys());
+        for label in ends {
+            let package = labels::in_main(label).and_then(|it| self.notes.packages.get_mut(it.0));
+            package.map(|it| it.labels.insert(label.clone()));
+        }
+        // The base is made by replacing files, which a link would bypass.
+        for file in self.loaded_files() {
+            if let Some(real) = self.real(&self.root.join(&file)).filter(|it| *it != file) {
+                self.edge(CONFIGURATION, &real);
+                self.notes.configuration.insert(real);
+            }
+        }
+    }
+
+    fn loaded_files(&self) -> BTreeSet<String> {
+        self.notes.packages.values().flat_map(|it| &it.files).cloned().collect()
+    }
+
+    /// A transition can point a label flag at any target that its file names.
+    fn add_transitions(&mut self) {
+        let targets = self.targets;
+        let is_flag =
+            |label: &&String| targets.rule(label).is_some_and(|it| it.class.starts_with("label_"));
+        for file in self.loaded_files().iter().filter(|it| is_extension(it)) {
+            let text = read_text(&self.root.join(file));
+            if text.contains("transition(") {
+                let named = configuration::words(&text).filter(|it| it.contains("//"));
+                let named = named.filter_map(|it| configuration::label_in_main(it, ""));
+                let named: BTreeSet<_> = named.filter(|it| targets.rule(it).is_some()).collect();
+                for flag in named.iter().filter(is_flag) {
+                    named.iter().for_each(|label| self.edge(flag, label));
+                }
+            }
+        }
+    }
+}

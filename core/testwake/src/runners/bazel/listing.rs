@@ -1,0 +1,123 @@
+//! The files that Bazel can see. Unlike git, it follows links and heeds no `.gitignore`.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use testwake_graph::Digest;
+
+use crate::paths;
+use crate::sources::tree::hash_file;
+use crate::view::REPORT_FOLDER;
+use crate::workspace::STATE_FOLDER;
+
+const LINKS: [&str; 4] = ["bazel-bin", "bazel-genfiles", "bazel-out", "bazel-testlogs"];
+
+/// The file by which an output base says what it is.
+const OUTPUT_BASE: &str = "DO_NOT_BUILD_HERE";
+
+pub(super) fn is_package_file(path: &str) -> bool {
+    matches!(path.rsplit('/').next(), Some("BUILD" | "BUILD.bazel"))
+}
+
+pub(super) fn is_extension(path: &str) -> bool {
+    path.ends_with(".bzl") || path.ends_with(".scl")
+}
+
+/// All that loading the packages of a workspace reads of it.
+#[derive(Serialize)]
+pub(super) struct Listing {
+    /// Every file's name, and the content of BUILD and `.bzl` files.
+    pub digest: Digest,
+    /// The links that Bazel makes, whether or not it has made them yet.
+    pub outputs: BTreeSet<String>,
+}
+
+impl Listing {
+    pub fn of(root: &Path) -> Self {
+        let ignored = std::fs::read_to_string(root.join(".bazelignore")).unwrap_or_default();
+        let ignored = ignored.lines().map(|it| it.trim().trim_end_matches('/'));
+        let mut walk = Walk::new(root);
+        walk.skipped.extend(ignored.chain([STATE_FOLDER, REPORT_FOLDER]).map(str::to_owned));
+        walk.outputs.extend(LINKS.map(str::to_owned));
+        walk.outputs.extend(root.file_name().map(|it| format!("bazel-{}", it.display())));
+        walk.enter(".");
+        Self { digest: walk.digest(), outputs: walk.outputs }
+    }
+}
+
+/// Each file below `folder`, from the root.
+pub(super) fn files_below(root: &Path, folder: &str) -> Vec<String> {
+    Walk::below(root, folder).files.into_iter().map(|it| it.0).collect()
+}
+
+/// The content of each file, and the listing of each folder.
+pub(super) fn digest_of_paths(root: &Path, paths: &[String]) -> Digest {
+    let digest = |path: &String| match root.join(path) {
+        folder if folder.is_dir() => Walk::below(root, path).digest(),
+        file => hash_file(&file),
+    };
+    Digest::of_value(&Vec::from_iter(paths.iter().map(|path| (path, digest(path)))))
+}
+
+struct Walk<'a> {
+    root: &'a Path,
+    skipped: BTreeSet<String>,
+    /// The real folders that are being listed, to which a link must not lead back.
+    open: Vec<PathBuf>,
+    /// Each with its target, if it is a link.
+    files: Vec<(String, Option<String>)>,
+    outputs: BTreeSet<String>,
+}
+
+impl<'a> Walk<'a> {
+    fn new(root: &'a Path) -> Self {
+        let (skipped, open, files, outputs) = Default::default();
+        Self { root, skipped, open, files, outputs }
+    }
+
+    fn below(root: &'a Path, folder: &str) -> Self {
+        let mut walk = Self::new(root);
+        walk.enter(folder);
+        walk
+    }
+
+    fn enter(&mut self, folder: &str) {
+        let Ok(real) = self.root.join(folder).canonicalize() else { return };
+        if self.open.contains(&real) {
+            return;
+        }
+        let mut entries: Vec<_> = real.read_dir().into_iter().flatten().flatten().collect();
+        entries.sort_by_cached_key(|it| it.file_name());
+        if entries.iter().any(|it| it.file_name() == OUTPUT_BASE) {
+            self.outputs.insert(folder.to_owned());
+            return;
+        }
+        self.open.push(real);
+        for entry in entries {
+            let (name, kind) = (entry.file_name(), entry.file_type().ok());
+            let path = paths::join(folder, &name.to_string_lossy());
+            if name == ".git" || name == STATE_FOLDER || self.skipped.contains(&path) {
+                continue;
+            }
+            let link =
+                kind.filter(|it| it.is_symlink()).and_then(|_| entry.path().read_link().ok());
+            match link {
+                // This finds the links of any `--symlink_prefix`, and those of a moved checkout.
+                Some(target) if target.iter().any(|it| it == "execroot") => {
+                    self.outputs.insert(path);
+                }
+                Some(_) if entry.path().is_dir() => self.enter(&path),
+                None if kind.is_some_and(|it| it.is_dir()) => self.enter(&path),
+                _ => self.files.push((path, link.map(|it| it.to_string_lossy().into_owned()))),
+            }
+        }
+        self.open.pop();
+    }
+
+    fn digest(&self) -> Digest {
+        let loaded = self.files.iter().filter(|it| is_package_file(&it.0) || is_extension(&it.0));
+        let contents: Vec<Digest> = loaded.map(|it| hash_file(&self.root.join(&it.0))).collect();
+        Digest::of_value(&(&self.files, contents))
+    }
+}
