@@ -1,13 +1,13 @@
 //! What runs have shown: each test's outcomes and passes, and each test file's collection.
 
 use rusqlite::OptionalExtension;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use testwake_graph::{Digest, History};
 
+use crate::outcomes::Outcomes;
 use crate::pages::digest_at;
-use crate::{Result, Store, Writer, rows};
+use crate::{Result, Store, Writer, rows, stamp};
 
-const OUTCOMES_KEPT: usize = 16;
 const EARLIER_PASSES_KEPT: u32 = 3;
 
 /// Something succeeded on `snapshot`, having used the units in `trace`. `shared` holds what the
@@ -17,14 +17,6 @@ pub struct Pass {
     pub snapshot: Digest,
     pub trace: Digest,
     pub shared: Digest,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Outcome {
-    /// Microseconds since 1970 at the run's start, which orders runs and tells them apart.
-    pub run: i64,
-    pub failed: bool,
-    pub seconds: f32,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -45,21 +37,9 @@ pub struct Collection {
     pub members: Digest,
 }
 
-fn pass_at(row: &rusqlite::Row<'_>, first: usize) -> rusqlite::Result<Pass> {
+pub(crate) fn pass_at(row: &rusqlite::Row<'_>, first: usize) -> rusqlite::Result<Pass> {
     let (snapshot, trace) = (digest_at(row, first)?, digest_at(row, first + 1)?);
     Ok(Pass { snapshot, trace, shared: digest_at(row, first + 2)? })
-}
-
-/// Newest first. History only ranks tests, so an unreadable one counts as none.
-fn outcomes_at(row: &rusqlite::Row<'_>, column: usize) -> rusqlite::Result<Vec<Outcome>> {
-    Ok(postcard::from_bytes(row.get_ref(column)?.as_blob()?).unwrap_or_default())
-}
-
-fn history(outcomes: &[Outcome]) -> History {
-    let total: f64 = outcomes.iter().map(|outcome| f64::from(outcome.seconds)).sum();
-    let mean = (total / outcomes.len() as f64 * 1e6).round() / 1e6;
-    let failures = outcomes.iter().rev().fold(0, |bits, it| bits << 1 | u32::from(it.failed));
-    History { mean_duration: (!outcomes.is_empty()).then_some(mean), recent_failures: failures }
 }
 
 impl Store {
@@ -70,7 +50,7 @@ impl Store {
         self.read(|connection| {
             rows(connection, sql, [platform], |row| {
                 let pass = if row.get(3)? { Some(pass_at(row, 4)?) } else { None };
-                let history = history(&outcomes_at(row, 2)?);
+                let history = Outcomes::at(row, 2)?.history();
                 Ok(TestRow { id: row.get(0)?, failing: row.get(1)?, history, pass })
             })
         })
@@ -90,8 +70,8 @@ impl Store {
 
     pub fn history(&self, platform: &str, id: &str) -> Result<History> {
         let sql = "SELECT outcomes FROM tests WHERE platform = ? AND id = ?";
-        let found = self.read(|it| rows(it, sql, (platform, id), |row| outcomes_at(row, 0)))?;
-        Ok(found.first().map(|outcomes| history(outcomes)).unwrap_or_default())
+        let found = self.read(|it| rows(it, sql, (platform, id), |row| Outcomes::at(row, 0)))?;
+        Ok(found.first().map(Outcomes::history).unwrap_or_default())
     }
 
     /// The snapshots that latest passes and collections stand on.
@@ -104,7 +84,7 @@ impl Store {
     /// The passes before the latest one, newest first for each test.
     pub fn earlier_passes(&self, platform: &str) -> Result<Vec<(String, Pass)>> {
         let sql = "SELECT id, snapshot, trace, shared FROM earlier_passes WHERE platform = ?
-                   ORDER BY id, run DESC";
+                   ORDER BY id, stamp DESC, snapshot DESC";
         self.read(|it| rows(it, sql, [platform], |row| Ok((row.get(0)?, pass_at(row, 1)?))))
     }
 
@@ -146,52 +126,46 @@ impl Writer<'_> {
 
     /// Makes a test known, with no outcome and no pass.
     pub fn add_test(&self, platform: &str, id: &str) -> rusqlite::Result<()> {
-        let sql = "INSERT OR IGNORE INTO tests (platform, id) VALUES (?, ?)";
-        self.execute(sql, (platform, id)).map(drop)
+        let sql = "INSERT OR IGNORE INTO tests (platform, id, stamp) VALUES (?, ?, ?)";
+        self.execute(sql, (platform, id, stamp())).map(drop)
     }
 
     pub fn drop_test(&self, platform: &str, id: &str) -> rusqlite::Result<()> {
         self.execute("DELETE FROM tests WHERE platform = ? AND id = ?", (platform, id)).map(drop)
     }
 
-    /// Within one run a failure outranks a pass, and only a run that began after a failure's run
-    /// clears it.
-    pub fn add_outcome(&self, platform: &str, id: &str, new: Outcome) -> rusqlite::Result<()> {
-        self.add_test(platform, id)?;
-        let sql = "SELECT failing, outcomes FROM tests WHERE platform = ? AND id = ?";
-        let (was_failing, mut outcomes): (bool, _) = self
-            .connection
-            .prepare_cached(sql)?
-            .query_row((platform, id), |it| Ok((it.get(0)?, outcomes_at(it, 1)?)))?;
-        let same_run = outcomes.extract_if(.., |old| old.run == new.run).next();
-        let counted = same_run.is_some_and(|old| old.failed);
-        outcomes.push(Outcome { failed: new.failed || counted, ..new });
-        outcomes.sort_by_key(|outcome| std::cmp::Reverse(outcome.run));
-        // A failure holds even if the clock says that its run is not the newest.
-        let failed_since = outcomes.iter().any(|it| it.failed && it.run > new.run);
-        let failing = new.failed || counted || was_failing && failed_since;
-        outcomes.truncate(OUTCOMES_KEPT);
-        let bytes = postcard::to_stdvec(&outcomes).expect("outcomes are plain data");
-        let sql = "UPDATE tests SET failing = ?, failures = failures + ?, outcomes = ?
-                   WHERE platform = ? AND id = ?";
-        self.execute(sql, (failing, new.failed && !counted, bytes, platform, id)).map(drop)
+    /// Makes `pass` the test's latest, and keeps the last few on other snapshots.
+    pub fn add_pass(
+        &self,
+        platform: &str,
+        id: &str,
+        _run: i64,
+        pass: Pass,
+    ) -> rusqlite::Result<()> {
+        self.set_latest_pass(platform, id, pass, stamp())
     }
 
-    /// Makes `pass` the test's latest, and keeps the last few on other snapshots.
-    pub fn add_pass(&self, platform: &str, id: &str, run: i64, pass: Pass) -> rusqlite::Result<()> {
+    pub(crate) fn set_latest_pass(
+        &self,
+        platform: &str,
+        id: &str,
+        pass: Pass,
+        stamp: i64,
+    ) -> rusqlite::Result<()> {
         let retire = "INSERT OR REPLACE INTO earlier_passes
-                      SELECT platform, id, snapshot, trace, shared, ?3 FROM tests
-                      WHERE platform = ?1 AND id = ?2 AND snapshot != ?4";
-        if self.execute(retire, (platform, id, run, pass.snapshot.0))? > 0 {
+                      SELECT platform, id, snapshot, trace, shared, stamp FROM tests
+                      WHERE platform = ?1 AND id = ?2 AND snapshot != ?3";
+        if self.execute(retire, (platform, id, pass.snapshot.0))? > 0 {
             let trim = "DELETE FROM earlier_passes WHERE platform = ?1 AND id = ?2
                         AND snapshot NOT IN (SELECT snapshot FROM earlier_passes
                             WHERE platform = ?1 AND id = ?2 AND snapshot != ?3
-                            ORDER BY run DESC LIMIT ?4)";
+                            ORDER BY stamp DESC, snapshot DESC LIMIT ?4)";
             self.execute(trim, (platform, id, pass.snapshot.0, EARLIER_PASSES_KEPT))?;
         }
-        let sql = "UPDATE tests SET snapshot = ?, trace = ?, shared = ?
+        let sql = "UPDATE tests SET snapshot = ?, trace = ?, shared = ?, stamp = ?
                    WHERE platform = ? AND id = ?";
-        self.execute(sql, (pass.snapshot.0, pass.trace.0, pass.shared.0, platform, id)).map(drop)
+        self.execute(sql, (pass.snapshot.0, pass.trace.0, pass.shared.0, stamp, platform, id))
+            .map(drop)
     }
 
     /// Moves the latest pass to snapshot `to`, unless another run has replaced it meanwhile.
@@ -202,16 +176,26 @@ impl Writer<'_> {
         old: Pass,
         to: Digest,
     ) -> rusqlite::Result<()> {
-        let sql = "UPDATE tests SET snapshot = ?
+        let sql = "UPDATE tests SET snapshot = ?, stamp = ?
                    WHERE platform = ? AND id = ? AND snapshot = ? AND trace = ? AND shared = ?";
-        let values = (to.0, platform, id, old.snapshot.0, old.trace.0, old.shared.0);
+        let values = (to.0, stamp(), platform, id, old.snapshot.0, old.trace.0, old.shared.0);
         self.execute(sql, values).map(drop)
     }
 
     pub fn set_collection(&self, platform: &str, it: &Collection) -> rusqlite::Result<()> {
-        let sql = "INSERT OR REPLACE INTO collections VALUES (?, ?, ?, ?, ?, ?, ?)";
+        self.set_collection_at(platform, it, stamp())
+    }
+
+    pub(crate) fn set_collection_at(
+        &self,
+        platform: &str,
+        it: &Collection,
+        stamp: i64,
+    ) -> rusqlite::Result<()> {
+        let sql = "INSERT OR REPLACE INTO collections VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
         let Pass { snapshot, trace, shared } = it.pass;
-        let values = (platform, &it.file, &it.filter, snapshot.0, trace.0, shared.0, it.members.0);
+        let values =
+            (platform, &it.file, &it.filter, snapshot.0, trace.0, shared.0, it.members.0, stamp);
         self.execute(sql, values).map(drop)
     }
 

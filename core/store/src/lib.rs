@@ -4,22 +4,33 @@
 //! hash, so equal content is stored once. A few small tables name the pages that are in use, and
 //! the rest are swept. Every change goes through [`Store::write`], which is one transaction.
 //!
-//! The store does not know what a page means, and decides nothing about tests.
+//! Of what a page means the store knows only [`traces`], whose numbers are its own. It decides
+//! nothing about which tests run.
 
 mod error;
 mod evidence;
+mod merge;
+mod misses;
 mod open;
+mod outcomes;
 mod pages;
+mod prune;
 mod selections;
+pub mod traces;
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::SystemTime;
 
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 
 pub use error::StoreError;
-pub use evidence::{Collection, Outcome, Pass, TestRow};
+pub use evidence::{Collection, Pass, TestRow};
+pub use misses::Miss;
 pub use open::FORMAT;
+pub use outcomes::Outcome;
+pub use prune::Pruned;
 pub use selections::SelectionRow;
 
 pub type Result<T> = std::result::Result<T, StoreError>;
@@ -73,12 +84,21 @@ impl Store {
 
 impl Writer<'_> {
     pub fn set(&self, name: &str, value: &[u8]) -> rusqlite::Result<()> {
-        self.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, value)).map(drop)
+        self.execute("INSERT OR REPLACE INTO settings VALUES (?, ?, ?)", (name, value, stamp()))
+            .map(drop)
     }
 
     fn execute(&self, sql: &str, values: impl rusqlite::Params) -> rusqlite::Result<usize> {
         self.connection.prepare_cached(sql)?.execute(values)
     }
+}
+
+/// The time, and never the same twice in one process.
+fn stamp() -> i64 {
+    static LAST: AtomicI64 = AtomicI64::new(0);
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64;
+    LAST.fetch_max(now - 1, Ordering::Relaxed);
+    LAST.fetch_add(1, Ordering::Relaxed) + 1
 }
 
 fn setting(connection: &Connection, name: &str) -> rusqlite::Result<Option<Vec<u8>>> {

@@ -4,7 +4,7 @@ use rusqlite::{Connection, OptionalExtension};
 use rustc_hash::FxHashSet;
 use testwake_graph::{Digest, Page, PageError, PageSource};
 
-use crate::{Result, Store, Writer, rows, setting};
+use crate::{Result, Store, Writer, rows, setting, stamp};
 
 /// A sweep runs once the store has grown by half and by this much since the last one.
 const SWEEP_SLACK: u64 = 4 << 20;
@@ -31,15 +31,17 @@ pub(crate) fn digest_at(row: &rusqlite::Row<'_>, column: usize) -> rusqlite::Res
 
 impl PageSource for Store {
     fn load(&self, digest: Digest) -> std::result::Result<Vec<u8>, PageError> {
-        let found: Option<Vec<u8>> = self
-            .read(|connection| {
-                let sql = "SELECT bytes FROM pages WHERE digest = ?";
-                connection.prepare_cached(sql)?.query_row([digest.0], |row| row.get(0)).optional()
-            })
-            .map_err(|error| PageError(error.to_string()))?;
-        // SQLite has no checksums, and a flipped bit here could drop an edge.
-        found.filter(|bytes| Digest::of(bytes) == digest).ok_or_else(PageError::damaged)
+        let found = self.read(|connection| load(connection, digest).optional());
+        found.map_err(|error| PageError(error.to_string()))?.ok_or_else(PageError::damaged)
     }
+}
+
+/// A damaged page is as good as missing: SQLite has no checksums, and a flipped bit could drop an
+/// edge.
+pub(crate) fn load(connection: &Connection, digest: Digest) -> rusqlite::Result<Vec<u8>> {
+    let mut query = connection.prepare_cached("SELECT bytes FROM pages WHERE digest = ?")?;
+    let bytes: Vec<u8> = query.query_row([digest.0], |row| row.get(0))?;
+    if Digest::of(&bytes) == digest { Ok(bytes) } else { Err(rusqlite::Error::QueryReturnedNoRows) }
 }
 
 impl Store {
@@ -76,7 +78,8 @@ impl Writer<'_> {
     }
 
     pub fn set_head(&self, name: &str, digest: Digest) -> rusqlite::Result<()> {
-        self.execute("INSERT OR REPLACE INTO heads VALUES (?, ?)", (name, digest.0)).map(drop)
+        self.execute("INSERT OR REPLACE INTO heads VALUES (?, ?, ?)", (name, digest.0, stamp()))
+            .map(drop)
     }
 
     /// Drops the heads whose names start with `prefix`, but for the `keep` that were set last.

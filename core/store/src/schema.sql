@@ -1,4 +1,5 @@
--- Format 1. A column that holds a digest names a row of `pages`.
+-- Format 1. A column that holds a digest names a row of `pages`. A `stamp` is when a row was last
+-- written, in microseconds since 1970; it decides between two stores that are merged.
 
 -- Immutable content. `children` is the digests that `bytes` names, end to end.
 CREATE TABLE pages (
@@ -10,12 +11,14 @@ CREATE TABLE pages (
 -- The current imported graph, scan and evidence layer, and the snapshots of runs in progress.
 CREATE TABLE heads (
     name   TEXT NOT NULL UNIQUE,
-    digest BLOB NOT NULL
+    digest BLOB NOT NULL,
+    stamp  INTEGER NOT NULL
 ) STRICT;
 
 CREATE TABLE settings (
     name  TEXT NOT NULL PRIMARY KEY,
-    value BLOB NOT NULL
+    value BLOB NOT NULL,
+    stamp INTEGER NOT NULL
 ) STRICT;
 
 -- Unit ids, interned for traces. A number is never reused.
@@ -25,7 +28,8 @@ CREATE TABLE names (
 ) STRICT;
 
 -- A test on one interpreter and platform. `outcomes` holds its latest results; `failures` counts
--- all that it ever had. `snapshot`, `trace` and `shared` are its latest pass, if it has one.
+-- all that it ever had. `snapshot`, `trace` and `shared` are its latest pass, if it has one, and
+-- `stamp` is that pass's, or else the row's first.
 CREATE TABLE tests (
     platform TEXT NOT NULL,
     id       TEXT NOT NULL,
@@ -35,19 +39,20 @@ CREATE TABLE tests (
     snapshot BLOB,
     trace    BLOB,
     shared   BLOB,
+    stamp    INTEGER NOT NULL,
     PRIMARY KEY (platform, id)
 ) STRICT, WITHOUT ROWID;
 
 CREATE INDEX failing_tests ON tests (platform, id) WHERE failing;
 
--- The few passes before a test's latest. `run` is the run that replaced each.
+-- The few passes before a test's latest.
 CREATE TABLE earlier_passes (
     platform TEXT NOT NULL,
     id       TEXT NOT NULL,
     snapshot BLOB NOT NULL,
     trace    BLOB NOT NULL,
     shared   BLOB NOT NULL,
-    run      INTEGER NOT NULL,
+    stamp    INTEGER NOT NULL,
     PRIMARY KEY (platform, id, snapshot),
     FOREIGN KEY (platform, id) REFERENCES tests ON DELETE CASCADE
 ) STRICT, WITHOUT ROWID;
@@ -61,7 +66,17 @@ CREATE TABLE collections (
     trace    BLOB NOT NULL,
     shared   BLOB NOT NULL,
     members  BLOB NOT NULL,
+    stamp    INTEGER NOT NULL,
     PRIMARY KEY (platform, file, filter)
+) STRICT, WITHOUT ROWID;
+
+-- A test that an audit saw fail though `selection` skipped it, with each unit that had changed.
+-- `unit` is empty if none had.
+CREATE TABLE misses (
+    test      TEXT NOT NULL,
+    unit      TEXT NOT NULL,
+    selection TEXT NOT NULL,
+    PRIMARY KEY (test, unit, selection)
 ) STRICT, WITHOUT ROWID;
 
 -- Saved selections, oldest first by rowid. `summary` is what a list of them shows.

@@ -16,16 +16,19 @@ pub struct SelectionRow {
     pub digest: Digest,
 }
 
+/// Newest first.
+pub(crate) fn all(connection: &rusqlite::Connection) -> rusqlite::Result<Vec<SelectionRow>> {
+    let sql = "SELECT id, time, summary, digest FROM selections ORDER BY rowid DESC";
+    rows(connection, sql, [], |row| {
+        let (id, time, summary) = (row.get(0)?, row.get(1)?, row.get(2)?);
+        Ok(SelectionRow { id, time, summary, digest: digest_at(row, 3)? })
+    })
+}
+
 impl Store {
     /// Newest first.
     pub fn selections(&self) -> Result<Vec<SelectionRow>> {
-        let sql = "SELECT id, time, summary, digest FROM selections ORDER BY rowid DESC";
-        self.read(|connection| {
-            rows(connection, sql, [], |row| {
-                let (id, time, summary) = (row.get(0)?, row.get(1)?, row.get(2)?);
-                Ok(SelectionRow { id, time, summary, digest: digest_at(row, 3)? })
-            })
-        })
+        self.read(all)
     }
 }
 

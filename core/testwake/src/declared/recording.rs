@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::time::SystemTime;
 
 use rustc_hash::FxHashSet;
-use testwake_graph::Page;
 use testwake_store::Pass;
+use testwake_store::traces::{shared_page, trace_page};
 
 use super::snapshot::{Moment, Snapshot};
 use crate::sources::snapshot::differing;
@@ -66,14 +66,14 @@ impl View<'_> {
             ..moment.snapshot.clone()
         }
         .page();
-        let empty = Page::new(Vec::new(), Vec::new());
-        let pass = Pass { snapshot: snapshot.digest, trace: empty.digest, shared: empty.digest };
+        let (trace, shared) = (trace_page(Vec::new()), shared_page(&BTreeSet::new()));
+        let pass = Pass { snapshot: snapshot.digest, trace: trace.digest, shared: shared.digest };
         let has_failed = |it: &&TestResult| it.outcome == Outcome::Failed;
         let failed: FxHashSet<&str> =
             results.iter().filter(has_failed).map(|it| it.id.as_str()).collect();
         let platform = super::platform();
         Ok(self.workspace.store()?.write(|writer| {
-            writer.put([&moment.files, &snapshot, &empty])?;
+            writer.put([&moment.files, &snapshot, &trace, &shared])?;
             for result in results {
                 writer.add_outcome(&platform, &result.id, result.stored(run))?;
                 if trusted && !failed.contains(result.id.as_str()) {
