@@ -1,5 +1,6 @@
 //! Graph files in and out of the store.
 
+use std::cell::RefCell;
 use std::io::Write;
 
 use rustc_hash::FxHashMap;
@@ -59,8 +60,12 @@ impl Workspace {
 
     /// Writes the whole graph, imported, scanned and recorded, as a graph file.
     pub fn export(&self, out: &mut dyn Write) -> Result<()> {
-        let view = self.with_view(None, |view| Ok((view.graph.clone(), view.durations()?)))?;
-        flatten(&view.0, &view.1)?.write(out).map_err(Error::io("the exported graph"))
+        let out = RefCell::new(out);
+        // Every page is read before the first byte is written, so a retry repeats no output.
+        self.with_view(None, |view| {
+            let file = flatten(&view.graph, &view.durations()?)?;
+            file.write(*out.borrow_mut()).map_err(Error::io("the exported graph"))
+        })
     }
 }
 

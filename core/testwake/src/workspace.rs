@@ -1,11 +1,13 @@
 //! A project's root and its store.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use globset::GlobSet;
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tempfile::TempDir;
 use testwake_graph::{Digest, Layer, PageSource};
 use testwake_store::Store;
 
@@ -28,9 +30,13 @@ pub struct Workspace {
     pub(crate) folder: PathBuf,
     /// Nothing under `root` may then be read or written.
     pub(crate) in_memory: bool,
+    /// Not a static, which an embedder's leak checker would report.
+    pub(crate) default_ignores: OnceLock<GlobSet>,
+    /// The folder of a store that stands in for the project's, and what is wrong with that one.
+    pub(crate) stand_in: Option<(TempDir, String)>,
     store: Mutex<Option<Arc<Store>>>,
     layers: Mutex<Vec<Arc<Layer>>>,
-    progress: Option<Box<dyn Fn(Progress) + Send + Sync>>,
+    progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
 }
 
 impl Workspace {
@@ -59,8 +65,9 @@ impl Workspace {
     }
 
     fn at(root: PathBuf) -> Self {
-        let (store, layers) = Default::default();
-        Self { folder: root.clone(), root, in_memory: false, store, layers, progress: None }
+        let (default_ignores, store, layers, progress) = Default::default();
+        let folder = root.clone();
+        Self { root, folder, in_memory: false, stand_in: None, default_ignores, store, layers, progress }
     }
 
     /// The project's root, with links resolved; `:memory:` for a workspace in memory.
@@ -70,7 +77,7 @@ impl Workspace {
 
     /// Calls `report` during long work, from any thread.
     pub fn on_progress(&mut self, report: impl Fn(Progress) + Send + Sync + 'static) {
-        self.progress = Some(Box::new(report));
+        self.progress = Some(Arc::new(report));
     }
 
     pub(crate) fn progress(&self, step: &'static str, done: usize, total: usize) {
@@ -80,7 +87,34 @@ impl Workspace {
     }
 
     pub(crate) fn has_store(&self) -> bool {
-        self.in_memory || Store::exists(&self.root.join(STATE_FOLDER))
+        self.in_memory || Store::exists(&self.state_folder())
+    }
+
+    pub(crate) fn state_folder(&self) -> PathBuf {
+        self.stand_in.as_ref().map_or_else(|| self.root.join(STATE_FOLDER), |it| it.0.path().to_owned())
+    }
+
+    /// Does `work`, and if the store fails it, again with a temporary one. Every test is then
+    /// selected, and the project's store is left as it is.
+    pub(crate) fn despite_store<T>(&self, work: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        let failure = match work(self) {
+            Err(Error::Store(failure)) if !self.in_memory => failure,
+            result => return result,
+        };
+        // A store that only cannot be written still knows the tests.
+        for copied in [true, false] {
+            let Ok(folder) = tempfile::tempdir() else { break };
+            if copied && Store::open_copy(&Store::file(&self.state_folder()), folder.path()).is_err() {
+                continue;
+            }
+            let (stand_in, progress) = (Some((folder, failure.clone())), self.progress.clone());
+            let other = Self { folder: self.folder.clone(), stand_in, progress, ..Self::at(self.root.clone()) };
+            match work(&other) {
+                Err(Error::Store(_) | Error::NoGraph { .. } | Error::Usage(_)) => {}
+                result => return result,
+            }
+        }
+        Err(Error::Store(failure))
     }
 
     /// Refuses, in memory, what needs the project's files. `task` follows "cannot".
@@ -115,7 +149,7 @@ impl Workspace {
         }
         *slot = None;
         self.layers.lock().clear();
-        Ok(slot.insert(Arc::new(Store::open(&self.root.join(STATE_FOLDER))?)).clone())
+        Ok(slot.insert(Arc::new(Store::open(&self.state_folder())?)).clone())
     }
 
     /// Runs `work`, and again if it failed while another process was sweeping pages from under it.

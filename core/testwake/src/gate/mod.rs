@@ -14,6 +14,7 @@ use testwake_policy::{FILE_NAME, Seconds};
 
 pub use report::*;
 
+use crate::audit::Auditor;
 use crate::policy::Policy;
 use crate::runners::{Console, Sink};
 use crate::{Changes, Error, REPLY_VERSION, Result, SelectRequest, Verdict, Workspace};
@@ -43,6 +44,15 @@ impl Workspace {
     /// Runs a tier of the gate, and writes `quality-report/`. An error means that the request is
     /// wrong or that the report cannot be written; any other failure is in the report.
     pub fn gate(&self, request: &GateRequest) -> Result<GateReport> {
+        self.need_files("run the gate", "only select")?;
+        self.need_files("run the gate", "select and ingest")?;
+        if request.audit {
+            Auditor::check(&SelectRequest { shard: request.shard, ..SelectRequest::default() })?;
+        }
+        self.despite_store(|this| this.try_gate(request))
+    }
+
+    fn try_gate(&self, request: &GateRequest) -> Result<GateReport> {
         let manifest = request.manifest.clone().unwrap_or_else(|| self.root().join(FILE_NAME));
         let policy = self.policy(Some(&manifest));
         let repetitions = request.repetitions.unwrap_or(policy.manifest.repetitions(request.tier));
@@ -80,20 +90,24 @@ impl Workspace {
             problems: vec!["the gate did not finish".into()],
             steps: Vec::new(),
             warnings: Vec::new(),
+            audit: None,
+            findings: Vec::new(),
             folder: gate.folder.path.clone(),
         };
         // A gate that is killed leaves this.
         gate.folder.write_report(&report, &gate.policy.path)?;
         report.problems.clear();
 
-        if let Err(error) = gate.run_tests(&mut report) {
-            report.problems.push(error.to_string());
+        match gate.run_tests(&mut report) {
+            Err(error @ Error::Store(_)) if report.selection.is_none() => return Err(error),
+            Err(error) => report.problems.push(error.to_string()),
+            Ok(()) => {}
         }
         for &kind in request.tier.steps() {
             report.steps.extend(gate.run_steps(kind)?);
         }
         if report.selection.is_some() {
-            report.warnings = self.findings(&gate.policy, gate.base.as_deref()).unwrap_or_default();
+            report.findings = self.findings(&gate.policy, gate.base.as_deref()).unwrap_or_default();
         }
         report.passed =
             report.tests_pass() && report.steps.iter().all(|it| request.tier.accepts(it.status));
@@ -108,7 +122,7 @@ impl Gate<'_> {
             self.base.clone().map_or(Changes::All, |base| Changes::Base { base, head: None });
         SelectRequest {
             changes,
-            reasons: true,
+            reasons: true, shard: self.request.shard,
             manifest: Some(self.manifest.clone()),
             ..SelectRequest::default()
         }

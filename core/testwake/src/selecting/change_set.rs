@@ -1,7 +1,6 @@
 //! Turns changed files into changed units, and decides which paths are known, ignored or in doubt.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
 
 use globset::{Glob, GlobSet};
 use rustc_hash::FxHashSet;
@@ -24,12 +23,12 @@ const IGNORED_BY_DEFAULT: [&str; 5] = [
     "**/.testwake/**",
 ];
 
-fn is_ignored(path: &str) -> bool {
-    static GLOBS: LazyLock<GlobSet> = LazyLock::new(|| {
+fn is_ignored(view: &View<'_>, path: &str) -> bool {
+    let globs = view.workspace.default_ignores.get_or_init(|| {
         let globs = IGNORED_BY_DEFAULT.map(|it| Glob::new(it).expect("the defaults are valid"));
         GlobSet::new(globs).expect("the defaults are valid")
     });
-    GLOBS.is_match(path)
+    globs.is_match(path)
 }
 
 #[derive(Default)]
@@ -115,6 +114,7 @@ impl View<'_> {
                 set.shown.insert(file.path.clone());
             }
         }
+        delta.units.iter().for_each(|unit| self.resolved.add_misses(&mut set, unit));
         set.seeds.extend(delta.units);
         Ok(set)
     }
@@ -143,7 +143,8 @@ impl View<'_> {
         }
         let listing = [paths::folders_of(path).next().unwrap_or("."), LISTING].concat();
         // Tests can reach outside the project only by an edge.
-        let unneeded = is_output || review.ignored || path.starts_with("../") || is_ignored(path);
+        let unneeded =
+            is_output || review.ignored || path.starts_with("../") || is_ignored(self, path);
         if !unneeded && self.traced.is_some() && self.graph.find(&listing)?.is_some() {
             // No test was seen to open it, so one that lists it may hand it to native code.
             set.seeds.insert(listing);
