@@ -5,5 +5,8 @@
 //! so its result is cached by content. Linking joins all files' facts into units and edges. Neither
 //! does I/O or runs the code that it reads, and a file that does not parse is one opaque unit.
 
+mod hashing;
 pub mod javascript;
+#[cfg(feature = "wip-native")]
+pub mod native;
 pub mod python;

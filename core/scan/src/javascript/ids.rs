@@ -18,6 +18,12 @@ pub const TYPES: &str = "<types>";
 /// The declarations that every file sees. It has no fingerprint of its own.
 pub(super) const AMBIENT: &str = "<ambient types>";
 
+/// Text from a source, made fit for a symbol: short, on one line, and with no `::`.
+pub(super) fn spelled(text: &str) -> String {
+    let fit = |it: char| if it == ':' || it.is_control() || it.is_whitespace() { ' ' } else { it };
+    text.chars().take(60).map(fit).collect::<String>().trim().to_owned()
+}
+
 /// Whether a symbol is bookkeeping, which a list of changes for people can leave out when it
 /// shows something else of the same file.
 pub fn is_derived(symbol: &str) -> bool {

@@ -45,3 +45,42 @@ pub fn is_manifest(path: &str) -> bool {
     path.rsplit('/').next() == Some("package.json")
         || path.ends_with(".json") && (path.contains("tsconfig") || path.contains("jsconfig"))
 }
+
+/// Globals that every runner has, and that a class can extend.
+pub(super) const BASE_CLASSES: [&str; 12] = [
+    "Array",
+    "Date",
+    "Error",
+    "Map",
+    "Object",
+    "Promise",
+    "RangeError",
+    "RegExp",
+    "Set",
+    "SyntaxError",
+    "TypeError",
+    "WeakMap",
+];
+
+/// Other globals that every runner has.
+pub(super) const GLOBALS: [&str; 10] = [
+    "BigInt",
+    "Boolean",
+    "JSON",
+    "Math",
+    "Number",
+    "String",
+    "Symbol",
+    "console",
+    "globalThis",
+    "process",
+];
+
+/// Whether a file that is no source certainly imports no code.
+pub(super) fn is_inert_file(path: &str) -> bool {
+    const EXTENSIONS: [&str; 21] = [
+        "avif", "css", "csv", "gif", "html", "ico", "jpeg", "jpg", "json", "less", "png", "sass",
+        "scss", "snap", "svg", "toml", "txt", "webp", "woff2", "yaml", "yml",
+    ];
+    path.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&extension))
+}

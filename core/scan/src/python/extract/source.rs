@@ -1,10 +1,12 @@
 //! Source bytes as Python reads them, their lines, and hashes of syntax.
 
 use std::borrow::Cow;
-use std::hash::{Hash, Hasher};
 
 use ruff_python_ast::token::{TokenKind, Tokens};
 use ruff_text_size::{Ranged, TextSize};
+
+// Of the parser's comparable trees, which leave out layout, comments, quotes and brackets.
+pub(in crate::python) use crate::hashing::hash;
 
 const MAX_BYTES: usize = 32 << 20;
 
@@ -85,23 +87,4 @@ impl Lines {
     pub fn span(&self, node: &impl Ranged) -> (u32, u32) {
         (self.at(node.start()), self.at(node.end()))
     }
-}
-
-/// Hashes the parser's comparable trees, which leave out layout, comments, quotes and brackets.
-pub(in crate::python) fn hash(value: &impl Hash) -> u64 {
-    struct Buffer(Vec<u8>);
-
-    impl Hasher for Buffer {
-        fn write(&mut self, bytes: &[u8]) {
-            self.0.extend_from_slice(bytes);
-        }
-
-        fn finish(&self) -> u64 {
-            xxhash_rust::xxh3::xxh3_64(&self.0)
-        }
-    }
-
-    let mut buffer = Buffer(Vec::with_capacity(512));
-    value.hash(&mut buffer);
-    buffer.finish()
 }
