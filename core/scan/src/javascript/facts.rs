@@ -68,6 +68,8 @@ pub(super) struct Piece {
     pub computed: Vec<String>,
     /// Whether it calls `eval`, which can name anything.
     pub evaluates: bool,
+    /// Whether it takes the source of one of the file's functions, to run it somewhere else.
+    pub quotes: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -176,7 +178,8 @@ pub(super) struct Extent<At = Position> {
 
 impl Piece {
     pub fn new(symbol: String, kind: Kind) -> Self {
-        Self { symbol, kind, refs: Vec::new(), computed: Vec::new(), evaluates: false }
+        let (refs, computed, evaluates, quotes) = Default::default();
+        Self { symbol, kind, refs, computed, evaluates, quotes }
     }
 
     /// The name that it binds, which is also how the symbols of its functions start.

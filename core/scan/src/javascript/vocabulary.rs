@@ -76,6 +76,20 @@ pub(super) const GLOBALS: [&str; 10] = [
     "process",
 ];
 
+/// Methods that send a function's source to a browser, where no trace sees it run.
+pub(super) const SERIALIZERS: [&str; 10] = [
+    "$$eval",
+    "$eval",
+    "addInitScript",
+    "evaluate",
+    "evaluateAll",
+    "evaluateHandle",
+    "evaluateOnNewDocument",
+    "executeAsyncScript",
+    "executeScript",
+    "waitForFunction",
+];
+
 /// Whether a file that is no source certainly imports no code.
 pub(super) fn is_inert_file(path: &str) -> bool {
     const EXTENSIONS: [&str; 21] = [

@@ -108,6 +108,7 @@ fn constants_shapes_and_declarations_reach_their_readers() {
         "class X extends Error { a = «1¦2»; }",
         "class Y { «¦m() {}» } class X extends Y {}",
         "enum X { A«¦ = 2» }",
+        "declare const enum X { A = «1¦2» }",
         "namespace X { export const a = «1¦2»; }",
         "«¦async» function X() {}",
         "function X(a = «1¦2») {}",
@@ -124,6 +125,17 @@ fn source_that_is_turned_into_text_counts_whole() {
     for usage in ["f.toString()", "`(${f})()`", "String(f)", "eval('f')"] {
         let fixture = "-- a.js --\nfunction f() { return [].map(() => «1¦2»); }\nconst g = () =>";
         check(&format!("{fixture} {usage};"), "+a.js::g");
+    }
+}
+
+#[test]
+fn an_inner_function_that_runs_elsewhere_counts() {
+    for body in [
+        "page.evaluate(() => «1¦2»);",
+        "const work = () => «1¦2»; new Worker(`(${work})()`, { eval: true });",
+        "function work() { «a¦b»(); } send(work.toString());",
+    ] {
+        check(&format!("-- a.js --\nfunction f() {{ {body} }}"), "+a.js::f -a.js::<module>");
     }
 }
 

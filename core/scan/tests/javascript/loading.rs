@@ -56,6 +56,9 @@ fn importing_a_module_that_does_nothing_is_free() {
     let barrel = "-- index.js --\nexport const a = 1; «¦export * from './b.js';»\n-- b.js --";
     check(&format!("{barrel}\nexport const b = () => a();"), "-index.js::<module>");
     check(&format!("{barrel}\nexport const b = a();"), "+index.js::<module>");
+    let awaited =
+        "-- b.js --\nexport {};\n-- a.js --\nexport const b = «1¦await import('./b.js')»;";
+    check(awaited, "+a.js::<module>");
     check(&format!("{barrel}\nimport './index.js';"), "+index.js::<module>");
 }
 

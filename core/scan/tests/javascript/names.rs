@@ -128,6 +128,7 @@ fn other_commonjs_reaches_all_loaders() {
         "exports.a = 1; exports.a = «1¦2»;",
         "exports.a = «1¦2»; Object.assign(other, exports);",
         "module.exports = { get a() {}, b: «1¦2» };",
+        "export const a = «1¦2», b = 1; module.hot?.accept();",
         "exports.a = «1¦2»; wrap(module);",
         "exports.__esModule = true; exports.default = «1¦2»;",
         "«exports.a = 1; module.exports = {};¦module.exports = {}; exports.a = 1;» exports.b = «1¦2»;",

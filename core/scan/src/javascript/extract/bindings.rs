@@ -7,9 +7,9 @@ use oxc_semantic::{ScopeFlags, SymbolId};
 use oxc_span::GetSpan;
 
 use super::file::{Chain, File};
+use super::functions::Hint;
 use super::inert::Needs;
 use super::text;
-use super::uses::Hint;
 use crate::javascript::facts::{Kind, Path, Presence, Root, Step, TOP, Usage, Value};
 use crate::javascript::ids;
 
@@ -279,7 +279,7 @@ impl<'a> File<'a> {
             (Some(chain), _) => self.refer(chain, Usage::Read),
             (None, _) => {
                 let start = match form {
-                    Form::Expression(it) => Some(it.span().start),
+                    Form::Expression(it) if it.is_function() => Some(it.span().start),
                     Form::Function(it) => Some(it.span.start),
                     _ => None,
                 };

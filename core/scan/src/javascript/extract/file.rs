@@ -5,9 +5,9 @@ use oxc_semantic::{Scoping, SymbolId};
 use oxc_span::GetSpan;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::functions::Hint;
 use super::source::{self, Positions};
 use super::text::Text;
-use super::uses::Hint;
 use crate::hashing::hash;
 use crate::javascript::facts::{
     Extent, Facts, Format, Kind, Outline, Path, Piece, Presence, Ref, Request, Root, TOP, Usage,
@@ -21,6 +21,8 @@ pub(super) struct Syntax {
     pub decorators: bool,
     pub import_meta: bool,
     pub using: bool,
+    /// `require` in a module, or `await import()` at the top level.
+    pub foreign_loads: bool,
     /// Enums, namespaces and parameter properties, which cannot be merely stripped.
     pub compiled_types: bool,
 }
@@ -42,6 +44,8 @@ pub(super) struct File<'s> {
     /// The piece that is being read.
     pub piece: u32,
     pub hint: Option<Hint>,
+    /// The local variables that were given a function.
+    pub inner_functions: FxHashSet<SymbolId>,
     pub depth: u32,
     pub too_deep: bool,
     /// How many classes are around what is being read.
@@ -117,6 +121,7 @@ impl<'s> File<'s> {
             factories: Vec::new(),
             piece: TOP,
             hint: None,
+            inner_functions: FxHashSet::default(),
             depth: 0,
             too_deep: false,
             classes: 0,

@@ -3,7 +3,7 @@
 use oxc_ast::ast::*;
 
 use super::file::File;
-use crate::javascript::facts::{Presence, Usage};
+use crate::javascript::facts::{Format, Kind, Presence, Usage};
 
 /// How a call uses the module that its first argument names.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,7 +75,12 @@ impl File<'_> {
             },
             _ => return None,
         };
-        Some(self.request(literal(specifier)?, Presence::Kept))
+        let request = self.request(literal(specifier)?, Presence::Kept);
+        self.syntax.foreign_loads |= match expression.get_inner_expression() {
+            Expression::AwaitExpression(_) => !matches!(self.current().kind, Kind::Function { .. }),
+            _ => self.outline.format == Format::Module,
+        };
+        Some(request)
     }
 
     /// Notes what a call does to a module, and says whether it is such a call.

@@ -3,6 +3,7 @@
 mod bindings;
 mod commonjs;
 mod file;
+mod functions;
 mod inert;
 mod loading;
 mod modules;

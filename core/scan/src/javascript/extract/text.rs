@@ -27,6 +27,8 @@ pub(super) fn is_erased(declaration: &Declaration<'_>) -> bool {
         Declaration::TSExternalModuleDeclaration(_) | Declaration::TSGlobalDeclaration(_) => true,
         Declaration::TSImportEqualsDeclaration(it) => it.import_kind.is_type(),
         Declaration::TSNamespaceDeclaration(it) => it.declare || is_empty_namespace(it),
+        // A compiler puts the values of a constant enum where they are used.
+        Declaration::TSEnumDeclaration(it) => it.declare && !it.r#const,
         other => other.declare(),
     }
 }

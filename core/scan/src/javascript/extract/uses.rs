@@ -1,86 +1,20 @@
-//! Walks code for the names that it uses, and makes a piece of each function.
+//! Walks code for the names that it uses.
 
 use oxc_ast::AstKind;
 use oxc_ast::ast::*;
 use oxc_ast_visit::{VisitJs, walk_js};
 use oxc_semantic::ScopeFlags;
-use oxc_span::{GetSpan, Span};
+use oxc_span::GetSpan;
 
 use super::file::{Chain, File};
-use super::{source, text};
-use crate::javascript::facts::{Extent, Kind, Root, TOP, Usage};
-use crate::javascript::ids;
+use super::functions::last_name;
+use super::text;
+use crate::javascript::facts::{Root, Usage};
+use crate::javascript::vocabulary::SERIALIZERS;
 
 const MAX_DEPTH: u32 = 1_000;
-/// A function whose parent has a longer symbol is named without it.
-const MAX_SYMBOL: usize = 160;
-
-/// The name that the syntax around an expression gives it, in case it is a function.
-pub(super) struct Hint {
-    start: u32,
-    name: String,
-    /// Whether that is its whole symbol.
-    own: bool,
-}
-
-impl Hint {
-    pub fn own(start: u32, name: String) -> Self {
-        Self { start, name, own: true }
-    }
-}
 
 impl<'a> File<'a> {
-    fn suggest(&mut self, value: &Expression<'a>, name: impl FnOnce() -> Option<String>) {
-        let value = value.get_inner_expression();
-        if value.is_function() {
-            self.hint = name().map(|name| Hint { start: value.span().start, name, own: false });
-        }
-    }
-
-    fn function_symbol(&mut self, start: u32, id: Option<&str>) -> String {
-        let name = match self.hint.take().filter(|hint| hint.start == start) {
-            Some(Hint { name, own: true, .. }) => return name,
-            Some(hint) => ids::spelled(&hint.name),
-            None => id.unwrap_or("<function>").to_owned(),
-        };
-        let (at_top, parent) = (self.piece == TOP, self.current().name());
-        let symbol = match parent {
-            _ if at_top && name.contains(['.', '(']) => name,
-            long if long.len() > MAX_SYMBOL => format!("<nested>.{name}"),
-            parent => format!("{parent}.{name}"),
-        };
-        self.unique(&symbol)
-    }
-
-    fn read_function(
-        &mut self,
-        (span, id): (Span, Option<&str>),
-        parameters: &FormalParameters<'a>,
-        (body, text): (Span, u64),
-        visit_body: impl FnOnce(&mut Self),
-    ) {
-        let (symbol, parent) = (self.function_symbol(span.start, id), self.piece);
-        // These run where the class is defined.
-        parameters.items.iter().for_each(|it| self.visit_decorators(&it.decorators));
-        self.piece = self.add_piece(symbol, Kind::Function { parent });
-        self.texts[self.piece as usize] = text;
-        let start = self.method_starts.remove(&span.start).unwrap_or(span.start);
-        self.add_extent(start, body.start, span.end);
-        for parameter in &parameters.items {
-            self.syntax.compiled_types |= parameter.has_modifier();
-            self.visit_binding_pattern(&parameter.pattern);
-            parameter.initializer.iter().for_each(|it| self.visit_expression(it));
-        }
-        parameters.rest.iter().for_each(|it| self.visit_formal_parameter_rest(it));
-        visit_body(self);
-        self.piece = parent;
-    }
-
-    fn add_extent(&mut self, start: u32, head: u32, end: u32) {
-        let leads = source::leads_line(self.source, start);
-        self.extents.push(Extent { piece: self.piece, start, head, end, leads });
-    }
-
     fn descend(&mut self, visit: impl FnOnce(&mut Self)) {
         self.too_deep |= self.depth == MAX_DEPTH;
         if !self.too_deep {
@@ -99,23 +33,10 @@ impl<'a> File<'a> {
 
     /// A value that is turned into a string, which for a function is its source.
     fn stringify(&mut self, expression: &Expression<'a>) {
+        self.note_quoted(expression);
         match self.chain(expression) {
             Some(chain) => self.refer(chain.member("toString"), Usage::Read),
             None => self.visit_expression(expression),
-        }
-    }
-
-    fn visit_arguments_of(&mut self, callee: &Expression<'a>, arguments: &[Argument<'a>]) {
-        let label = || {
-            let name = last_name(callee)?;
-            Some(match arguments.first() {
-                Some(Argument::StringLiteral(it)) => format!("{name}({})", it.value),
-                _ => format!("{name}()"),
-            })
-        };
-        for argument in arguments {
-            argument.as_expression().into_iter().for_each(|it| self.suggest(it, label));
-            self.visit_argument(argument);
         }
     }
 
@@ -129,23 +50,11 @@ impl<'a> File<'a> {
     }
 }
 
-fn last_name<'a>(callee: &Expression<'a>) -> Option<&'a str> {
-    match callee.get_inner_expression() {
-        Expression::Identifier(it) => Some(it.name.as_str()),
-        other => other.as_member_expression()?.static_property_name(),
-    }
-}
-
-fn key_name(key: &PropertyKey<'_>) -> Option<String> {
-    match key {
-        PropertyKey::PrivateIdentifier(it) => Some(format!("#{}", it.name)),
-        other => other.static_name().map(Into::into),
-    }
-}
-
 impl<'a> VisitJs<'a> for File<'a> {
     fn enter_node(&mut self, kind: AstKind<'a>) {
+        self.name_functions_in(kind);
         match kind {
+            AstKind::Class(_) => self.classes += 1,
             AstKind::Decorator(_) => self.syntax.decorators = true,
             AstKind::ImportMeta(_) => self.syntax.import_meta = true,
             AstKind::VariableDeclaration(it) => self.syntax.using |= it.kind.is_using(),
@@ -159,36 +68,7 @@ impl<'a> VisitJs<'a> for File<'a> {
                     self.named(symbol).into_iter().for_each(|it| self.refer(it, Usage::Read));
                 }
             }
-            // An engine reports a default constructor, and the setting of fields, as functions.
-            AstKind::Class(it) => {
-                self.classes += 1;
-                let brace = it.body.span.start + 1;
-                self.add_extent(it.span.start, brace, brace);
-            }
-            AstKind::PropertyDefinition(it) => match &it.value {
-                Some(value) if value.get_inner_expression().is_function() => {
-                    self.suggest(value, || key_name(&it.key));
-                }
-                _ => self.add_extent(it.span.start, it.key.span().end, it.key.span().end),
-            },
-            AstKind::ObjectProperty(it) => {
-                self.suggest(&it.value, || key_name(&it.key));
-                if it.method || it.kind != PropertyKind::Init {
-                    self.method_starts.insert(it.value.span().start, it.span.start);
-                }
-            }
-            AstKind::MethodDefinition(it) => {
-                let start = it.value.span.start;
-                self.hint = key_name(&it.key).map(|name| Hint { start, name, own: false });
-                self.method_starts.insert(start, it.span.start);
-            }
             AstKind::AssignmentExpression(it) => {
-                let target = it.left.span().source_text(self.source);
-                self.suggest(&it.right, || {
-                    let is_path = |it: char| it.is_alphanumeric() || "_$.#".contains(it);
-                    let name = target.split_whitespace().collect::<String>();
-                    Some(name).filter(|it| it.chars().all(is_path))
-                });
                 self.replaces_exports |= match &it.left {
                     AssignmentTarget::AssignmentTargetIdentifier(name) => {
                         name.name == "exports" && self.symbol(name).is_none()
@@ -267,28 +147,34 @@ impl<'a> VisitJs<'a> for File<'a> {
     }
 
     fn visit_variable_declarator(&mut self, it: &VariableDeclarator<'a>) {
-        if let Some(value) = &it.init {
-            if let Some(taken) = Self::destructured(&it.id)
-                && let Some(from) = self.chain(value)
-            {
-                let chains = taken.iter().map(|(_, key)| from.clone().member(key));
-                return chains.for_each(|chain| self.refer(chain, Usage::Read));
-            }
-            self.suggest(value, || it.id.get_identifier_name().map(|it| it.to_string()));
+        if let Some(value) = &it.init
+            && let Some(taken) = Self::destructured(&it.id)
+            && let Some(from) = self.chain(value)
+        {
+            let chains = taken.iter().map(|(_, key)| from.clone().member(key));
+            return chains.for_each(|chain| self.refer(chain, Usage::Read));
         }
         walk_js::walk_variable_declarator(self, it);
     }
 
     fn visit_call_expression(&mut self, it: &CallExpression<'a>) {
         let receiver = it.callee.get_member_expr().map(MemberExpression::object);
+        match last_name(&it.callee) {
+            Some("toString") => receiver.into_iter().for_each(|it| self.note_quoted(it)),
+            Some(name) if SERIALIZERS.contains(&name) => {
+                let arguments = it.arguments.iter().filter_map(Argument::as_expression);
+                arguments.for_each(|it| self.note_quoted(it));
+            }
+            // A `require` under another name loads what analysis cannot see.
+            Some("createRequire") if self.current().symbol != "require" => self.note_computed(""),
+            _ => {}
+        }
+        let is_loader =
+            |it: &&Expression<'_>| it.is_specific_id("require") || it.is_specific_id("module");
         if !self.note_loader(it) {
             self.use_as(&it.callee, Usage::Call);
-        } else if let Some(receiver) = receiver.filter(|it| !it.is_identifier_reference()) {
+        } else if let Some(receiver) = receiver.filter(|it| !is_loader(it)) {
             self.visit_expression(receiver);
-        }
-        // A `require` under another name loads what analysis cannot see.
-        if last_name(&it.callee) == Some("createRequire") && self.current().symbol != "require" {
-            self.note_computed("");
         }
         match it.arguments.first().and_then(Argument::as_expression) {
             Some(only) if it.arguments.len() == 1 && self.is_global(&it.callee, "String") => {

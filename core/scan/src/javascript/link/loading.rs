@@ -135,6 +135,7 @@ impl<'a> Program<'a> {
         module.mix((outline.pragmas, outline.format, self.package_type(file)));
         module.mix(outline.metadata.filter(|_| self.emits_types));
         module.depend_if(self.settings.checks_types && self.is_typescript(file), Key::types(file));
+        module.depend_if(outline.format == Format::Open, Key::namespace(file));
         // A binding must be set before the effects that use it, so it changes when it passes one.
         let mut effects = 0_u32;
         for step in &outline.steps {

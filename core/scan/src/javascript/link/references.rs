@@ -36,6 +36,7 @@ impl<'a> Program<'a> {
                 unit.mix(self.paths_under(&start));
             }
         }
+        unit.depend_if(piece.quotes, Key::code(file));
         unit.depend_if(piece.evaluates, Key::untraced(file));
         unit
     }
