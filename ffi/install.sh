@@ -32,8 +32,9 @@ trap 'rm -rf "$scratch"' EXIT
 sed 's/^/--undefined=/' "$scratch/api" > "$scratch/roots"
 "${LD:-ld}" -r --gc-sections --force-group-allocation --strip-debug "@$scratch/roots" \
     "$build/libtestwake.a" -o "$scratch/testwake.o"
-"${OBJCOPY:-objcopy}" --keep-global-symbols="$scratch/api" --remove-section=.llvmbc \
-    --remove-section=.llvmcmd "$scratch/testwake.o"
+# ld leaves the weak references of discarded code as strong ones, which only stripping removes.
+"${OBJCOPY:-objcopy}" --strip-unneeded --keep-global-symbols="$scratch/api" \
+    --remove-section=.llvmbc --remove-section=.llvmcmd "$scratch/testwake.o"
 "${AR:-ar}" rcsD "$scratch/libtestwake.a" "$scratch/testwake.o"
 
 for template in "$repository"/ffi/*.in "$repository"/bindings/cmake/*.in; do

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from c.toolchain import C99, REPOSITORY, attempt, need, run
+from c.toolchain import C99, HERE, REPOSITORY, attempt, need, run
 
 EXAMPLE = REPOSITORY / "examples/c"
 SOURCE = EXAMPLE / "affected.c"
@@ -71,6 +71,23 @@ def test_a_program_runs_against_cargos_folder(tmp_path):
     flags = [f"-I{REPOSITORY}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-ltestwake"]
     run(*C99, SOURCE, *flags, "-o", tmp_path / "affected")
     assert run(tmp_path / "affected", "src/lexer.c") == OUTPUT
+
+
+def test_the_relinked_archive_still_catches_a_panic_beside_other_rust_code(tmp_path):
+    for name in ("testwake", "other"):
+        source = tmp_path / f"{name}.rs"
+        source.write_text((HERE / "unwinding.rs").read_text().replace("NAME", f"{name}_survives"))
+        kinds = "--crate-type=staticlib,cdylib"
+        run("rustc", "--edition=2024", kinds, source, "--out-dir", tmp_path)
+    (tmp_path / "testwake").touch()
+    run(REPOSITORY / "ffi/install.sh", tmp_path, tmp_path / "prefix", "lib/deeper")
+    (tmp_path / "main.c").write_text(
+        "_Bool testwake_survives(void), other_survives(void);\n"
+        "int main(void) { return !(testwake_survives() && other_survives()); }\n"
+    )
+    archives = [tmp_path / "prefix/lib/deeper/libtestwake.a", tmp_path / "libother.a"]
+    run(*C99, tmp_path / "main.c", *archives, "-lpthread", "-ldl", "-o", tmp_path / "main")
+    run(tmp_path / "main")
 
 
 @pytest.mark.parametrize("system", ["cmake", "meson"])

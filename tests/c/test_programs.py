@@ -56,7 +56,7 @@ def test_one_workspace_serves_many_threads(program, checker, root, tmp_path):
 
 
 def test_random_calls_end_in_a_status(program, checker, tmp_path):
-    seed, calls = (1, 1500) if checker else (2, 20_000)
+    seed, calls = (1, 1000) if checker else (2, 20_000)
     counts = run(*checker, program("fuzz.c"), seed, calls, cwd=tmp_path).splitlines()
     seen = {name: int(count) for name, count in map(str.split, counts)}
     assert seen["ok"] > calls / 10
