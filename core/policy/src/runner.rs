@@ -1,5 +1,7 @@
 //! Which runner a project uses, and how to call it.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::manifest::{Argv, Seconds};
@@ -66,4 +68,6 @@ pub struct RunnerSettings {
     pub list: Option<Argv>,
     /// For `command`: runs tests and writes JUnit XML.
     pub run: Option<Argv>,
+    /// For CMake and Meson: the programs, files and folders of the tests that match each pattern.
+    pub inputs: BTreeMap<String, Vec<String>>,
 }

@@ -7,6 +7,5 @@
 
 mod hashing;
 pub mod javascript;
-#[cfg(feature = "wip-native")]
 pub mod native;
 pub mod python;

@@ -29,17 +29,31 @@ fn pytest_spelling(id: &str) -> Option<String> {
     })
 }
 
+/// Meson's logs have `_` for a space in a project's name.
+fn meson_spelling(id: &str) -> Option<String> {
+    let (project, name) = id.split_once(':').filter(|it| it.0.contains(' '))?;
+    Some(format!("{}:{name}", project.replace(' ', "_")))
+}
+
 /// `project:name` for what Meson's logs call `project:suite / name` or `suite - project:name`.
+fn meson_ids(project: &str, logged: &str) -> Vec<String> {
+    let mut ids = vec![format!("{project}:{logged}"), logged.to_owned()];
+    ids.extend(logged.split_once(" / ").map(|(_, name)| format!("{project}:{name}")));
+    ids.extend(logged.split_once(" - ").map(|(_, id)| id.to_owned()));
+    ids.retain(|it| it.contains(':'));
+    ids
+}
+
+/// A test with cases of its own is a suite, `project.test` for TAP and `project.test.Suite` for
+/// GoogleTest. Any of the names may hold a dot.
 fn meson_spellings(case: &Case) -> Vec<String> {
-    let project = case.classname.as_str();
-    let mut ids = Vec::new();
-    if let Some((suites, name)) = case.name.split_once(" / ") {
-        ids.extend(
-            [suites.split(':').next().unwrap_or(suites), project].map(|it| format!("{it}:{name}")),
-        );
+    let suite = case.suites.last().map_or("", String::as_str);
+    let mut ids = meson_ids(&case.classname, &case.name);
+    for (dot, _) in suite.match_indices('.') {
+        let (project, rest) = (&suite[..dot], &suite[dot + 1..]);
+        ids.extend(meson_ids(project, rest));
+        ids.extend(rest.rsplit_once('.').into_iter().flat_map(|it| meson_ids(project, it.0)));
     }
-    ids.extend(case.name.split_once(" - ").map(|(_, id)| id.to_owned()));
-    ids.push(format!("{project}:{}", case.name));
     ids
 }
 
@@ -48,7 +62,8 @@ impl<'a> Matcher<'a> {
         let (mut spellings, mut ids) = (FxHashMap::default(), FxHashMap::default());
         for id in known {
             ids.insert(id, id);
-            for spelling in [pytest_spelling(id), bazel::spelling(id)].into_iter().flatten() {
+            let others = [pytest_spelling(id), bazel::spelling(id), meson_spelling(id)];
+            for spelling in others.into_iter().flatten() {
                 spellings.entry(spelling).and_modify(|it| *it = None).or_insert(Some(id));
             }
         }
@@ -76,7 +91,9 @@ impl<'a> Matcher<'a> {
         let joined = ["\n", "::", ".", ":"].map(|it| format!("{class}{it}{name}"));
         let around = || [class].into_iter().chain(case.suites.iter().rev());
         let of_suite = || case.suites.last().filter(|_| class.is_empty() || class == name);
-        (joined.iter().find_map(|it| self.named(it)))
+        // CTest gives a test's name twice.
+        (self.ids.get(name.as_str()).copied().filter(|_| class == name))
+            .or_else(|| joined.iter().find_map(|it| self.named(it)))
             .or_else(|| {
                 case.file
                     .iter()

@@ -136,6 +136,20 @@ fn case(own: &Attributes, open: &[Open]) -> Case {
     }
 }
 
+/// CTest fails for a test that it could not start, and yet reports it as skipped.
+fn could_not_start(message: &str) -> bool {
+    const STARTS: [&str; 7] = [
+        "Unable to find executable",
+        "Required Files Missing",
+        "Fixture dependency failed",
+        "Failed to change working directory",
+        "Failed to start",
+        "Missing Configuration",
+        "Insufficient resources",
+    ];
+    STARTS.iter().any(|it| message.starts_with(it))
+}
+
 impl Report {
     fn enter(&mut self, element: &BytesStart<'_>, open: &mut Vec<Open>) -> Result<(), String> {
         if open.len() >= MAX_DEPTH {
@@ -165,6 +179,12 @@ impl Report {
                 Some(Open::Case),
                 Some(case),
             ) => {
+                case.outcome = Outcome::Failed;
+                Open::Other
+            }
+            ("skipped", Some(Open::Case), Some(case))
+                if Attributes::of(element)?.get("message").is_some_and(could_not_start) =>
+            {
                 case.outcome = Outcome::Failed;
                 Open::Other
             }

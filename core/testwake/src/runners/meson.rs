@@ -1,16 +1,90 @@
 //! The Meson adapter.
 
-use super::{Adapter, Job, Ran, Setup};
-use crate::{Error, Result, Workspace};
+mod introspection;
+mod testing;
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use super::native::{BuildSystem, Disk, Tree, ninja, on_path};
+use super::{Adapter, Console, Describer, Exit, Job, Ran, Setup};
+use crate::{Result, Workspace};
 
 pub(super) struct Meson<'w> {
     pub workspace: &'w Workspace,
     pub setup: Setup,
 }
 
+impl Meson<'_> {
+    /// A tool as the build tree itself calls it.
+    fn recorded(&self, target: &str) -> Option<PathBuf> {
+        let words = ninja::command_of(&any_ninja(), &self.setup.build_tree(), target)?;
+        words.first().map(PathBuf::from).filter(|it| it.is_file())
+    }
+
+    fn ninja(&self) -> PathBuf {
+        self.recorded("meson-internal__clean").unwrap_or_else(any_ninja)
+    }
+
+    fn meson(&self) -> Command {
+        let recorded = on_path("meson").is_none().then(|| self.recorded("build.ninja")).flatten();
+        let recorded = recorded.filter(|it| it.ends_with("meson"));
+        self.setup.program(&[&recorded.unwrap_or_else(|| "meson".into()).to_string_lossy()])
+    }
+}
+
+fn any_ninja() -> PathBuf {
+    let named = std::env::var_os("NINJA").map(PathBuf::from);
+    named
+        .or_else(|| ["ninja", "ninja-build"].into_iter().find_map(on_path))
+        .unwrap_or_else(|| "ninja".into())
+}
+
 impl Adapter for Meson<'_> {
-    fn run(&self, _job: &Job<'_>) -> Result<Ran> {
-        let (kind, root) = (self.setup.kind.as_str(), self.workspace.root().display());
-        Err(Error::Runner(format!("testwake cannot run {kind} in {root} yet")))
+    fn build(&self, console: &Console) -> Result<Exit> {
+        let tree = self.setup.build_tree();
+        if !tree.join("meson-private/coredata.dat").exists() {
+            let exit =
+                console.run(self.meson().args(["setup", "--wrap-mode=nodownload"]).arg(&tree))?;
+            if exit != Exit::Success {
+                return Ok(exit);
+            }
+        }
+        if !tree.join("build.ninja").exists() {
+            return console.run(self.meson().args(["compile", "-C"]).arg(&tree));
+        }
+        // A test's program need not be built by default.
+        console
+            .run(Command::new(self.ninja()).arg("-C").arg(&tree).args(["all", "meson-test-prereq"]))
+    }
+
+    fn run(&self, job: &Job<'_>) -> Result<Ran> {
+        self.test(job)
+    }
+
+    fn describer(&self) -> Option<&dyn Describer> {
+        Some(self)
+    }
+}
+
+impl BuildSystem for Meson<'_> {
+    fn workspace(&self) -> &Workspace {
+        self.workspace
+    }
+
+    fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
+    fn read(&self, disk: &mut Disk) -> Result<Tree> {
+        let folders = self.about(disk)?.directories;
+        disk.configured_for(&folders.source, &folders.build)?;
+        let is_ninja = disk.build.join("build.ninja").exists();
+        Ok(Tree {
+            steps: is_ninja.then(|| ninja::read(disk, &self.ninja())).transpose()?,
+            tests: self.tests(disk)?,
+            options: self.options(disk)?,
+            litter: &[],
+        })
     }
 }

@@ -7,6 +7,7 @@ mod console;
 mod ctest;
 mod job;
 mod meson;
+mod native;
 mod node;
 mod pytest;
 mod setup;
@@ -14,6 +15,7 @@ mod setup;
 pub(crate) use build_graph::{BuildGraph, Change, ChangeKind, Describer, Doubt, Widening};
 pub(crate) use console::{Console, Exit, Sink, capture};
 pub(crate) use job::{Job, Orders, Ran};
+pub(crate) use node::is_test_file as is_node_test_file;
 pub(crate) use setup::{Setup, command_in};
 
 use crate::{Result, Runner, Workspace};

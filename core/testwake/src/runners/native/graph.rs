@@ -1,0 +1,301 @@
+//! Turns steps into edges, from the tests down to the files.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{Hash, Hasher};
+use std::path::{Path, PathBuf};
+
+use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
+use serde::Serialize;
+use testwake_graph::Digest;
+
+use super::commands::words;
+use super::disk::{Disk, Place};
+use super::doubts::Widened;
+use super::linking::Linker;
+use super::mentions::{Files, Guess};
+use super::tree::{Action, Step, Steps, Tree, has_extension, is_object, name_of};
+use super::{is_program, on_path};
+use crate::runners::{BuildGraph, Setup};
+use crate::sources::probes::ANY_FILE;
+use crate::{Result, Workspace, paths};
+
+pub(super) struct Grapher<'a> {
+    pub disk: &'a Disk,
+    pub steps: &'a Steps,
+    by_output: FxHashMap<&'a Path, usize>,
+    pub files: Files,
+    pub linker: Linker,
+    pub graph: BuildGraph,
+    /// The steps that some test needs.
+    pub needed: BTreeSet<usize>,
+    queued: FxHashSet<usize>,
+    queue: Vec<usize>,
+    /// The project's files that the graph has, each with its id.
+    pub known: BTreeMap<PathBuf, String>,
+    /// The files that configuring wrote.
+    configured: BTreeSet<PathBuf>,
+    pub guesses: Vec<(String, Guess)>,
+    /// The folders that tests name, from the root.
+    pub folders: BTreeSet<String>,
+    widened: BTreeSet<Widened>,
+}
+
+pub(super) fn describe(
+    workspace: &Workspace,
+    setup: &Setup,
+    disk: &Disk,
+    tree: &Tree,
+) -> Result<BuildGraph> {
+    let none = Steps::default();
+    let steps = tree.steps.as_ref().unwrap_or(&none);
+    let outputs = steps.list.iter().enumerate().rev();
+    let mut grapher = Grapher {
+        disk,
+        steps,
+        by_output: outputs
+            .flat_map(|(at, it)| it.outputs.iter().map(move |it| (&**it, at)))
+            .collect(),
+        files: Files::new(disk, steps, workspace.paths()?),
+        linker: Linker::default(),
+        graph: BuildGraph::default(),
+        needed: BTreeSet::new(),
+        queued: FxHashSet::default(),
+        queue: Vec::new(),
+        known: BTreeMap::new(),
+        configured: BTreeSet::new(),
+        guesses: Vec::new(),
+        folders: BTreeSet::new(),
+        widened: BTreeSet::new(),
+    };
+    let unstartable = grapher.add_tests(tree, &setup.settings.inputs)?;
+    grapher.follow_steps()?;
+    grapher.add_generated_data()?;
+    let build_files = grapher.add_build_files(&tree.options)?;
+    for step in steps.list.iter().filter(|it| it.action == Action::Compile) {
+        for path in step.reads().filter(|it| disk.place(it) == Place::Project) {
+            grapher.know(path);
+        }
+    }
+    grapher.add_guesses();
+    let notes = grapher.notes(workspace, build_files, unstartable)?;
+    let outputs = grapher.outputs(setup, tree);
+    let Grapher { graph, known, widened, .. } = grapher;
+    let words = widened.into_iter().map(Widened::words);
+    Ok(BuildGraph {
+        files: known.len(),
+        known: known.into_values().collect(),
+        widenings: words.map(|(unit, message)| (unit.into(), message.into())).collect(),
+        outputs,
+        notes: testwake_graph::encode(&notes),
+        ..graph
+    })
+}
+
+/// Whether configuring only fills a file in, to make a source or a header of it.
+fn is_code_template(path: &Path) -> bool {
+    let inner = Path::new(path.file_stem().unwrap_or_default());
+    has_extension(path, &["in", "cmake", "cmakein", "meson"])
+        && has_extension(inner, &["h", "hh", "hpp", "hxx", "c", "cc", "cpp", "cxx"])
+}
+
+impl<'a> Grapher<'a> {
+    pub fn step(&self, index: usize) -> &'a Step {
+        &self.steps.list[index]
+    }
+
+    /// The step that makes a file, or the file that it is a link to.
+    pub fn maker(&self, path: &Path) -> Option<usize> {
+        let own = self.by_output.get(path).copied();
+        let is_made = own.is_some_and(|it| self.step(it).action != Action::Custom);
+        let target = (!is_made && path.is_symlink()).then(|| path.canonicalize().ok()).flatten();
+        target.and_then(|it| self.by_output.get(&*it).copied()).or(own)
+    }
+
+    /// Like [`Self::maker`], for a word that may only happen to be a target's name.
+    pub fn file_maker(&self, path: &Path) -> Option<usize> {
+        self.maker(path).filter(|&it| self.step(it).action != Action::Alias)
+    }
+
+    /// A unit that stands for one aspect of a step.
+    pub fn aspect(&self, kind: &str, step: usize) -> String {
+        format!("{kind}::{}", self.disk.path_from_build(self.step(step).output()))
+    }
+
+    pub fn edge(&mut self, from: &str, to: &str) {
+        self.graph.edges.push((from.to_owned(), to.to_owned()));
+    }
+
+    /// The unit of a doubt, which is named in any selection that reaches it.
+    pub fn doubt(&mut self, kind: Widened) -> &'static str {
+        self.widened.insert(kind);
+        kind.unit()
+    }
+
+    /// Makes `from` depend on a value that is no file.
+    pub fn define(&mut self, from: &str, unit: String, value: &impl Serialize) {
+        let mut hasher = FxHasher::default();
+        Digest::of_value(value).to_string().hash(&mut hasher);
+        self.edge(from, &unit);
+        self.graph.definitions.push((unit, hasher.finish()));
+    }
+
+    /// Like [`Self::define`], for a value whose change deserves a word.
+    pub fn define_flags(&mut self, from: &str, unit: String, value: &impl Serialize) {
+        let flags = self.doubt(Widened::Flags);
+        self.edge(flags, &unit);
+        self.define(from, unit, value);
+    }
+
+    fn know(&mut self, path: &Path) -> String {
+        if !self.known.contains_key(path) {
+            self.known.insert(path.to_owned(), self.disk.unit(path));
+        }
+        self.known[path].clone()
+    }
+
+    pub fn depend_on_step(&mut self, from: &str, step: usize) {
+        self.edge(from, &self.disk.unit(self.step(step).output()));
+        self.needed.insert(step);
+        if self.queued.insert(step) {
+            self.queue.push(step);
+        }
+    }
+
+    /// Adds an edge to a file. One of the system has no unit, so this gives its hash.
+    pub fn depend(&mut self, from: &str, path: &Path) -> Option<Digest> {
+        let (step, place) = (self.maker(path), self.disk.place(path));
+        step.into_iter().for_each(|step| self.depend_on_step(from, step));
+        let is_file = step.is_none_or(|it| self.step(it).action != Action::Alias);
+        match place {
+            Place::Project if is_file => {
+                let unit = self.know(path);
+                self.edge(from, &unit);
+            }
+            Place::Build if step.is_none() && path.is_file() => {
+                self.edge(from, &self.disk.unit(path));
+                self.configured.insert(path.to_owned());
+            }
+            Place::System if step.is_none() => return Some(self.disk.hash(path)),
+            _ => {}
+        }
+        let target =
+            (step.is_none() && path.is_symlink()).then(|| path.canonicalize().ok()).flatten()?;
+        self.depend(from, &target)
+    }
+
+    /// Like [`Self::depend`], for a word of a command, which need not be an input or even a path.
+    pub fn depend_on_named(&mut self, from: &str, path: &Path) -> Option<Digest> {
+        let is_input = match self.disk.place(path) {
+            _ if self.file_maker(path).is_some() => true,
+            _ if !path.is_file() => false,
+            // A later file is something that the command writes.
+            Place::Build => {
+                path.metadata().and_then(|it| it.modified()).ok() <= self.steps.configured
+            }
+            Place::Project if self.files.is_listed(path) || !is_program(path) => true,
+            // A tool that git ignores, as in a virtual environment.
+            Place::Project => return Some(self.disk.hash(path)),
+            Place::System => !path.starts_with("/proc") && !path.starts_with("/sys"),
+        };
+        if is_input { self.depend(from, path) } else { None }
+    }
+
+    pub fn follow_steps(&mut self) -> Result<()> {
+        while let Some(index) = self.queue.pop() {
+            let step = self.step(index);
+            let unit = self.disk.unit(step.output());
+            match step.action {
+                Action::Link => self.add_linked(index)?,
+                Action::Alias => {
+                    step.inputs.iter().chain(&step.after).for_each(|it| _ = self.depend(&unit, it));
+                }
+                Action::Compile | Action::Custom => self.add_command(&unit, index)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn add_command(&mut self, unit: &str, index: usize) -> Result<()> {
+        let (step, disk) = (self.step(index), self.disk);
+        let compiles = step.action == Action::Compile;
+        let unread = compiles && step.discovered.is_none();
+        let after = step.after.iter().filter(|_| !compiles || unread);
+        let system: Vec<_> =
+            step.reads().chain(after).filter_map(|it| self.depend(unit, it)).collect();
+        if !system.is_empty() {
+            self.define(unit, self.aspect("<system files>", index), &system);
+        }
+        let is_assembly = step.inputs.iter().any(|it| has_extension(it, &["s", "asm"]));
+        if unread && step.ran.is_some() && !is_assembly {
+            let doubt = self.doubt(Widened::UnknownHeaders);
+            self.edge(unit, doubt);
+            self.edge(doubt, ANY_FILE);
+        }
+        let mut tools = Vec::new();
+        for word in words(disk, &step.command) {
+            let is_bare = word.is_program && !word.text.contains('/');
+            tools.extend(is_bare.then(|| on_path(&word.text)).flatten().map(|it| disk.hash(&it)));
+            // A compiler reports what it reads, except for files such as profiles.
+            let is_option = word.text.starts_with('@') || word.text.contains('=');
+            if compiles && !word.is_program && (!is_option || word.text.starts_with("-D")) {
+                continue;
+            }
+            for path in word.paths(disk).iter().filter(|it| !step.outputs.contains(it)) {
+                tools.extend(self.depend_on_named(unit, path));
+                if !compiles && disk.place(path) == Place::Project && path.is_dir() {
+                    let with_code = !disk.root.starts_with(path);
+                    self.guesses.push((unit.into(), Guess::Below(path.clone(), with_code)));
+                }
+            }
+        }
+        let command = (disk.portable(&step.command), tools);
+        self.define_flags(unit, self.aspect("<command>", index), &command);
+        if is_object(step.output()) {
+            self.add_mentions(unit, index)?;
+        }
+        Ok(())
+    }
+
+    /// Every test depends on the build files and the options. Returns the former.
+    fn add_build_files(&mut self, options: &str) -> Result<Vec<String>> {
+        let (disk, all) = (self.disk, self.doubt(Widened::BuildFiles));
+        let own = self.steps.build_files.iter().filter(|it| disk.place(it) == Place::Project);
+        let own: Vec<&PathBuf> = own.filter(|it| self.files.is_listed(it)).collect();
+        let configured = std::mem::take(&mut self.configured);
+        let is_filled_in = |template: &&PathBuf| {
+            is_code_template(template)
+                && configured.iter().any(|it| it.file_name() == template.file_stem())
+        };
+        let (templates, build_files): (Vec<_>, Vec<_>) = own.into_iter().partition(is_filled_in);
+        for path in &configured {
+            let (unit, text) = (disk.unit(path), disk.text(path)?.unwrap_or_default());
+            let content = format!("<configured>::{}", disk.path_from_build(path));
+            self.define(&unit, content, &disk.portable(&text));
+            // A template can be filled in twice, under any name, and a file can be a mere copy.
+            templates.iter().for_each(|it| _ = self.depend(&unit, it));
+            self.guesses.push((unit, Guess::Original(name_of(path).to_owned())));
+        }
+        build_files.iter().for_each(|it| _ = self.depend(all, it));
+        self.define_flags("<configuration>", "<options>".into(), &disk.portable(options));
+        self.edge("<configuration>", all);
+        for test in self.graph.tests.clone() {
+            self.edge(&test, "<configuration>");
+        }
+        Ok(build_files.into_iter().map(|it| disk.unit(it)).collect())
+    }
+
+    fn outputs(&self, setup: &Setup, tree: &Tree) -> Vec<String> {
+        let disk = self.disk;
+        if !disk.is_in_source() {
+            return vec![setup.build_dir.clone(), disk.path_from_root(&disk.build)];
+        }
+        let made =
+            self.steps.list.iter().filter(|it| matches!(it.action, Action::Compile | Action::Link));
+        let mut outputs: Vec<_> = made.map(|it| disk.path_from_root(it.output())).collect();
+        for file in self.steps.build_files.iter().filter(|it| name_of(it) == "CMakeLists.txt") {
+            let folder = disk.path_from_root(file.parent().unwrap_or(file));
+            outputs.extend(tree.litter.iter().map(|name| paths::join(&folder, name)));
+        }
+        outputs
+    }
+}
