@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
-use testwake::{Changes, RunRequest, ScanRequest, SelectRequest, Subject};
+use testwake::{Changes, GcRequest, RunRequest, ScanRequest, SelectRequest, Shard, Subject};
 
 use crate::{gate, help};
 
@@ -93,6 +93,50 @@ pub enum Command {
         json: bool,
     },
 
+    /// Write a saved selection as one HTML page
+    #[command(after_help = help::REPORT)]
+    Report {
+        /// The selection: its id, the start of it, or last
+        #[arg(long, value_name = "ID", default_value = "last")]
+        selection: String,
+        /// The file to write [default: quality-report/report.html]
+        #[arg(long, short, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+
+    /// Sum up the saved selections: share selected, time saved, fallbacks, misses and flakes
+    #[command(after_help = help::STATS)]
+    Stats {
+        /// Print the reply as JSON
+        #[arg(long)]
+        json: bool,
+    },
+
+    /// Join the evidence of other stores, such as those of shards, into this one
+    #[command(after_help = help::MERGE)]
+    Merge {
+        /// A store's file, its .testwake folder or its project
+        #[arg(required = true, value_name = "STORE")]
+        stores: Vec<PathBuf>,
+        /// Print the reply as JSON
+        #[arg(long)]
+        json: bool,
+    },
+
+    /// Drop old evidence and saved selections, and shrink the store
+    #[command(after_help = help::GC)]
+    Gc {
+        /// Keep what is younger than this many days
+        #[arg(long, value_name = "N", default_value_t = GcRequest::default().days)]
+        days: u32,
+        /// Also forget the misses that audits caught, and their edges
+        #[arg(long)]
+        forget_misses: bool,
+        /// Print the reply as JSON
+        #[arg(long)]
+        json: bool,
+    },
+
     /// Print a completion script for a shell
     #[command(after_help = help::COMPLETIONS)]
     Completions {
@@ -136,15 +180,27 @@ pub struct Explain {
 
     /// Read a saved selection instead of selecting: its id, the start of it, or last
     #[arg(long, value_name = "ID")]
-    #[arg(conflicts_with_all = ["base", "head", "files", "ordering", "max_tests", "budget", "manifest"])]
+    #[arg(conflicts_with_all = ["base", "head", "files", "ordering", "max_tests", "budget", "shard", "manifest"])]
     selection: Option<String>,
 
     /// Print the reply as JSON
     #[arg(long)]
     pub json: bool,
 
+    /// Draw every path from the test to a change
+    #[arg(long, value_name = "KIND", conflicts_with = "json")]
+    pub format: Option<Format>,
+
     #[command(flatten)]
     scope: Scope,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    /// For Graphviz
+    Dot,
+    /// For Markdown pages
+    Mermaid,
 }
 
 #[derive(Args)]
@@ -155,6 +211,10 @@ pub struct Run {
     /// Run every test
     #[arg(long, conflicts_with_all = ["base", "head", "files"])]
     all: bool,
+
+    /// Run every test anyway, and report the failures that would have been skipped
+    #[arg(long, conflicts_with = "all")]
+    audit: bool,
 
     /// Take the build tree as it is
     #[arg(long)]
@@ -204,7 +264,7 @@ pub struct Scan {
 }
 
 const CHANGES: &str = "Changes (by default, those since each test last passed)";
-const RANKING: &str = "Order and caps";
+const RANKING: &str = "Order, caps and shards";
 
 // The flags that decide which tests a selection holds, and in what order.
 #[derive(Args)]
@@ -236,6 +296,10 @@ struct Scope {
     /// Keep the tests likeliest to fail that fit, and every always-run test; not recall-safe
     #[arg(long, value_name = "SECONDS", allow_negative_numbers = true, help_heading = RANKING)]
     budget: Option<f64>,
+
+    /// Keep part I, from 1, of N parts that are balanced by duration
+    #[arg(long, value_name = "I/N", help_heading = RANKING)]
+    shard: Option<Shard>,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -307,6 +371,7 @@ impl Run {
         request.runner = self.setup.runner();
         request.build_dir = self.setup.build_dir.clone();
         request.build = !self.no_build;
+        request.audit = self.audit;
         request.args = self.args.clone();
         request.quiet_stdout = self.json;
         request
@@ -328,6 +393,7 @@ impl Scope {
         };
         request.max_tests = self.max_tests;
         request.budget = self.budget;
+        request.shard = self.shard;
         request.manifest = self.policy.manifest.clone();
         request
     }

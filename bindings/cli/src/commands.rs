@@ -1,13 +1,14 @@
 //! Each command: one call to the core, and its reply printed.
 
+use std::cell::RefCell;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
 use clap::CommandFactory;
 use clap_complete::Shell;
-use testwake::{Error, Selection, Workspace};
+use testwake::{Error, GcRequest, Selection, Workspace};
 
-use crate::args::{Cli, Command, Run, Select};
+use crate::args::{Cli, Command, Format, Run, Select};
 use crate::console::{Console, Stream};
 use crate::exit::{self, FAILURE, Failure, SUCCESS};
 use crate::{gate, print, progress};
@@ -22,7 +23,12 @@ pub fn execute(cli: Cli, console: &mut Console) -> Result<i32, Failure> {
         Command::Explain(flags) => {
             let explain = |workspace: &Workspace| workspace.explain(&flags.test, &flags.subject());
             let reply = progress::show(workspace()?, err, "explaining", explain)?;
-            if flags.json { print::json(out, &reply) } else { print::explanation(out, &reply) }?;
+            match flags.format {
+                Some(Format::Dot) => print::dot(out, &reply),
+                Some(Format::Mermaid) => print::mermaid(out, &reply),
+                None if flags.json => print::json(out, &reply),
+                None => print::explanation(out, &reply),
+            }?;
         }
         Command::Run(flags) => return run(&workspace()?, &flags, console),
         Command::Gate(flags) => return gate::gate(workspace()?, &flags, console),
@@ -50,6 +56,24 @@ pub fn execute(cli: Cli, console: &mut Console) -> Result<i32, Failure> {
             let reply = workspace()?.status()?;
             if json { print::json(out, &reply) } else { print::status(out, &reply) }?;
         }
+        Command::Report { selection, output } => {
+            let report = |it: &Workspace| it.report(&selection, output.as_deref());
+            writeln!(out, "{}", progress::show(workspace()?, err, "writing", report)?.display())?;
+        }
+        Command::Stats { json } => {
+            let reply = progress::show(workspace()?, err, "reading", Workspace::stats)?;
+            if json { print::json(out, &reply) } else { print::statistics(out, &reply) }?;
+        }
+        Command::Merge { stores, json } => {
+            let reply = progress::show(workspace()?, err, "merging", |it| it.merge(&stores))?;
+            if json { print::json(out, &reply) } else { print::merged(out, &reply) }?;
+        }
+        Command::Gc { days, forget_misses, json } => {
+            let mut request = GcRequest::default();
+            (request.days, request.forget_misses) = (days, forget_misses);
+            let reply = progress::show(workspace()?, err, "pruning", |it| it.gc(&request))?;
+            if json { print::json(out, &reply) } else { print::pruned(out, &reply) }?;
+        }
         Command::Completions { shell } => out.write_all(&completions(shell))?,
     }
     Ok(SUCCESS)
@@ -65,10 +89,11 @@ fn select(workspace: Workspace, flags: &Select, console: &mut Console) -> Result
 
 fn run(workspace: &Workspace, flags: &Run, console: &mut Console) -> Result<i32, Failure> {
     let Console { out, err } = console;
+    let shared = RefCell::new(&mut *err);
     let announce = |selection: &Selection| {
-        let _ = print::summary(err, selection, false)
-            .and_then(|()| print::cap_warning(err, selection))
-            .and_then(|()| err.flush());
+        let err = &mut **shared.borrow_mut();
+        let _ = print::summary(err, selection, false);
+        let _ = print::cap_warning(err, selection).and_then(|()| err.flush());
     };
     let report = workspace.run_with(&flags.request(), announce)?;
     if flags.json {

@@ -3,7 +3,9 @@
 use std::io::{self, Write};
 
 use clap::{Args, Subcommand, ValueEnum};
-use testwake::{GateReport, GateRequest, MANIFEST_SCHEMA, PolicyCheck, StepStatus, Workspace};
+use testwake::{
+    GateReport, GateRequest, MANIFEST_SCHEMA, PolicyCheck, Shard, StepStatus, Workspace,
+};
 
 use crate::args::{Policy, Scan, Setup};
 use crate::console::{Console, ERROR, GOOD, STRONG, Stream, WARNING, escape};
@@ -31,6 +33,14 @@ pub struct Gate {
     /// End a build, an attempt or a step that takes longer
     #[arg(long, value_name = "SECONDS", allow_negative_numbers = true)]
     timeout: Option<f64>,
+
+    /// Run part I, from 1, of N parts that are balanced by duration
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+
+    /// Run every test anyway, and report the failures that would have been skipped
+    #[arg(long)]
+    audit: bool,
 
     #[command(flatten)]
     setup: Setup,
@@ -89,6 +99,8 @@ pub fn gate(workspace: Workspace, flags: &Gate, console: &mut Console) -> Result
     request.base = flags.base.clone();
     request.repetitions = flags.test_repetitions;
     request.timeout = flags.timeout;
+    request.shard = flags.shard;
+    request.audit = flags.audit;
     request.runner = flags.setup.runner();
     request.build_dir = flags.setup.build_dir.clone();
     request.manifest = flags.policy.manifest.clone();
@@ -134,7 +146,9 @@ fn print_gate(out: &mut Stream, report: &GateReport) -> io::Result<()> {
         let see = log.map(|log| format!("; see {log}")).unwrap_or_default();
         out.note(style, &words::code(step.kind), &format!("{}: {}{see}", step.id, step.detail))?;
     }
-    words::warnings(out, "warning", report.warnings.iter().map(|it| &it.message))?;
+    report.audit.iter().try_for_each(|it| print::audit(out, it))?;
+    words::warnings(out, "warning", report.warnings.iter())?;
+    words::warnings(out, "warning", report.findings.iter().map(|it| &it.message))?;
     let (style, verdict) = if report.passed { (GOOD, "passed") } else { (ERROR, "failed") };
     out.note(
         style,

@@ -26,6 +26,7 @@ pub const EXPLAIN: &str = examples! {
     "testwake explain tests/test_cart.py::test_total"
     "testwake explain core:parse --files src/a.c --json"
     "testwake explain core:parse --selection last     # even if the graph has changed since"
+    "testwake explain core:parse --format dot | dot -Tsvg > why.svg"
 };
 
 pub const RUN: &str = examples! {
@@ -74,6 +75,26 @@ pub const SCAN: &str = examples! {
 pub const STATUS: &str = examples! {
     "testwake status"
     "testwake -C services/api status --json"
+};
+
+pub const REPORT: &str = examples! {
+    "testwake select --base main && testwake report"
+    "testwake report --selection 9f2c --output /tmp/selection.html"
+};
+
+pub const STATS: &str = examples! {
+    "testwake stats"
+    "testwake stats --json | jq .misses"
+};
+
+pub const MERGE: &str = examples! {
+    "testwake merge shard-1/.testwake shard-2/.testwake"
+    "testwake merge artifacts/*/store.sqlite"
+};
+
+pub const GC: &str = examples! {
+    "testwake gc"
+    "testwake gc --days 0                             # keep only each test's latest pass"
 };
 
 pub const COMPLETIONS: &str = examples! {

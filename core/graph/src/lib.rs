@@ -19,6 +19,7 @@ mod provenance;
 mod ranking;
 mod selection;
 mod semiring;
+mod sharding;
 pub mod varint;
 
 pub use builder::{Builder, Built, TestSpec};
@@ -31,3 +32,4 @@ pub use provenance::Provenance;
 pub use ranking::{Cap, History, Ordering};
 pub use selection::{Cause, Pick, Picks, Query, Wave, select};
 pub use semiring::{Boolean, Cost, Semiring, SemiringKind, Tropical, Value, Viterbi};
+pub use sharding::Shard;

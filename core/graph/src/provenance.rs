@@ -136,22 +136,36 @@ impl<'g> Provenance<'g> {
 
     /// For each node, a changed node that is the fewest edges away.
     pub fn nearest_changes(&self) -> Result<Vec<u32>> {
-        let mut nearest = vec![u32::MAX; self.nodes.len()];
+        let mut nearest: Vec<u32> = (0..self.nodes.len() as u32).collect();
+        self.breadth_first(|from, to, _| nearest[from as usize] = nearest[to as usize])?;
+        Ok(nearest)
+    }
+
+    /// For each node that did not change, the first edge of a shortest path to one that did.
+    pub fn steps(&self) -> Result<Vec<Option<(u32, Label)>>> {
+        let mut steps = vec![None; self.nodes.len()];
+        self.breadth_first(|from, to, label| steps[from as usize] = Some((to, label)))?;
+        Ok(steps)
+    }
+
+    /// Gives the edge by which each node is first reached from the changed ones.
+    fn breadth_first(&self, mut each: impl FnMut(u32, u32, Label)) -> Result<()> {
+        let mut seen = vec![false; self.nodes.len()];
+        seen[..self.changed].fill(true);
         let mut queue: Vec<u32> = (0..self.changed as u32).collect();
-        nearest[..self.changed].copy_from_slice(&queue);
         let (mut next, mut dependents) = (0, Vec::new());
         while let Some(&node) = queue.get(next) {
             next += 1;
             self.graph.dependents(&self.nodes[node as usize], &mut dependents)?;
-            for (site, _) in dependents.drain(..) {
+            for (site, label) in dependents.drain(..) {
                 let dependent = self.known(site)?;
-                if nearest[dependent as usize] == u32::MAX {
-                    nearest[dependent as usize] = nearest[node as usize];
+                if !std::mem::replace(&mut seen[dependent as usize], true) {
+                    each(dependent, node, label);
                     queue.push(dependent);
                 }
             }
         }
-        Ok(nearest)
+        Ok(())
     }
 
     /// The changed nodes that are no test and that no test depends on.

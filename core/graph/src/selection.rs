@@ -10,6 +10,7 @@ use crate::ranking::{self, Cap, History, Ordering};
 use crate::semiring::{
     Boolean, Cost, Likelihood, Semiring, SemiringKind, Tropical, Value, Viterbi,
 };
+use crate::sharding::Shard;
 
 /// How likely a test with no path to the change is to fail, before its history is counted.
 const PATHLESS_LIKELIHOOD: f64 = 0.05;
@@ -34,6 +35,8 @@ pub struct Query<'a> {
     pub semiring: SemiringKind,
     pub ordering: Ordering,
     pub cap: Cap,
+    /// Applies after the cap.
+    pub shard: Option<Shard>,
     /// Tests that run regardless, besides those that the graph marks so.
     pub always_run: &'a [String],
     /// Tests that a doubt selects.
@@ -60,6 +63,7 @@ pub struct Pick<'a> {
     pub fallback: bool,
     /// The recorded mean duration, or else the declared one, or else 0.
     pub seconds: f64,
+    pub(crate) timed: bool,
     pub(crate) score: f64,
 }
 
@@ -67,6 +71,8 @@ pub struct Picks<'a> {
     pub tests: Vec<Pick<'a>>,
     /// Affected tests that the cap dropped.
     pub capped: Vec<Pick<'a>>,
+    /// Selected tests that other shards run.
+    pub elsewhere: Vec<Pick<'a>>,
 }
 
 struct Candidate<S> {
@@ -90,8 +96,15 @@ pub fn select<'a>(
         SemiringKind::Cost => affected::<Cost>(graph, waves, query),
     }?;
     let capped = if query.cap.is_set() { ranking::cap(&mut tests, query.cap) } else { Vec::new() };
+    let mut elsewhere = Vec::new();
+    if let Some(shard) = query.shard {
+        ranking::order(&mut tests, Ordering::Deterministic);
+        let seconds: Vec<_> = tests.iter().map(|it| it.timed.then_some(it.seconds)).collect();
+        let mut taken = shard.takes(&seconds).into_iter();
+        elsewhere.extend(tests.extract_if(.., |_| taken.next() == Some(false)));
+    }
     ranking::order(&mut tests, query.ordering);
-    Ok(Picks { tests, capped })
+    Ok(Picks { tests, capped, elsewhere })
 }
 
 fn candidate<'m, 'a, S: Semiring>(
@@ -146,7 +159,8 @@ fn affected<'a, S: Semiring>(
 
 fn pick<S: Semiring>(id: &str, test: Candidate<S>, history: History) -> Pick<'_> {
     let Candidate { always_run, fallback, .. } = test;
-    let seconds = history.mean_duration.or(test.declared).unwrap_or(0.0);
+    let duration = history.mean_duration.or(test.declared);
+    let (seconds, timed) = (duration.unwrap_or(0.0), duration.is_some());
     let sum = if always_run || fallback { test.sum.plus(S::ONE) } else { test.sum };
     let (cause, likelihood) = match (test.reached, always_run) {
         (true, _) => (Cause::Change, test.likelihood.0),
@@ -155,5 +169,5 @@ fn pick<S: Semiring>(id: &str, test: Candidate<S>, history: History) -> Pick<'_>
     };
     let value = sum.times(S::run(seconds)).value();
     let score = ranking::score(likelihood, history, seconds);
-    Pick { id, cause, value, always_run, fallback, seconds, score }
+    Pick { id, cause, value, always_run, fallback, seconds, timed, score }
 }

@@ -14,6 +14,11 @@ pub struct StoreError {
 }
 
 impl StoreError {
+    /// The message without the file's name.
+    pub fn problem(&self) -> &str {
+        &self.problem
+    }
+
     pub(crate) fn new(path: &Path, problem: impl ToString) -> Self {
         Self { path: path.to_owned(), problem: problem.to_string() }
     }
@@ -27,6 +32,9 @@ impl StoreError {
     }
 
     pub(crate) fn sqlite(path: &Path, error: rusqlite::Error) -> Self {
+        if error == rusqlite::Error::QueryReturnedNoRows {
+            return Self::new(path, "the store is damaged; move it aside and record again");
+        }
         let advice = match error.sqlite_error_code() {
             Some(ErrorCode::DiskFull) => "free some disk space",
             Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {

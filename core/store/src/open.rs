@@ -21,8 +21,37 @@ const FILE: &str = "store.sqlite";
 const PATIENCE: Duration = Duration::from_secs(60);
 
 impl Store {
+    /// Where the store of this folder is.
+    pub fn file(folder: &Path) -> PathBuf {
+        folder.join(FILE)
+    }
+
     pub fn exists(folder: &Path) -> bool {
-        folder.join(FILE).exists()
+        Self::file(folder).exists()
+    }
+
+    /// Copies the store in `file`, with its log, into the empty `folder` and opens the copy.
+    pub fn open_copy(file: &Path, folder: &Path) -> Result<Self> {
+        for suffix in ["", "-wal"] {
+            let [from, to] = [file, &Self::file(folder)].map(|it| {
+                let mut name = it.as_os_str().to_owned();
+                name.push(suffix);
+                PathBuf::from(name)
+            });
+            // Not `fs::copy`, which would keep a read-only file so.
+            let copied = fs::File::open(&from)
+                .and_then(|mut it| std::io::copy(&mut it, &mut fs::File::create(to)?));
+            match copied {
+                Ok(0) if suffix.is_empty() => {
+                    return Err(StoreError::new(file, "the file is empty"));
+                }
+                Err(error) if suffix.is_empty() || from.exists() => {
+                    return Err(StoreError::new(&from, error));
+                }
+                _ => {}
+            }
+        }
+        Self::open(folder)
     }
 
     /// Opens the store in `folder`, creating both if need be. A file that is not a store of a
@@ -33,6 +62,10 @@ impl Store {
             fs::create_dir_all(folder)
                 .and_then(|()| fs::write(folder.join(".gitignore"), "*\n"))
                 .map_err(|error| StoreError::new(folder, error))?;
+        }
+        // SQLite would take a file of one byte for an empty database, and write over it.
+        if path.metadata().is_ok_and(|it| it.len() == 1) {
+            return Err(StoreError::new(&path, "not a testwake store; move it aside"));
         }
         Self::prepare(Connection::open(&path), path)
     }

@@ -22,6 +22,10 @@ const CALLS: &[(&str, Handler)] = &[
     ("ingest_junit", |workspace, json| {
         answer(json, |IngestJunit { files }| workspace.ingest_junit(&files))
     }),
+    ("gate", |workspace, json| answer(json, |request| workspace.gate(&request))),
+    ("merge", |workspace, json| answer(json, |Merge { stores }| workspace.merge(&stores))),
+    ("gc", |workspace, json| answer(json, |request| workspace.gc(&request))),
+    ("stats", |workspace, json| answer(json, |Nothing {}| workspace.stats())),
     ("status", |workspace, json| answer(json, |Nothing {}| workspace.status())),
     ("import", |workspace, json| Ok(text(&workspace.import("the request", json.as_bytes())?))),
     ("export", |workspace, json| {
@@ -52,6 +56,12 @@ struct Ingest {
 #[serde(deny_unknown_fields, expecting = "an object with \"files\"")]
 struct IngestJunit {
     files: Vec<PathBuf>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with \"stores\"")]
+struct Merge {
+    stores: Vec<PathBuf>,
 }
 
 impl Workspace {

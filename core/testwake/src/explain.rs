@@ -2,7 +2,7 @@
 //! two cannot disagree.
 
 use testwake_graph::{Derivation, Graph, Label, NamedEdge, Node, Provenance, path_of};
-use testwake_policy::PathGlob;
+use testwake_policy::PathGlobs;
 
 use crate::saved::{Saved, selection_id};
 use crate::selecting::rules::{rule_graph, rule_provenance};
@@ -33,8 +33,7 @@ impl Workspace {
     }
 
     fn explain_saved(&self, test: &str, selection: String, saved: &Saved) -> Result<Explanation> {
-        let graph =
-            Graph::new(saved.layers.iter().map(|&root| self.layer(root)).collect::<Result<_>>()?);
+        let graph = self.graph_of(saved)?;
         let node = match self.find_test(&graph, test) {
             Err(Error::UnknownTest { .. }) if saved.traced && self.has_run(test)? => {
                 return Ok(first_seen(test, selection));
@@ -52,40 +51,24 @@ impl Workspace {
             }
         }
         let mut derivation = Derivation::of(&node, &reaching)?;
-        let end = || derivation.chain().last().map_or(test, |edge| edge.to);
-        let changed = (!reaching.is_empty()).then(|| format!("{} changed", end()));
+        let changed =
+            (!reaching.is_empty()).then(|| derivation.chain().last().map_or(test, |edge| edge.to));
         if !rules.is_empty() {
             reaching.push(rule_provenance(&rules, &rule_graph)?);
             derivation = Derivation::of(&node, &reaching)?;
         }
         let (chain, ground) = (derivation.chain(), saved.ground(test));
-        let doubted = saved.doubted.as_ref().is_none_or(|tests| tests.iter().any(|id| id == test));
+        let judge = Judge::new(&graph, saved);
+        let ((selected, reason, summary), doubt) =
+            (judge.verdict(test, changed)?, judge.doubt(test));
         let on_its_way = |id: &str| {
             derivation.changed.contains(id) || derivation.edges.iter().any(|edge| edge.to == id)
         };
         let applies = |it: &&Fallback| match it.names_tests() {
-            true => doubted,
+            true => doubt.is_some(),
             false => it.path.as_deref().is_some_and(on_its_way),
         };
         let fallbacks: Vec<_> = saved.fallbacks.iter().filter(applies).cloned().collect();
-        let doubt = fallbacks.iter().find(|it| it.names_tests());
-
-        let reason = match (&changed, rules.is_empty()) {
-            (Some(_), _) => Some(Reason::Change),
-            (None, false) => Some(Reason::Rule),
-            (None, true) => ground.map(|_| Reason::AlwaysRun),
-        };
-        let cause = reason.map(|reason| (reason, saved.grounds(test, changed)));
-        let cause = cause.or_else(|| doubt.map(|it| (Reason::Fallback, it.message.clone())));
-        let capped = saved.capped.iter().any(|id| id == test);
-        let selected = cause.is_some() && !capped;
-        let (reason, summary) = match cause {
-            Some((_, why)) if capped => {
-                (Reason::Capped, format!("the cap dropped it, though {why}"))
-            }
-            Some(cause) => cause,
-            None => exclusion(&graph, &node, saved),
-        };
         let alternatives = [(ground.is_some(), "always_run"), (doubt.is_some(), "fallback")];
         let alternatives: Vec<&str> =
             alternatives.iter().filter(|it| it.0).map(|it| it.1).collect();
@@ -151,28 +134,75 @@ fn edge(&NamedEdge { from, to, label }: &NamedEdge<'_>) -> Edge {
     Edge { from: from.to_owned(), to: to.to_owned(), origin, confidence, distance }
 }
 
-fn exclusion(graph: &Graph, test: &Node<'_>, saved: &Saved) -> (Reason, String) {
-    let claims = |globs: &[String]| {
-        let mut globs = globs.iter().filter_map(|it| PathGlob::try_from(it.clone()).ok());
-        globs.any(|glob| glob.matches(path_of(test.id())))
-    };
-    let claimed: Vec<&str> =
-        saved.claims.iter().filter(|it| claims(&it.1)).map(|it| it.0.as_str()).collect();
-    let own =
-        graph.components_of(test).filter(|&name| claimed.is_empty() || name != DEFAULT_COMPONENT);
-    let mut components = claimed.iter().copied().chain(own).peekable();
-    let component = components.peek().copied().unwrap_or_default();
-    if saved.since_last_pass {
-        (
-            Reason::AlreadyPassed,
-            "it passed earlier, and nothing that it depends on has changed".into(),
-        )
-    } else if !test.has_edges() {
-        (Reason::NoEdges, "it has no edges, so no change can reach it".into())
-    } else if !components.any(|name| saved.components.iter().any(|it| it == name)) {
-        (Reason::OutOfScope, format!("no change reaches its component, {component}"))
-    } else {
-        (Reason::Unreached, "no change reaches it".into())
+/// Reads a saved selection's decisions.
+pub(crate) struct Judge<'a> {
+    graph: &'a Graph,
+    saved: &'a Saved,
+    claims: Vec<(&'a str, PathGlobs)>,
+}
+
+fn lists(sorted: &[String], test: &str) -> bool {
+    sorted.binary_search_by(|it| it.as_str().cmp(test)).is_ok()
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(graph: &'a Graph, saved: &'a Saved) -> Self {
+        let globs = |texts: &[String]| {
+            PathGlobs(texts.iter().filter_map(|it| it.clone().try_into().ok()).collect())
+        };
+        Self {
+            graph,
+            saved,
+            claims: saved.claims.iter().map(|it| (it.0.as_str(), globs(&it.1))).collect(),
+        }
+    }
+
+    /// The first doubt that selects the test.
+    fn doubt(&self, test: &str) -> Option<&'a Fallback> {
+        let doubted = self.saved.doubted.as_ref().is_none_or(|tests| lists(tests, test));
+        self.saved.fallbacks.iter().find(|it| doubted && it.names_tests())
+    }
+
+    /// Whether it is selected, and why. `changed` is a unit that the graph leads to from it.
+    pub fn verdict(&self, test: &str, changed: Option<&str>) -> Result<(bool, Reason, String)> {
+        let saved = self.saved;
+        let grounds = || saved.grounds(test, changed.map(|unit| format!("{unit} changed")));
+        let (reason, why) = match self.doubt(test) {
+            _ if changed.is_some() => (Reason::Change, grounds()),
+            _ if saved.rules.iter().any(|it| it.selects(test)) => (Reason::Rule, grounds()),
+            _ if saved.ground(test).is_some() => (Reason::AlwaysRun, grounds()),
+            Some(doubt) => (Reason::Fallback, doubt.message.clone()),
+            None => return self.exclusion(test).map(|(reason, why)| (false, reason, why)),
+        };
+        Ok(if lists(&saved.capped, test) {
+            (false, Reason::Capped, format!("the cap dropped it, though {why}"))
+        } else if lists(&saved.elsewhere, test) {
+            (false, Reason::OtherShard, format!("another shard runs it, because {why}"))
+        } else {
+            (true, reason, why)
+        })
+    }
+
+    fn exclusion(&self, test: &str) -> Result<(Reason, String)> {
+        if self.saved.since_last_pass {
+            let why = "it passed earlier, and nothing that it depends on has changed";
+            return Ok((Reason::AlreadyPassed, why.into()));
+        }
+        let Some(node) = self.graph.find(test)?.filter(Node::has_edges) else {
+            return Ok((Reason::NoEdges, "it has no edges, so no change can reach it".into()));
+        };
+        let claimed = self.claims.iter().filter(|it| it.1.matches(path_of(test)));
+        let mut components: Vec<&str> = claimed.map(|it| it.0).collect();
+        let unclaimed = components.is_empty();
+        components.extend(
+            self.graph.components_of(&node).filter(|&it| unclaimed || it != DEFAULT_COMPONENT),
+        );
+        Ok(match components.iter().any(|name| lists(&self.saved.components, name)) {
+            true => (Reason::Unreached, "no change reaches it".into()),
+            false => {
+                (Reason::OutOfScope, format!("no change reaches its component, {}", components[0]))
+            }
+        })
     }
 }
 

@@ -63,7 +63,9 @@ impl Workspace {
         let out = RefCell::new(out);
         // Every page is read before the first byte is written, so a retry repeats no output.
         self.with_view(None, |view| {
-            let file = flatten(&view.graph, &view.durations()?)?;
+            let graph =
+                Graph::new([view.graph.layers(), view.resolved.misses()?.layers()].concat());
+            let file = flatten(&graph, &view.durations()?)?;
             file.write(*out.borrow_mut()).map_err(Error::io("the exported graph"))
         })
     }

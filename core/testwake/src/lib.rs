@@ -26,6 +26,7 @@
 
 #![warn(missing_docs)]
 
+mod audit;
 mod calls;
 mod declared;
 mod discovery;
@@ -37,12 +38,15 @@ mod git;
 mod graph_file;
 mod import_export;
 mod junit;
+#[doc(hidden)]
+pub mod node;
 mod paths;
 mod policy;
 mod present;
 #[doc(hidden)]
 pub mod pytest;
 mod reply;
+mod report;
 mod request;
 mod results;
 mod reviewing;
@@ -52,11 +56,15 @@ mod running;
 mod saved;
 mod selecting;
 mod sources;
+mod statistics;
 mod status;
 mod text;
+mod traced;
+mod upkeep;
 mod view;
 mod workspace;
 
+pub use audit::Audit;
 pub use error::{Error, Result};
 pub use gate::{
     Attempt, Classification, GateReport, GateRequest, GateTest, Step, StepKind, StepStatus, Tier,
@@ -66,4 +74,6 @@ pub use reply::*;
 pub use request::*;
 pub use results::{Ingested, Outcome, RunReport, TestResult};
 pub use reviewing::*;
+pub use statistics::{FlakyTest, MissedTest, Statistics, WideUnit};
+pub use upkeep::{GcRequest, Merged, Pruned};
 pub use workspace::Workspace;

@@ -51,6 +51,8 @@ pub enum Reason {
     Rule,
     /// Skipped: affected, but beyond the cap.
     Capped,
+    /// Skipped: another shard runs it.
+    OtherShard,
     /// Skipped: it passed earlier on these very inputs.
     AlreadyPassed,
     /// Skipped: it depends on nothing.
@@ -86,6 +88,8 @@ pub enum FallbackKind {
     LostEdge,
     /// The request asked for every test.
     Requested,
+    /// The store cannot be used. Everything runs, and nothing is recorded.
+    Store,
 }
 
 /// A doubt that widened a selection.
@@ -127,6 +131,9 @@ pub struct Stats {
     pub tests_known: usize,
     /// Affected tests that a cap dropped. Above zero, the selection is not recall-safe.
     pub tests_capped: usize,
+    /// Selected tests that other shards run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests_in_other_shards: Option<usize>,
 }
 
 /// The tests that a change can affect.

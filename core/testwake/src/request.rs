@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-pub use testwake_graph::{Ordering, SemiringKind as Semiring};
+pub use testwake_graph::{Ordering, SemiringKind as Semiring, Shard};
 pub use testwake_policy::Runner;
 
 /// What counts as changed.
@@ -44,6 +44,8 @@ pub struct SelectRequest {
     pub max_tests: Option<usize>,
     /// Keeps the start of a predictive ranking that fits in this many seconds.
     pub budget: Option<f64>,
+    /// Keeps one part of the selection, balanced by duration.
+    pub shard: Option<Shard>,
     /// Also finds each test's reason and the changed units that no test reaches.
     pub reasons: bool,
     /// Saves the selection, so that it can be explained later.
@@ -60,6 +62,7 @@ impl Default for SelectRequest {
             ordering: Ordering::default(),
             max_tests: None,
             budget: None,
+            shard: None,
             reasons: false,
             save: true,
             manifest: None,
@@ -104,6 +107,8 @@ pub struct RunRequest {
     pub build_dir: Option<PathBuf>,
     /// Whether to build first.
     pub build: bool,
+    /// Runs every test anyway, and reports the failures that the selection would have skipped.
+    pub audit: bool,
     /// Further arguments for the runner.
     pub args: Vec<String>,
     /// Sends all of the runner's output to standard error.
@@ -113,6 +118,6 @@ pub struct RunRequest {
 impl Default for RunRequest {
     fn default() -> Self {
         let (select, runner, build_dir, args) = Default::default();
-        Self { select, runner, build_dir, build: true, args, quiet_stdout: false }
+        Self { select, runner, build_dir, build: true, audit: false, args, quiet_stdout: false }
     }
 }

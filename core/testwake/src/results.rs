@@ -4,7 +4,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Selection;
+use crate::{Audit, Selection};
 
 /// How a test ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -94,4 +94,8 @@ pub struct RunReport {
     pub missing: Vec<String>,
     /// What went wrong besides a test's failure.
     pub problems: Vec<String>,
+    /// What went wrong without failing the run, such as that it was not recorded.
+    pub warnings: Vec<String>,
+    /// What the audit found, if one was asked for.
+    pub audit: Option<Audit>,
 }

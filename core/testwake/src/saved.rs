@@ -3,13 +3,15 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use testwake_graph::{Digest, Page, PageError};
+use testwake_graph::{Digest, Graph, Page, PageError, Provenance};
 use testwake_store::SelectionRow;
 
 use crate::selecting::rules::Applied;
 use crate::{
-    Error, Fallback, Ordering, Result, SavedSelection, Selection, Semiring, Verdict, Workspace,
+    Error, Fallback, Ordering, Result, SavedSelection, Selection, Semiring, Shard, Verdict,
+    Workspace,
 };
 
 /// Why a test runs whatever changed.
@@ -20,6 +22,7 @@ pub(crate) enum Ground {
     NeverPassed,
     /// With the manifest's rationale.
     Unconditional(String),
+    Missed,
 }
 
 impl Ground {
@@ -28,6 +31,7 @@ impl Ground {
             Self::Marked => "it is marked to always run".into(),
             Self::Failed => "it failed last time".into(),
             Self::NeverPassed => "it has no recorded pass".into(),
+            Self::Missed => "an audit saw it fail though nothing had changed".into(),
             Self::Unconditional(why) if why.is_empty() => "it is unconditional".into(),
             Self::Unconditional(why) => format!("it is unconditional: {why}"),
         }
@@ -52,7 +56,10 @@ pub(crate) struct Saved {
     /// The tests that a doubt selects; `None` for all.
     pub doubted: Option<Vec<String>>,
     pub fallbacks: Vec<Fallback>,
+    /// The tests that the cap dropped, and those that other shards run. Both are sorted.
     pub capped: Vec<String>,
+    pub elsewhere: Vec<String>,
+    pub shard: Option<Shard>,
     /// Whether the changes were those since each test last passed, and no others.
     pub since_last_pass: bool,
     /// Whether its runner also runs the tests that it finds and that the selection does not know.
@@ -89,6 +96,34 @@ impl Saved {
             .join(", and ")
     }
 
+    /// Each test that is selected, before any cap or shard, with the change that is nearest to it.
+    pub fn affected<'a>(&'a self, graph: &'a Graph) -> Result<FxHashMap<&'a str, Option<&'a str>>> {
+        let doubt =
+            self.fallbacks.iter().filter(|it| it.names_tests()).find_map(|it| it.path.as_deref());
+        let mut tests: FxHashMap<_, _> = match &self.doubted {
+            Some(doubted) => doubted.iter().map(|id| (id.as_str(), doubt)).collect(),
+            None => graph.tests()?.into_iter().map(|(id, _)| (id, doubt)).collect(),
+        };
+        tests.extend(self.always_run.iter().map(|(id, _)| (id.as_str(), None)));
+        for rule in &self.rules {
+            tests.extend(
+                rule.tests.iter().map(|id| (id.as_str(), rule.paths.first().map(String::as_str))),
+            );
+        }
+        for wave in &self.waves {
+            let provenance = Provenance::restore(graph, &wave.provenance)?;
+            let (nodes, nearest) = (provenance.nodes(), provenance.nearest_changes()?);
+            for &test in &wave.tests {
+                let unit = nearest
+                    .get(test as usize)
+                    .and_then(|&it| nodes.get(it as usize))
+                    .ok_or_else(PageError::damaged)?;
+                tests.insert(nodes[test as usize].id(), Some(unit.id()));
+            }
+        }
+        Ok(tests)
+    }
+
     pub fn page(&self) -> Page {
         Page::encode(self, self.layers.clone())
     }
@@ -111,6 +146,11 @@ impl Workspace {
             writer.put([page])?;
             writer.save_selection(&row)
         })?)
+    }
+
+    /// The graph that a selection pins.
+    pub(crate) fn graph_of(&self, saved: &Saved) -> Result<Graph> {
+        Ok(Graph::new(saved.layers.iter().map(|&root| self.layer(root)).collect::<Result<_>>()?))
     }
 
     /// The selection with this id or prefix of one, or `last`.

@@ -170,8 +170,11 @@ impl Workspace {
             return Err(self.no_graph());
         }
         let graph = Graph::new(layers);
-        let (resolved, built, rows) =
-            (Resolved::new(&policy, &graph)?, built.map(Rc::new), OnceCell::new());
+        let (resolved, built, rows) = (
+            Resolved::new(&policy, &graph, self.missed_tests()?)?,
+            built.map(Rc::new),
+            OnceCell::new(),
+        );
         Ok(View {
             workspace: self,
             graph,
@@ -192,7 +195,10 @@ impl Workspace {
         work: impl Fn(&View<'_>) -> Result<T>,
     ) -> Result<T> {
         let policy = self.policy(manifest);
-        let setup = self.known_setup(&policy)?;
+        let mut setup = self.known_setup(&policy)?;
+        if setup.is_none() && self.stand_in.is_some() && !self.has_store() {
+            setup = Some(self.setup(&policy, None, None)?);
+        }
         if setup.is_none() && !self.has_store() {
             return Err(self.no_graph());
         }

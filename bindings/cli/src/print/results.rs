@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use testwake::{Ingested, Outcome, RunReport};
+use testwake::{Audit, Ingested, Outcome, RunReport};
 
 use super::words::{self, count, list};
 use crate::console::{Console, ERROR, GOOD, Stream, WARNING};
@@ -32,7 +32,26 @@ pub fn ran(err: &mut Stream, report: &RunReport) -> io::Result<()> {
             &format!("the runner gave no result for {}", list(&report.missing)),
         )?;
     }
+    report.audit.iter().try_for_each(|it| audit(err, it))?;
+    report.warnings.iter().try_for_each(|it| err.note(WARNING, "warning", it))?;
     report.problems.iter().try_for_each(|problem| err.note(ERROR, "error", problem))
+}
+
+pub fn audit(out: &mut Stream, audit: &Audit) -> io::Result<()> {
+    let (ran, seconds) = (count(audit.ran, "test"), words::number(audit.seconds_saved));
+    let (style, missed) = match audit.misses.len() {
+        0 => (GOOD, "no failure".to_owned()),
+        misses => (ERROR, count(misses, "failure")),
+    };
+    out.note(
+        style,
+        "audit",
+        &format!(
+            "the selection would have skipped {} of {ran}, saved {seconds} s and missed {missed}",
+            audit.skipped
+        ),
+    )?;
+    audit.misses.iter().try_for_each(|test| out.note(ERROR, "missed", test))
 }
 
 pub fn ingested(Console { out, err }: &mut Console, reply: &Ingested) -> io::Result<()> {

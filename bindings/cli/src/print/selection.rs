@@ -59,6 +59,9 @@ pub fn summary(err: &mut Stream, selection: &Selection, pre_edit: bool) -> io::R
 
     let known = count(selection.stats.tests_known, "test");
     let mut share = format!("{} of {known}", selection.tests.len());
+    if let Some(others) = selection.stats.tests_in_other_shards {
+        share += &format!(", with {others} more in other shards");
+    }
     if let Some(seconds) = selection.expected_duration {
         share += &format!(", expected to take {} s", words::number(seconds));
     }

@@ -156,3 +156,32 @@ fn an_unknown_selection_is_an_error() {
     project.select("--files src/a.c");
     project.run("explain core:parse --selection nope").fails(1, &["`nope`", "testwake status"]);
 }
+
+#[test]
+fn provenance_is_drawn_with_names_as_text() {
+    let (test, unit) = (r#"a "b" <i>"#, "x|y&z.c");
+    let edges = json!([{"from": test, "to": unit, "origin": "runtime"}]);
+    let project = Project::with(
+        json!({"version": 1, "units": [{"id": unit}], "tests": [{"id": test}], "edges": edges}),
+    );
+    let draw = |format: &str| {
+        let mut command = project.command(&format!("explain --files {unit} --format {format}"));
+        crate::project::Ran::of(command.arg(test)).succeeds().out
+    };
+    assert_has(
+        &draw("dot"),
+        &[
+            r#"n0 [label="a \"b\" <i>""#,
+            r#"n1 [label="x|y&amp;z.c", style=filled"#,
+            r#"n0 -> n1 [label="runtime""#,
+        ],
+    );
+    assert_has(
+        &draw("mermaid"),
+        &[
+            r#"n0(["a #34;b#34; #60;i#62;"])"#,
+            r#"n1["x#124;y#38;z.c"]:::changed"#,
+            "n0 -->|runtime| n1",
+        ],
+    );
+}

@@ -14,4 +14,5 @@ mod select;
 mod store;
 #[cfg(unix)]
 mod terminal;
+mod trust;
 mod usage;

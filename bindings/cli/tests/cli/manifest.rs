@@ -99,7 +99,11 @@ fn an_unknown_path_runs_only_its_component() {
 #[test]
 fn a_manifest_that_cannot_be_trusted_runs_everything() {
     let quiet = "--files src/dead.c";
-    runs_everything(&with(json!({"rule": []})), quiet, &["line 2", "unknown key", "did you mean"]);
+    runs_everything(
+        &with(json!({"rule": []})),
+        quiet,
+        &["invalid: line ", "unknown key", "did you mean"],
+    );
     let misspelled = with(json!({"rules": [rule("r", "web/**", &["core:prase"])]}));
     runs_everything(&misspelled, quiet, &["rule r", "core:prase", "core:parse"]);
     runs_everything(&with(json!({"unconditional": [{"test": "gone"}]})), quiet, &["gone"]);

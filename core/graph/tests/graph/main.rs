@@ -5,6 +5,7 @@ mod laws;
 mod layers;
 mod locality;
 mod ranking;
+mod sharding;
 mod size;
 mod sketch;
 

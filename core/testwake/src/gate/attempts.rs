@@ -32,7 +32,7 @@ impl Gate<'_> {
         if built != Exit::Success {
             report.problems.push(format!("the build {built}, so no test ran; see {BUILD_LOG}"));
         }
-        let mut plan = session.plan(&self.select_request())?;
+        let mut plan = session.plan(&self.select_request(), request.audit)?;
         let rationales = self.note_selection(&plan, report);
 
         let mut attempts: Vec<Results> = Vec::new();
@@ -43,7 +43,7 @@ impl Gate<'_> {
                 report.repetitions as usize,
             );
             let (results, problem) = match built {
-                Exit::Success => self.attempt(&session, &plan, number)?,
+                Exit::Success => self.attempt(&session, &plan, number, &mut report.warnings)?,
                 _ => (
                     self.idle(
                         number,
@@ -59,6 +59,13 @@ impl Gate<'_> {
             attempts.push(results);
         }
 
+        let all: Vec<TestResult> = attempts.iter().flat_map(Results::values).cloned().collect();
+        report.audit = session.audit(&plan, &all, &mut report.warnings);
+        let otherwise = match request.audit {
+            true => "the audit runs it, though it is not selected",
+            false => "the runner added it, or found it to be new or affected",
+        };
+
         // A runner may add tests, as CTest adds the set-up of a fixture.
         let ids: BTreeSet<&String> =
             plan.tests.iter().chain(attempts.iter().flat_map(Results::keys)).collect();
@@ -67,9 +74,7 @@ impl Gate<'_> {
                 attempts.iter().map(|it| it.get(id).map_or(Attempt::Missing, attempt_of)).collect();
             // A test's parameters are known only once it is collected.
             let known = rationales.get(id).or_else(|| rationales.get(id.split('[').next()?));
-            let rationale = known
-                .cloned()
-                .unwrap_or_else(|| "the runner added it, or found it to be new or affected".into());
+            let rationale = known.cloned().unwrap_or_else(|| otherwise.into());
             GateTest {
                 id: id.clone(),
                 rationale,
@@ -115,6 +120,7 @@ impl Gate<'_> {
         session: &Session<'_>,
         plan: &Plan,
         number: u32,
+        warnings: &mut Vec<String>,
     ) -> Result<(Results, Option<String>)> {
         if !session.has_work(plan) {
             return Ok((
@@ -123,7 +129,7 @@ impl Gate<'_> {
             ));
         }
         let console = self.console(&format!("attempt-{number}/console.log"))?;
-        let ran = session.attempt(plan, &console, true).unwrap_or_else(|error| {
+        let ran = session.attempt(plan, &console, true, warnings).unwrap_or_else(|error| {
             console.write(format!("{error}\n").as_bytes());
             Ran::new(Exit::Success, Err(error))
         });

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::{GateReport, GateTest, sarif, summary};
+use crate::report::REPORT_FILE;
 use crate::view::REPORT_FOLDER;
 use crate::{Error, REPLY_VERSION, Result};
 
@@ -41,7 +42,7 @@ impl Folder {
         for (name, path) in this.entries()? {
             if is_attempt(&name) {
                 fs::remove_dir_all(&path).map_err(Error::io(&path))?;
-            } else if is_log(&name) || name.ends_with(".sarif") {
+            } else if is_log(&name) || name.ends_with(".sarif") || name == REPORT_FILE {
                 fs::remove_file(&path).map_err(Error::io(&path))?;
             }
         }
@@ -90,6 +91,7 @@ impl Folder {
             "matched_rules": report.matched_rules,
             "tests": each(|it| json!({"id": it.id, "rationale": it.rationale})),
             "fallbacks": report.fallbacks,
+            "audit": report.audit,
         });
         let evidence = json!({
             "version": REPLY_VERSION,
@@ -103,12 +105,12 @@ impl Folder {
             "status": status(report.passed),
             "tier": report.tier,
             "checks": report.steps,
-            "warnings": report.warnings,
+            "findings": report.findings,
         });
         self.write_json("test-selection.json", &selection)?;
         self.write_json("flaky-test-evidence.json", &evidence)?;
         self.write_json("policy-summary.json", &policy)?;
-        self.write_json(POLICY_SARIF, &sarif::of_policy(&report.warnings, manifest))?;
+        self.write_json(POLICY_SARIF, &sarif::of_policy(&report.findings, manifest))?;
         let summary = summary::markdown(report);
         self.write("summary.md", summary.as_bytes())?;
         let tokens = json!({

@@ -16,6 +16,7 @@ pub use report::*;
 
 use crate::audit::Auditor;
 use crate::policy::Policy;
+use crate::report::REPORT_FILE;
 use crate::runners::{Console, Sink};
 use crate::{Changes, Error, REPLY_VERSION, Result, SelectRequest, Verdict, Workspace};
 use folder::Folder;
@@ -112,6 +113,12 @@ impl Workspace {
         report.passed =
             report.tests_pass() && report.steps.iter().all(|it| request.tier.accepts(it.status));
         gate.folder.write_report(&report, &gate.policy.path)?;
+        // The other files hold every fact, so a store that has failed since costs only this one.
+        if let Some(page) =
+            report.selection.as_ref().and_then(|id| self.report_page(id, Some(&report)).ok())
+        {
+            gate.folder.write(REPORT_FILE, page.as_bytes())?;
+        }
         Ok(report)
     }
 }
@@ -122,7 +129,8 @@ impl Gate<'_> {
             self.base.clone().map_or(Changes::All, |base| Changes::Base { base, head: None });
         SelectRequest {
             changes,
-            reasons: true, shard: self.request.shard,
+            reasons: true,
+            shard: self.request.shard,
             manifest: Some(self.manifest.clone()),
             ..SelectRequest::default()
         }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 pub use testwake_policy::{Attempt, Classification, StepKind, StepStatus, Tier};
 
-use crate::{Fallback, PolicyFinding, Runner, Verdict};
+use crate::{Audit, Fallback, PolicyFinding, Runner, Shard, Verdict};
 
 /// A request to run the gate. Start from `default()` and set fields.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,6 +22,10 @@ pub struct GateRequest {
     pub repetitions: Option<u32>,
     /// The most seconds that the build, an attempt or a step may take; if absent, the manifest's.
     pub timeout: Option<f64>,
+    /// Runs one part of the selection.
+    pub shard: Option<Shard>,
+    /// Runs every test anyway, and reports the failures that the selection would have skipped.
+    pub audit: bool,
     /// As in [`ScanRequest`](crate::ScanRequest).
     pub runner: Option<Runner>,
     /// As in [`ScanRequest`](crate::ScanRequest).
@@ -88,10 +92,14 @@ pub struct GateReport {
     pub tests: Vec<GateTest>,
     /// What kept the tests from running properly, such as a failed build.
     pub problems: Vec<String>,
+    /// What went wrong without failing the gate, such as that it was not recorded.
+    pub warnings: Vec<String>,
+    /// What the audit found, if one was asked for.
+    pub audit: Option<Audit>,
     /// The tier's other steps.
     pub steps: Vec<Step>,
     /// What `policy check` finds. These do not fail the gate.
-    pub warnings: Vec<PolicyFinding>,
+    pub findings: Vec<PolicyFinding>,
     /// The report's folder.
     pub folder: PathBuf,
 }

@@ -83,7 +83,27 @@ pub(super) fn markdown(report: &GateReport) -> String {
         .collect();
     let _ = writeln!(page, "{}{}.", if counts.is_empty() { "" } else { ": " }, counts.join(", "));
 
-    section(&mut page, "Problems", "", report.problems.iter().map(|it| literal(it)));
+    if let Some(audit) = &report.audit {
+        let _ = writeln!(
+            page,
+            "\nThis was an audit. The selection would have skipped {} tests, saved {:.1} s and missed {} failures.",
+            audit.skipped,
+            audit.seconds_saved,
+            audit.misses.len()
+        );
+        section(
+            &mut page,
+            "Failures that the selection missed",
+            "",
+            audit.misses.iter().map(|it| literal(it)),
+        );
+    }
+    section(
+        &mut page,
+        "Problems",
+        "",
+        report.problems.iter().chain(&report.warnings).map(|it| literal(it)),
+    );
     let failing = report.tests.iter().filter(|it| !it.classification.passes()).map(|it| {
         let attempts: Vec<_> = it.attempts.iter().take(ROWS).map(name).collect();
         format!(
@@ -117,7 +137,7 @@ pub(super) fn markdown(report: &GateReport) -> String {
         &mut page,
         "Warnings about the manifest",
         "",
-        report.warnings.iter().map(|it| literal(&it.message)),
+        report.findings.iter().map(|it| literal(&it.message)),
     );
     page
 }

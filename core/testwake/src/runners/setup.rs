@@ -19,7 +19,8 @@ const BUILD_SYSTEMS: [(Runner, &str, &str); 2] = [
     (Runner::Meson, "meson-private", "meson.build"),
     (Runner::Ctest, "CMakeCache.txt", "CMakeLists.txt"),
 ];
-const BAZEL_MARKERS: [&str; 4] = ["MODULE.bazel", "REPO.bazel", "WORKSPACE", "WORKSPACE.bazel"];
+pub(super) const BAZEL_MARKERS: [&str; 4] =
+    ["MODULE.bazel", "REPO.bazel", "WORKSPACE", "WORKSPACE.bazel"];
 
 #[derive(Clone, Debug)]
 pub(crate) struct Setup {
@@ -107,7 +108,8 @@ impl Workspace {
     /// Makes later commands use this runner.
     pub(crate) fn remember(&self, setup: &Setup, policy: &Policy) -> Result<()> {
         let (kind, build_dir) = (setup.kind, setup.build_dir.clone());
-        self.set(REMEMBERED, &Remembered { kind, build_dir, manifest: stated(policy) })
+        self.set(REMEMBERED, &Remembered { kind, build_dir, manifest: stated(policy) })?;
+        self.prune_if_due()
     }
 
     /// What a plugin calls, so that the program then speaks of the same runner.

@@ -7,7 +7,6 @@ use crate::git::{self, Diff, Failure, Side};
 use crate::runners::{Change, ChangeKind};
 use crate::sources::probes::{EXISTS, LISTING};
 use crate::sources::relink::Texts;
-use crate::sources::scan::is_source;
 use crate::sources::snapshot::{ChangedFile, Delta};
 use crate::view::View;
 use crate::{FallbackKind, Result, paths};
@@ -48,6 +47,9 @@ impl View<'_> {
         let (mut set, mut delta) = (ChangeSet::default(), Delta::default());
         let both: FxHashMap<&str, bool> =
             old.iter().zip(new).map(|(a, b)| (a.0, a.1.is_some() && b.1.is_some())).collect();
+        let is_source = |path: &str| {
+            self.traced.as_ref().is_some_and(|it| it.present.language().is_source(path))
+        };
         for path in &diff.paths {
             let location = self.workspace.root().join(path);
             let on_both_sides = both.get(path.as_str());
@@ -70,9 +72,8 @@ impl View<'_> {
             );
             set.doubt(FallbackKind::Git, Some(folder), message);
         }
-        if let Some(traced) = self.traced.as_ref().filter(|_| old.iter().any(|it| is_source(it.0)))
-        {
-            self.workspace.add_revised_symbols(&mut delta, &traced.present.scan, old, new)?;
+        if let Some(traced) = self.traced.as_ref().filter(|_| !old.is_empty()) {
+            self.workspace.add_revised_symbols(&mut delta, traced.present, old, new)?;
             traced.present.broken.iter().try_for_each(|path| self.add_whole(&mut delta, path))?;
         }
         set.absorb(self.change_set(delta)?);

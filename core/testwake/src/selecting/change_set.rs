@@ -6,9 +6,10 @@ use globset::{Glob, GlobSet};
 use rustc_hash::FxHashSet;
 use testwake_graph::path_of;
 use testwake_policy::Review;
-use testwake_scan::python::ids;
 
+use crate::node::configuration;
 use crate::runners::Widening;
+use crate::sources::language::Language;
 use crate::sources::probes::{ANY_FILE, EXISTS, LISTING};
 use crate::sources::snapshot::{ChangedFile, Delta};
 use crate::view::View;
@@ -104,7 +105,8 @@ impl View<'_> {
             delta.files.iter().filter(|it| it.came_or_went).map(|it| &*it.path).collect();
         let shown = |id: &&String| {
             let symbol = id.get(path_of(id).len() + 2..).unwrap_or_default();
-            !whole.contains(path_of(id)) && !ids::is_derived(symbol)
+            !whole.contains(path_of(id))
+                && !self.traced.as_ref().is_some_and(|it| it.present.language().is_derived(symbol))
         };
         set.shown.extend(delta.units.iter().filter(shown).cloned());
         let by_symbol: FxHashSet<String> =
@@ -182,6 +184,12 @@ impl View<'_> {
             ids.extend(
                 paths::folders_of(&file.path).take(1).map(|folder| [folder, LISTING].concat()),
             );
+        }
+        let present = self.traced.as_ref().map(|it| it.present);
+        if let Some(now) = present.filter(|it| it.language() == Language::JavaScript) {
+            ids.extend(configuration::configured_by(now.runner, file, &now.files));
+            let is_named = !is_output && file.came_or_went;
+            set.seeds.extend(configuration::named_by(&file.path).filter(|_| is_named));
         }
         let mut known = false;
         for id in ids {

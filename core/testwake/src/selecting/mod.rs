@@ -25,6 +25,7 @@ pub(crate) use change_set::ChangeSet;
 use rules::Applied;
 pub(crate) use staleness::{EARLIER_SNAPSHOTS, Staleness};
 use words::Reasons;
+pub(crate) use words::untested;
 
 pub(crate) struct Selected {
     pub selection: Selection,
@@ -62,13 +63,18 @@ impl Fallback {
     }
 }
 
+fn sorted_ids(picks: &[Pick<'_>]) -> Vec<String> {
+    let mut ids: Vec<String> = picks.iter().map(|it| it.id.to_owned()).collect();
+    ids.sort_unstable();
+    ids
+}
+
 impl Workspace {
     /// The tests that a change can affect. Asking never changes a later answer.
     pub fn select(&self, request: &SelectRequest) -> Result<Selection> {
         request.check()?;
-        self.with_view(request.manifest.as_deref(), |view| {
-            Ok(view.select_and_save(request)?.selection)
-        })
+        let select = |view: &View<'_>| Ok(view.select_and_save(request)?.selection);
+        self.despite_store(|this| this.with_view(request.manifest.as_deref(), select))
     }
 }
 
@@ -101,18 +107,23 @@ impl View<'_> {
             semiring: request.semiring,
             ordering: request.ordering,
             cap: Cap { max_tests: request.max_tests, budget: request.budget },
+            shard: request.shard,
             always_run: &always_run,
             fallback: &doubted,
             everything,
             history: &|test| self.history(test),
         };
-        let Picks { tests, capped } = engine::select(&self.graph, &mut waves, &query)?;
-        let untested = request.reasons.then(|| self.untested(&waves, &changes)).transpose()?;
+        let Picks { tests, capped, elsewhere } = engine::select(&self.graph, &mut waves, &query)?;
+        let untested = request
+            .reasons
+            .then(|| untested(waves.iter().map(|it| &it.provenance), changes.shown.iter()))
+            .transpose()?;
         let waves = &waves[..waves.len() - 1];
 
         let ground =
             |it: &Pick<'_>| (it.id.to_owned(), due.get(it.id).cloned().unwrap_or(Ground::Marked));
-        let mut grounds: Vec<_> = tests.iter().filter(|it| it.always_run).map(ground).collect();
+        let mut grounds: Vec<_> =
+            tests.iter().chain(&elsewhere).filter(|it| it.always_run).map(ground).collect();
         grounds.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         let claim = |(name, globs): (&String, &PathGlobs)| {
             (name.clone(), globs.0.iter().map(|it| it.as_str().to_owned()).collect())
@@ -126,7 +137,9 @@ impl View<'_> {
             always_run: grounds,
             doubted: (!everything).then(|| doubted.clone()),
             fallbacks: changes.fallbacks.iter().cloned().collect(),
-            capped: capped.iter().map(|it| it.id.to_owned()).collect(),
+            capped: sorted_ids(&capped),
+            elsewhere: sorted_ids(&elsewhere),
+            shard: request.shard,
             since_last_pass,
             traced: self.traced.is_some(),
             components: self.components_reached(waves),
@@ -146,7 +159,7 @@ impl View<'_> {
         let tests_known = self.tests_known()?;
         let fell_back = everything || !doubted.is_empty() && changes.runs_everything();
         let verdict = match tests.len() {
-            count if count == tests_known && fell_back => Verdict::All,
+            count if count + elsewhere.len() == tests_known && fell_back => Verdict::All,
             0 => Verdict::None,
             _ => Verdict::Subset,
         };
@@ -162,6 +175,7 @@ impl View<'_> {
                 nodes_visited: waves.iter().map(|it| it.provenance.nodes().len()).sum(),
                 tests_known,
                 tests_capped: capped.len(),
+                tests_in_other_shards: request.shard.map(|_| elsewhere.len()),
             },
             expected_duration: (request.semiring == Semiring::Cost)
                 .then(|| tests.iter().fold(0.0, |sum, it| f64::min(sum + it.seconds, f64::MAX))),
@@ -189,6 +203,10 @@ impl View<'_> {
         };
         if *asked == Changes::All {
             stated.doubt(FallbackKind::Requested, None, "every test was asked for".into());
+        }
+        if let Some((_, failure)) = &self.workspace.stand_in {
+            let message = format!("everything runs, and nothing is recorded: {failure}");
+            stated.doubt(FallbackKind::Store, None, message);
         }
         stated.fallbacks.extend(self.resolved.doubts.iter().cloned());
         self.built.iter().for_each(|built| stated.widen(&built.lag));
@@ -230,9 +248,9 @@ impl View<'_> {
 
     fn applied_rules(&self, changes: &ChangeSet, ruled: &BTreeSet<(usize, &str)>) -> Vec<Applied> {
         let apply = |(&index, paths): (&usize, &BTreeSet<String>)| {
-            let rule = &self.policy.manifest.rules[index];
+            let rule = &self.resolved.rules[index];
             Applied {
-                id: rule.id.0.clone(),
+                id: rule.id.clone(),
                 rationale: rule.rationale.clone(),
                 paths: paths.iter().cloned().collect(),
                 tests: ruled
@@ -281,9 +299,7 @@ impl View<'_> {
             };
         }
         let unconditional = self.resolved.unconditional.iter();
-        due.extend(
-            unconditional.map(|(id, why)| (id.as_str(), Ground::Unconditional(why.clone()))),
-        );
+        due.extend(unconditional.map(|(id, ground)| (id.as_str(), ground.clone())));
         Ok(due)
     }
 
@@ -293,18 +309,5 @@ impl View<'_> {
         let files = stale.iter().map(|&index| traced.evidence.collections[index].file.as_str());
         let files: BTreeSet<&str> = files.filter(|file| !loaded.contains(file)).collect();
         files.into_iter().map(str::to_owned).collect()
-    }
-
-    /// The changed units that no test depends on. A source's bytes are left out when its symbols
-    /// stand for them.
-    fn untested(&self, waves: &[Wave<'_>], changes: &ChangeSet) -> Result<Vec<String>> {
-        let mut tested: FxHashSet<&str> = FxHashSet::default();
-        for provenance in waves.iter().map(|it| &it.provenance) {
-            let untested: FxHashSet<&str> = provenance.untested()?.into_iter().collect();
-            let reached =
-                provenance.changed().iter().map(|it| it.id()).filter(|id| !untested.contains(id));
-            tested.extend(reached.flat_map(|id| [id, path_of(id)]));
-        }
-        Ok(changes.shown.iter().filter(|id| !tested.contains(id.as_str())).cloned().collect())
     }
 }

@@ -1,8 +1,10 @@
-//! The manifest, as it applies to one graph: the tests that it names, and its rules as edges.
+//! The manifest, as it applies to one graph: the tests that it names, and its rules as edges. A miss
+//! that an audit caught is a rule too, so it never makes a path count as known or reviewed.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use testwake_graph::{
     Builder, Graph, Label, Layer, MemoryPages, Origin, Provenance, TestSpec, path_of,
@@ -11,18 +13,24 @@ use testwake_policy::{Review, TestPattern, near};
 
 use super::change_set::ChangeSet;
 use crate::policy::Policy;
+use crate::saved::Ground;
 use crate::view::View;
-use crate::{Fallback, FallbackKind, Result};
+use crate::{Fallback, FallbackKind, MissedTest, Result};
 
 /// Starts the id of the unit that stands for a rule.
 const RULE: &str = "<rule>::";
 
+/// Starts the id of the rule for a test that was missed.
+const MISS: &str = "missed:";
+
 #[derive(Clone, Default)]
 pub(crate) struct Resolved {
-    /// The tests of each rule, sorted.
-    pub rules: Vec<Vec<String>>,
-    /// Each unconditional test, with its rationale.
-    pub unconditional: Vec<(String, String)>,
+    /// The manifest's rules in order, and then one for each test that was missed.
+    pub rules: Vec<Applied>,
+    /// For a path or unit, the indexes of the latter that it sets off.
+    missed_by: FxHashMap<String, Vec<usize>>,
+    /// The tests that run on every change.
+    pub unconditional: Vec<(String, Ground)>,
     /// Why the manifest cannot be trusted.
     pub doubts: Vec<Fallback>,
 }
@@ -65,7 +73,7 @@ pub(crate) fn no_such_test(graph: &Graph, pattern: &TestPattern) -> Result<Strin
 }
 
 impl Resolved {
-    pub fn new(policy: &Policy, graph: &Graph) -> Result<Self> {
+    pub fn new(policy: &Policy, graph: &Graph, missed: Vec<MissedTest>) -> Result<Self> {
         let mut problems = Vec::from_iter(policy.problem.clone());
         let mut resolve = |owner: &str, pattern: &TestPattern| -> Result<Vec<String>> {
             let tests = tests_matching(graph, pattern)?;
@@ -84,11 +92,35 @@ impl Resolved {
             for pattern in &rule.tests {
                 tests.extend(resolve(&format!("rule {}", rule.id.0), pattern)?);
             }
-            this.rules.push(Vec::from_iter(tests));
+            let (id, rationale) = (rule.id.0.clone(), rule.rationale.clone());
+            this.rules.push(Applied {
+                id,
+                rationale,
+                paths: Vec::new(),
+                tests: Vec::from_iter(tests),
+            });
+        }
+        for MissedTest { id, changed, selections } in missed {
+            if !graph.find(&id)?.is_some_and(|it| it.is_test()) {
+                continue;
+            }
+            this.unconditional.extend(changed.is_empty().then(|| (id.clone(), Ground::Missed)));
+            for unit in &changed {
+                this.missed_by.entry(unit.clone()).or_default().push(this.rules.len());
+            }
+            let rationale =
+                format!("An audit saw it fail, though selection {} had skipped it.", selections[0]);
+            this.rules.push(Applied {
+                id: format!("{MISS}{id}"),
+                rationale,
+                paths: changed,
+                tests: vec![id],
+            });
         }
         for entry in &policy.manifest.unconditional {
             let tests = resolve("unconditional", &entry.test)?.into_iter();
-            this.unconditional.extend(tests.map(|test| (test, entry.rationale.clone())));
+            this.unconditional
+                .extend(tests.map(|test| (test, Ground::Unconditional(entry.rationale.clone()))));
         }
         let doubt = |problem| Fallback {
             kind: FallbackKind::Manifest,
@@ -97,6 +129,26 @@ impl Resolved {
         };
         this.doubts.extend(problems.into_iter().map(doubt));
         Ok(this)
+    }
+
+    /// Notes the tests that a change to `unit` was seen to break unnoticed.
+    pub fn add_misses(&self, set: &mut ChangeSet, unit: &str) {
+        for &rule in self.missed_by.get(unit).into_iter().flatten() {
+            set.rules.entry(rule).or_default().insert(unit.to_owned());
+        }
+    }
+
+    /// The manual edges that audits have added, as a graph.
+    pub fn misses(&self) -> Result<Graph> {
+        let mut builder = Builder::default();
+        for (rule, unit) in
+            self.rules.iter().flat_map(|rule| rule.paths.iter().map(move |it| (rule, it)))
+        {
+            let [test, unit] = [&rule.tests[0], unit]
+                .map(|id| builder.unit(id, crate::workspace::DEFAULT_COMPONENT));
+            builder.edge(test, unit, Label::plain(Origin::Manual));
+        }
+        in_memory(builder)
     }
 }
 
@@ -115,6 +167,10 @@ pub(crate) fn rule_graph(rules: &[Applied], main: &Graph) -> Result<Graph> {
             builder.edge(node, path, Label { distance: 0.0, ..manual });
         }
     }
+    in_memory(builder)
+}
+
+fn in_memory(builder: Builder<'_>) -> Result<Graph> {
     let built = builder.finish();
     let pages: MemoryPages = built.pages.into_iter().collect();
     Ok(Graph::new(vec![Arc::new(Layer::open(Arc::new(pages), built.root)?)]))
@@ -131,6 +187,7 @@ impl View<'_> {
         for &rule in &review.rules {
             set.rules.entry(rule).or_default().insert(path.to_owned());
         }
+        self.resolved.add_misses(set, path);
         if path == self.policy.path {
             let message = format!("{path} changed, so everything runs");
             set.doubt(FallbackKind::Manifest, Some(path), message);
@@ -183,7 +240,7 @@ impl View<'_> {
         // A rule about the component's paths knows of tests that the graph may not.
         for (rule, named) in self.policy.manifest.rules.iter().zip(&self.resolved.rules) {
             if rule.globs.0.iter().any(|it| globs.matches(it.prefix())) {
-                tests.extend(named.iter().cloned());
+                tests.extend(named.tests.iter().cloned());
             }
         }
         Ok(tests)

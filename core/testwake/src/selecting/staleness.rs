@@ -58,7 +58,7 @@ impl<'g> Staleness<'g> {
             _ => self.doubted.extend(set.doubted.iter().filter(|id| applies(id)).cloned()),
         }
         for &rule in set.rules.keys() {
-            let named = view.resolved.rules[rule].iter().filter(|id| applies(id));
+            let named = view.resolved.rules[rule].tests.iter().filter(|id| applies(id));
             self.ruled.extend(named.map(|id| (rule, id.as_str())));
         }
         self.waves.push(Wave::new(provenance, applies));
@@ -123,8 +123,7 @@ impl View<'_> {
 
     fn changes_since(&self, traced: &Traced<'_>, snapshot: Digest) -> Result<ChangeSet> {
         let (workspace, now) = (self.workspace, traced.present);
-        let mut delta =
-            workspace.diff(&workspace.page(snapshot)?, &now.files, &now.scan, &now.prober)?;
+        let mut delta = workspace.diff(&workspace.page(snapshot)?, now)?;
         let broken =
             now.broken.iter().filter(|path| delta.files.iter().any(|it| it.path == **path));
         for path in broken.collect::<Vec<_>>() {
@@ -157,9 +156,7 @@ impl View<'_> {
             passes.retain(|(id, _)| !found.revived.contains_key(id));
             let set = self.changes_since(traced, snapshot)?;
             let named = |id: &str| {
-                let is_in = |&rule: &usize| {
-                    self.resolved.rules[rule].binary_search_by(|it| it.as_str().cmp(id)).is_ok()
-                };
+                let is_in = |&rule: &usize| self.resolved.rules[rule].selects(id);
                 set.doubted.contains(id) || set.rules.keys().any(is_in)
             };
             passes.retain(|(id, _)| !named(id));

@@ -1,7 +1,7 @@
-//! Why each test of a selection is there, as a code and in a few words.
+//! Why each test of a selection is there, as a code and in a few words, and which changes have none.
 
-use rustc_hash::FxHashMap;
-use testwake_graph::{self as engine, Pick, Wave};
+use rustc_hash::{FxHashMap, FxHashSet};
+use testwake_graph::{self as engine, Pick, Provenance, Wave, path_of};
 
 use crate::saved::Saved;
 use crate::{Cause, Result};
@@ -53,4 +53,20 @@ fn nearest_changes<'g>(waves: &[Wave<'g>]) -> Result<FxHashMap<&'g str, &'g str>
         }
     }
     Ok(found)
+}
+
+/// Those of `changed` that no test depends on. A source's bytes are left out when its symbols
+/// stand for them.
+pub(crate) fn untested<'a, 'g: 'a>(
+    provenances: impl Iterator<Item = &'a Provenance<'g>>,
+    changed: impl Iterator<Item = &'a String>,
+) -> Result<Vec<String>> {
+    let mut tested: FxHashSet<&str> = FxHashSet::default();
+    for provenance in provenances {
+        let untested: FxHashSet<&str> = provenance.untested()?.into_iter().collect();
+        let reached =
+            provenance.changed().iter().map(|it| it.id()).filter(|id| !untested.contains(id));
+        tested.extend(reached.flat_map(|id| [id, path_of(id)]));
+    }
+    Ok(changed.filter(|id| !tested.contains(id.as_str())).cloned().collect())
 }

@@ -1,0 +1,184 @@
+//! Merges stores, and bounds the size of this one.
+
+use std::cell::Cell;
+use std::io::ErrorKind;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+use testwake_store::Store;
+
+use crate::import_export::IMPORT_HEAD;
+use crate::workspace::STATE_FOLDER;
+use crate::{Error, REPLY_VERSION, Result, Workspace};
+
+const DAY: Duration = Duration::from_secs(86_400);
+
+/// When the store was last pruned, in seconds since 1970.
+const PRUNED: &str = "pruned";
+const DAYS_BETWEEN_PRUNINGS: u32 = 7;
+const DAYS_KEPT: u32 = 30;
+
+/// What `merge` did.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Merged {
+    /// [`REPLY_VERSION`].
+    pub version: u32,
+    /// The number of stores that were joined into this one.
+    pub stores: usize,
+    /// Tests that now have a recorded pass.
+    pub recorded_tests: usize,
+    /// Tests that now count as failed, sorted.
+    pub failing: Vec<String>,
+}
+
+/// A request to prune the store. Start from `default()` and set fields.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct GcRequest {
+    /// Saved selections, earlier passes and other platforms' evidence go when they are this old.
+    pub days: u32,
+    /// Also forgets the misses that audits caught, and their edges.
+    pub forget_misses: bool,
+}
+
+impl Default for GcRequest {
+    fn default() -> Self {
+        Self { days: DAYS_KEPT, forget_misses: false }
+    }
+}
+
+/// What `gc` dropped.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Pruned {
+    /// [`REPLY_VERSION`].
+    pub version: u32,
+    /// The store's size before.
+    pub bytes_before: u64,
+    /// Its size now.
+    pub bytes: u64,
+    /// The interpreters and platforms whose evidence went.
+    pub platforms: Vec<String>,
+    /// Passes other than a test's latest.
+    pub passes: usize,
+    /// Saved selections.
+    pub selections: usize,
+}
+
+/// Caches and pins are about one machine's files or processes, and the rest about the project.
+fn travels(name: &str) -> bool {
+    const LOCAL: [&str; 9] = [
+        "stat cache",
+        "distributions",
+        "sweeps",
+        "swept bytes",
+        "scan ",
+        "evidence ",
+        "build ",
+        "run ",
+        "running ",
+    ];
+    name == IMPORT_HEAD || !LOCAL.iter().any(|it| name.starts_with(it))
+}
+
+impl Workspace {
+    /// Joins the evidence of other stores into this one, all or none, and leaves them as they are.
+    /// Each is a store's file, its folder or its project. The order does not matter. A failure
+    /// outranks every pass from a run that did not know of it.
+    pub fn merge(&self, stores: &[impl AsRef<Path>]) -> Result<Merged> {
+        self.need_files("merge stores", "ingest their results")?;
+        let copies =
+            stores.iter().map(|it| self.copy_of(it.as_ref())).collect::<Result<Vec<_>>>()?;
+        let (store, current) = (self.store()?, Cell::new(None));
+        let merged = store.write(|writer| {
+            for (index, (copy, _)) in copies.iter().enumerate() {
+                self.progress("merging stores", index, copies.len());
+                current.set(Some(index));
+                writer.merge(copy, travels)?;
+            }
+            current.set(None);
+            Ok(())
+        });
+        merged.map_err(|error| {
+            let name = |index: usize| stores[index].as_ref().display();
+            let which = current.get().map(|it| format!(", as {} could not be", name(it)));
+            Error::Store(format!(
+                "nothing was merged{}: {}",
+                which.unwrap_or_default(),
+                error.problem()
+            ))
+        })?;
+        self.prune_if_due()?;
+        let status = self.status()?;
+        Ok(Merged {
+            version: REPLY_VERSION,
+            stores: stores.len(),
+            recorded_tests: status.recorded_tests,
+            failing: status.failing,
+        })
+    }
+
+    /// Opening a store writes beside it and may migrate it, so a copy is opened.
+    fn copy_of(&self, named: &Path) -> Result<(Store, TempDir)> {
+        let place = self.locate(named);
+        let candidates = [Store::file(&place.join(STATE_FOLDER)), Store::file(&place), place];
+        let absent =
+            || std::io::Error::new(ErrorKind::NotFound, "no store is there, so nothing was merged");
+        let file = candidates
+            .into_iter()
+            .find(|it| it.is_file())
+            .ok_or_else(absent)
+            .map_err(Error::io(named))?;
+        let folder = tempfile::tempdir().map_err(Error::io(std::env::temp_dir()))?;
+        let copy = Store::open_copy(&file, folder.path());
+        let copy = copy.map_err(|error| {
+            Error::Store(format!("nothing was merged: {}: {}", named.display(), error.problem()))
+        })?;
+        Ok((copy, folder))
+    }
+
+    /// Drops what is old, and gives the space back. It can only make more tests run, unless it is
+    /// told to forget misses.
+    pub fn gc(&self, request: &GcRequest) -> Result<Pruned> {
+        if !self.has_store() {
+            return Ok(Pruned { version: REPLY_VERSION, ..Pruned::default() });
+        }
+        let store = self.store()?;
+        let bytes_before = store.bytes_on_disk();
+        self.progress("pruning the store", 0, 0);
+        let testwake_store::Pruned { platforms, passes, selections } = store.write(|writer| {
+            if request.forget_misses {
+                writer.forget_misses()?;
+            }
+            writer.set(PRUNED, &testwake_graph::encode(&now().as_secs()))?;
+            writer.prune(DAY * request.days)
+        })?;
+        store.shrink()?;
+        Ok(Pruned {
+            version: REPLY_VERSION,
+            bytes_before,
+            bytes: store.bytes_on_disk(),
+            platforms,
+            passes,
+            selections,
+        })
+    }
+
+    pub(crate) fn prune_if_due(&self) -> Result<()> {
+        match self.setting(PRUNED)?.map(Duration::from_secs) {
+            None => self.set(PRUNED, &now().as_secs()),
+            Some(last) if now().abs_diff(last) > DAY * DAYS_BETWEEN_PRUNINGS => {
+                self.gc(&GcRequest::default()).map(drop)
+            }
+            Some(_) => Ok(()),
+        }
+    }
+}
+
+fn now() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}
