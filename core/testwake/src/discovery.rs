@@ -1,7 +1,7 @@
-//! Tells a test file's tests from its text, for as long as pytest has not collected it as it is.
+//! Tells tests from the names and the text of files, for as long as the runner has not seen them.
 //!
-//! The plugin runs whatever it finds. This is for the front ends outside pytest, so that they list
-//! new tests and no ids that pytest would refuse.
+//! The plugin runs whatever it finds. This is for the front ends outside the runner, so that they
+//! list new tests and no ids that it would refuse.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,12 +10,36 @@ use testwake_graph::path_of;
 use testwake_scan::python::{self, Facts, ids};
 use testwake_store::Collection;
 
-use crate::sources::scan::Scan;
-use crate::sources::snapshot::{Files, differing};
-use crate::{Result, Workspace};
+use crate::present::Present;
+use crate::runners::is_node_test_file;
+use crate::sources::snapshot::differing;
+use crate::{Result, Runner, Workspace};
 
-/// Test files that a run of the whole suite did not collect.
-pub(crate) const UNCOLLECTED: &str = "uncollected";
+/// Names the files that look like tests, and that a run of the whole suite did not take.
+fn uncollected_key(runner: Runner) -> String {
+    format!("{} uncollected", runner.as_str())
+}
+
+/// What follows the first dot of a name such as `cart.check.js`.
+fn double_extension(path: &str) -> Option<&str> {
+    let (_, rest) = path.rsplit('/').next()?.split_once('.')?;
+    rest.contains('.').then_some(rest)
+}
+
+/// The sources that the runner's default patterns take, or that are named as `known` tests are.
+fn look_like_tests<'p, 'k>(
+    present: &'p Present,
+    known: impl Iterator<Item = &'k str>,
+) -> impl Iterator<Item = &'p str> {
+    let endings: FxHashSet<&str> = known.filter_map(double_extension).collect();
+    present.scan.files.iter().map(|it| it.path.as_str()).filter(move |path| match present.runner {
+        Runner::Pytest => python::is_test_file(path),
+        runner => {
+            is_node_test_file(runner, path)
+                || double_extension(path).is_some_and(|it| endings.contains(it))
+        }
+    })
+}
 
 /// `Class.name` for the test `file::Class::name[parameters]`.
 pub(crate) fn symbol_of(test: &str) -> String {
@@ -60,12 +84,39 @@ impl EditedFiles<'_> {
 }
 
 impl Workspace {
+    /// Takes all the test files that the runner found.
+    pub(crate) fn remember_test_files(&self, present: &Present, found: &[String]) -> Result<()> {
+        let found: FxHashSet<&str> = found.iter().map(String::as_str).collect();
+        let files = look_like_tests(present, found.iter().copied());
+        let passed_over: BTreeSet<&str> = files.filter(|it| !found.contains(it)).collect();
+        self.set(&uncollected_key(present.runner), &passed_over)
+    }
+
+    fn uncollected(&self, runner: Runner) -> Result<BTreeSet<String>> {
+        Ok(self.setting(&uncollected_key(runner))?.unwrap_or_default())
+    }
+
+    /// The test files of a Node runner that are not among `known`.
+    pub(crate) fn new_test_files<'k>(
+        &self,
+        present: &Present,
+        known: impl Iterator<Item = &'k str>,
+    ) -> Result<Vec<String>> {
+        let known: FxHashSet<&str> = known.collect();
+        let uncollected = self.uncollected(present.runner)?;
+        let guessed = look_like_tests(present, known.iter().copied());
+        let files = guessed.filter(|it| !uncollected.contains(*it));
+        let files = files.chain(present.candidates.iter().map(String::as_str));
+        let new: BTreeSet<&str> = files.filter(|it| !known.contains(it)).collect();
+        Ok(new.into_iter().map(str::to_owned).collect())
+    }
+
     pub(crate) fn edited_test_files<'s>(
         &self,
         collections: &[Collection],
-        files: &Files,
-        scan: &'s Scan,
+        present: &'s Present,
     ) -> Result<EditedFiles<'s>> {
+        let Present { files, scan, .. } = present;
         let mut current = FxHashSet::default();
         let mut collected_units = FxHashMap::default();
         for digest in collections.iter().map(|it| it.pass.snapshot).collect::<BTreeSet<_>>() {
@@ -84,7 +135,7 @@ impl Workspace {
                 collected_units.insert(path, entry.and_then(|it| it.units));
             }
         }
-        let uncollected: BTreeSet<String> = self.setting(UNCOLLECTED)?.unwrap_or_default();
+        let uncollected = self.uncollected(present.runner)?;
         let mut edited = BTreeMap::new();
         for source in scan.files.iter().filter(|it| python::is_test_file(&it.path)) {
             let (path, before) = (source.path.as_str(), collected_units.get(source.path.as_str()));

@@ -8,8 +8,8 @@ use testwake_graph::{
 };
 use testwake_store::{Collection, Pass, TestRow};
 
-use crate::sources::scan::Scan;
-use crate::sources::snapshot::Files;
+use crate::present::Present;
+use crate::sources::language::Language;
 use crate::workspace::DEFAULT_COMPONENT;
 use crate::{Result, Workspace};
 
@@ -75,8 +75,8 @@ impl Evidence {
 }
 
 impl Workspace {
-    pub(crate) fn evidence(&self, platform: &str, files: &Files, scan: &Scan) -> Result<Evidence> {
-        let store = self.store()?;
+    pub(crate) fn evidence(&self, now: &Present) -> Result<Evidence> {
+        let (store, platform, files) = (self.store()?, &now.context.platform, &now.files);
         let mut present: FxHashMap<String, bool> = FxHashMap::default();
         let mut exists = |path: &str| {
             files.contains(path)
@@ -86,11 +86,16 @@ impl Workspace {
         };
         let (collections, gone_collections): (Vec<_>, _) =
             store.collections(platform)?.into_iter().partition(|it| exists(&it.file));
-        let edited = self.edited_test_files(&collections, files, scan)?;
+        let edited = self.edited_test_files(&collections, now)?;
         let mut tests = store.tests(platform)?;
         let is_gone = |test: &mut TestRow| !exists(path_of(&test.id)) || edited.rules_out(&test.id);
         let gone = tests.extract_if(.., is_gone).map(|it| it.id).collect();
-        for id in edited.new_tests(tests.iter().map(|it| it.id.as_str())) {
+        let known = tests.iter().map(|it| it.id.as_str());
+        let new = match now.language() {
+            Language::Python => edited.new_tests(known),
+            Language::JavaScript => self.new_test_files(now, known)?,
+        };
+        for id in new {
             tests.push(TestRow { id, failing: false, history: Default::default(), pass: None });
         }
         tests.sort_by(|a, b| a.id.cmp(&b.id));

@@ -28,7 +28,7 @@ pub(crate) fn tidy(path: &Path) -> PathBuf {
 }
 
 /// The file may be gone, so this resolves the nearest folder that is not.
-fn through_links(path: &Path) -> Option<PathBuf> {
+pub(crate) fn through_links(path: &Path) -> Option<PathBuf> {
     path.ancestors()
         .find_map(|it| Some(tidy(&it.canonicalize().ok()?.join(path.strip_prefix(it).ok()?))))
 }

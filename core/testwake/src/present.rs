@@ -3,21 +3,24 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use testwake_graph::{Digest, Layer};
 use testwake_scan::python::ids;
 
 use crate::evidence::Evidence;
-use crate::sources::probes::{self, Prober};
+use crate::node::JavaScript;
+use crate::sources::language::{Language, Python};
+use crate::sources::probes::{self, Installed, Prober};
 use crate::sources::scan::Scan;
 use crate::sources::snapshot::Files;
 use crate::sources::tree::TreeFile;
 use crate::{Result, Runner, Workspace};
 
-pub(crate) const CONTEXT: &str = "context";
 pub(crate) const OUTPUTS: &str = "outputs";
 
-/// What only the runner's process knows. The last one is stored, for front ends outside it.
+/// What only the runner's process knows. Each runner's last one is stored, for
+/// front ends outside it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Context {
     /// The interpreter and platform. Evidence from one says nothing of another.
@@ -28,6 +31,8 @@ pub(crate) struct Context {
     pub search_path: Vec<String>,
     /// Further folders that modules were loaded from.
     pub found_path: Vec<String>,
+    /// How a Node runner resolves and transforms sources, as JSON.
+    pub settings: String,
 }
 
 impl Context {
@@ -39,6 +44,7 @@ impl Context {
 
 /// The project now.
 pub(crate) struct Present {
+    pub runner: Runner,
     pub context: Context,
     pub tree: Vec<TreeFile>,
     pub scan: Scan,
@@ -46,46 +52,77 @@ pub(crate) struct Present {
     pub prober: Prober,
     /// Sources that the interpreter cannot compile, though they parse.
     pub broken: Vec<String>,
+    /// The test files that a Node runner has found.
+    pub candidates: Vec<String>,
+}
+
+impl Present {
+    pub fn language(&self) -> Language {
+        Language::of(self.runner)
+    }
+}
+
+/// This process's variables.
+pub(crate) fn environment() -> BTreeMap<String, String> {
+    let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+    std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect()
+}
+
+fn context_key(runner: Runner) -> String {
+    format!("{} context", runner.as_str())
 }
 
 impl Workspace {
     pub(crate) fn present(
         &self,
+        runner: Runner,
         context: Context,
         environment: BTreeMap<String, String>,
     ) -> Result<Present> {
         let mut tree = self.tree()?;
-        let scan = self.scan_tree(&mut tree)?;
-        let outputs: Vec<String> = self.setting(OUTPUTS)?.unwrap_or_default();
-        let packages = self.packages(&context.folders())?;
-        let prober = Prober::new(self.root(), environment, outputs.into_iter().collect(), packages);
+        let (scan, packages): (_, Box<dyn Installed>) = match Language::of(runner) {
+            Language::Python => {
+                (self.scan_tree(runner, &Python, &mut tree)?, self.packages(&context.folders())?)
+            }
+            Language::JavaScript => {
+                let (analysis, modules) = JavaScript::new(self.root(), &tree, &context);
+                (self.scan_tree(runner, &analysis, &mut tree)?, Box::new(modules))
+            }
+        };
+        let prober = Prober::new(self.root(), environment, self.outputs()?, packages);
         prober.give(probes::OPTIONS, context.options);
         prober.give(ids::HOOKS, Digest::of_value(&scan.hooks));
-        Ok(Present {
-            context,
-            files: Files::new(&tree, &scan),
-            tree,
-            scan,
-            prober,
-            broken: Vec::new(),
-        })
+        let (files, broken, candidates) = (Files::new(&tree, &scan), Vec::new(), Vec::new());
+        Ok(Present { runner, context, files, tree, scan, prober, broken, candidates })
     }
 
     /// The present with this process's environment, and the context of the runner's last run.
-    pub(crate) fn present_from_outside(&self, _runner: Runner) -> Result<Present> {
-        let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
-        let environment = std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value)));
-        self.present(self.setting(CONTEXT)?.unwrap_or_default(), environment.collect())
+    pub(crate) fn present_from_outside(&self, runner: Runner) -> Result<Present> {
+        self.present(runner, self.last_context(runner)?.unwrap_or_default(), environment())
     }
 
-    /// The key of the evidence of the runner's last run, if it has run.
+    /// The files that test runs have written.
+    pub(crate) fn outputs(&self) -> Result<FxHashSet<String>> {
+        Ok(self.setting::<Vec<String>>(OUTPUTS)?.into_iter().flatten().collect())
+    }
+
+    pub(crate) fn last_context(&self, runner: Runner) -> Result<Option<Context>> {
+        self.setting(&context_key(runner))
+    }
+
+    pub(crate) fn remember_context(&self, runner: Runner, context: &Context) -> Result<()> {
+        self.set(&context_key(runner), context)
+    }
+
+    /// The key of the evidence of the current runner's last run, if it has run.
     pub(crate) fn last_platform(&self) -> Result<Option<String>> {
-        Ok(self.setting::<Context>(CONTEXT)?.map(|it| it.platform))
+        let Some(setup) = self.known_setup(&self.policy(None))? else { return Ok(None) };
+        Ok(self.last_context(setup.kind)?.map(|it| it.platform))
     }
 
     /// The evidence, with the layers of static and of runtime edges.
     pub(crate) fn traced_layers(&self, present: &Present) -> Result<(Evidence, [Arc<Layer>; 2])> {
-        let evidence = self.evidence(&present.context.platform, &present.files, &present.scan)?;
+        let evidence = self.evidence(present)?;
         let layers =
             [self.layer(present.scan.layer)?, self.layer(self.evidence_layer(&evidence)?)?];
         Ok((evidence, layers))

@@ -9,26 +9,17 @@ mod report;
 mod traces;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
 
-use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
-use testwake_graph::Digest;
 use testwake_scan::python::Watch;
-use testwake_store::Outcome;
 
-use crate::present::{CONTEXT, Context, Present};
+use crate::present::Context;
 use crate::runners::Orders;
-use crate::sources::probes;
 use crate::sources::snapshot::differing;
+use crate::traced::{self, Choice};
 use crate::{Result, Runner, SelectRequest, Selection, Workspace};
 pub use report::Report;
-
-/// The heads that keep the pages of runs in progress from being swept.
-const RUN_HEAD: &str = "run ";
-const RUNS_PINNED: u32 = 32;
 
 /// What the plugin knows before any of the project's code is loaded.
 #[derive(Deserialize)]
@@ -69,53 +60,30 @@ pub struct Plan {
 
 /// One run of pytest.
 pub struct Run {
-    workspace: Arc<Workspace>,
-    started: SystemTime,
-    present: Present,
+    traced: traced::Run,
     filter: String,
-    manifest: Option<PathBuf>,
-    /// What `run` or the gate asks for, if one of them started pytest.
-    orders: Option<Orders>,
 }
 
 impl Run {
     /// Takes the snapshot that the run's passes will stand on.
     pub fn begin(workspace: Arc<Workspace>, start: Start) -> Result<(Self, Briefing)> {
-        let started = SystemTime::now();
         let Start { platform, search_path, environment } = start;
-        let present = workspace.retrying(|| {
-            let last: Context = workspace.setting(CONTEXT)?.unwrap_or_default();
-            let context =
-                Context { platform: platform.clone(), search_path: search_path.clone(), ..last };
-            let present = workspace.present(context, environment.clone())?;
-            // Each is set again, so that it is among the newest for as long as runs use it.
-            workspace.store()?.write(|writer| {
-                writer.put([&present.files.page])?;
-                writer.set_head(
-                    &format!("{RUN_HEAD}{}", present.files.page.digest),
-                    present.files.page.digest,
-                )?;
-                writer.set_head(&format!("{RUN_HEAD}{}", present.scan.page), present.scan.page)?;
-                writer.drop_heads(RUN_HEAD, RUNS_PINNED)
-            })?;
-            Ok(present)
-        })?;
-        workspace.remember_runner(Runner::Pytest)?;
+        let update =
+            |last| Context { platform: platform.clone(), search_path: search_path.clone(), ..last };
         let orders = Orders::of(&workspace, &environment);
-        let this =
-            Self { workspace, started, present, filter: String::new(), manifest: None, orders };
-        let watched = this.present.scan.files.iter().filter(|it| !it.watches.is_empty());
+        let traced = traced::Run::begin(workspace, Runner::Pytest, environment, orders, update)?;
+        let watched = traced.present.scan.files.iter().filter(|it| !it.watches.is_empty());
         let watches = watched.map(|it| (it.path.clone(), it.watches.clone())).collect();
-        let edited = this.workspace.retrying(|| this.edited())?;
+        let this = Self { traced, filter: String::new() };
+        let edited = this.traced.workspace.retrying(|| this.edited())?;
         Ok((this, Briefing { watches, edited }))
     }
 
     fn edited(&self) -> Result<BTreeSet<String>> {
-        let mut edited = BTreeSet::new();
-        for snapshot in self.workspace.store()?.snapshots(&self.present.context.platform)? {
-            let files = &self.present.files;
-            let Some(old) = self.workspace.other_files(&self.workspace.page(snapshot)?, files)?
-            else {
+        let (traced::Run { workspace, present, .. }, mut edited) = (&self.traced, BTreeSet::new());
+        for snapshot in workspace.store()?.snapshots(&present.context.platform)? {
+            let files = &present.files;
+            let Some(old) = workspace.other_files(&workspace.page(snapshot)?, files)? else {
                 continue;
             };
             for (old, new) in differing(&old, &files.entries, |entry| &entry.path) {
@@ -129,28 +97,15 @@ impl Run {
     }
 
     pub fn plan(&mut self, asked: PlanRequest) -> Result<Plan> {
-        asked.request.check()?;
+        let request = self.traced.prepare(asked.request, &asked.options)?;
         self.filter = asked.filter;
-        self.present.broken = asked.broken;
-        self.present.context.options = Digest::of(asked.options.as_bytes());
-        self.present.prober.give(probes::OPTIONS, self.present.context.options);
-        let request = self.orders.as_ref().map_or(asked.request, |it| it.request.clone());
-        self.manifest = request.manifest.clone();
-        self.workspace.retrying(|| self.try_plan(&request))
+        self.traced.present.broken = asked.broken;
+        self.traced.plan(&request, |choice| self.with_files(choice))
     }
 
-    fn try_plan(&self, request: &SelectRequest) -> Result<Plan> {
-        let view = self.workspace.traced_view(&self.present, self.manifest.as_deref())?;
-        let selected = view.select_and_save(request)?;
-        let evidence = &view.traced.as_ref().ok_or_else(|| self.workspace.no_graph())?.evidence;
-        let ordered = self.orders.iter().flat_map(|it| &it.tests);
-        let chosen: FxHashSet<&String> =
-            selected.selection.tests.iter().map(|it| &it.id).chain(ordered).collect();
-        let everything = self.orders.as_ref().is_some_and(|it| it.everything);
-        let skipped = evidence.tests.iter().filter(|it| !everything && !chosen.contains(&it.id));
-        let skip_tests: BTreeMap<String, f64> = skipped
-            .map(|it| (it.id.clone(), it.history.mean_duration.unwrap_or_default()))
-            .collect();
+    /// Adds the files that need not be imported.
+    fn with_files(&self, choice: Choice<'_>) -> Result<Plan> {
+        let Choice { selected, evidence, everything, skipped: skip_tests } = choice;
         let mut skip_files = BTreeMap::new();
         // A collection under this very filter sorts after an unfiltered one, and lists fewer tests.
         for (index, collection) in evidence.collections.iter().enumerate().rev() {
@@ -162,7 +117,7 @@ impl Run {
             {
                 continue;
             }
-            let members: Vec<String> = self.workspace.page(collection.members)?;
+            let members: Vec<String> = self.traced.workspace.page(collection.members)?;
             if members.iter().all(|id| skip_tests.contains_key(id)) {
                 skip_files.insert(collection.file.clone(), members);
             }
@@ -172,19 +127,7 @@ impl Run {
 
     /// Stores a failure at once, so that it holds even if the process dies before [`Self::record`].
     pub fn fail(&self, test: &str) -> Result<()> {
-        let platform = &self.present.context.platform;
-        Ok(self
-            .workspace
-            .store()?
-            .write(|writer| writer.add_outcome(platform, test, self.outcome(true, 0.0)))?)
-    }
-
-    fn number(&self) -> i64 {
-        let own = self.started.duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as i64;
-        self.orders.as_ref().map_or(own, |it| it.run)
-    }
-
-    fn outcome(&self, failed: bool, seconds: f32) -> Outcome {
-        Outcome { run: self.number(), failed, seconds }
+        let traced = &self.traced;
+        traced.workspace.fail(&traced.present.context.platform, traced.number(), test)
     }
 }

@@ -11,6 +11,7 @@ use crate::{Error, Outcome, Result, Runner, SelectRequest, TestResult, Workspace
 
 /// Names the file that holds a run's [`Orders`].
 const ORDERS: &str = "TESTWAKE_ORDERS";
+const ANSWER: &str = "answer.json";
 
 pub(crate) struct Job<'a> {
     /// The tests to run, in order. Only an adapter that selects itself is given none.
@@ -64,18 +65,32 @@ pub(crate) struct Orders {
     /// Tests that run whatever the plugin selects.
     pub tests: Vec<String>,
     pub everything: bool,
+    /// Where a plugin that knows its results writes them.
+    answer: PathBuf,
 }
 
 impl Job<'_> {
-    /// Hands the job to the plugin in the process that `command` starts.
-    pub fn give_orders(&self, workspace: &Workspace, command: &mut Command) -> Result<()> {
-        let orders = Orders {
+    pub fn orders(&self, workspace: &Workspace) -> Orders {
+        Orders {
             root: workspace.root().to_owned(),
             run: self.run,
             request: self.request.clone(),
             tests: self.tests.to_vec(),
             everything: self.everything,
-        };
+            answer: self.folder.join(ANSWER),
+        }
+    }
+
+    /// The results that the plugin gave to [`Orders::answer`].
+    pub fn answer(&self) -> Result<Vec<TestResult>> {
+        let bytes = std::fs::read(self.folder.join(ANSWER)).unwrap_or_default();
+        serde_json::from_slice(&bytes)
+            .map_err(|_| Error::Runner("the runner ended without giving its results".into()))
+    }
+
+    /// Hands the job to the plugin in the process that `command` starts.
+    pub fn give_orders(&self, workspace: &Workspace, command: &mut Command) -> Result<()> {
+        let orders = self.orders(workspace);
         let file = self.folder.join("orders.json");
         let json = serde_json::to_vec(&orders).map_err(std::io::Error::other);
         json.and_then(|json| std::fs::write(&file, json)).map_err(Error::io(&file))?;
@@ -91,6 +106,11 @@ impl Job<'_> {
 }
 
 impl Orders {
+    pub fn answer(&self, results: &[TestResult]) -> Result<()> {
+        let json = serde_json::to_vec(results).map_err(std::io::Error::other);
+        json.and_then(|json| std::fs::write(&self.answer, json)).map_err(Error::io(&self.answer))
+    }
+
     /// The orders in a plugin's environment. A test may start a runner on another project, which
     /// inherits orders that are not for it.
     pub fn of(workspace: &Workspace, environment: &BTreeMap<String, String>) -> Option<Self> {

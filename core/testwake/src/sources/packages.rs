@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use testwake_graph::Digest;
 
+use super::probes::Installed;
 use super::tree::{Stamp, hash_file, is_litter};
 use crate::{Result, Workspace};
 
@@ -28,7 +29,7 @@ struct Distribution {
 }
 
 #[derive(Default)]
-pub(crate) struct Packages {
+struct Packages {
     root: PathBuf,
     /// Each folder of the search path, with its entries.
     folders: Vec<(PathBuf, Vec<String>)>,
@@ -84,7 +85,7 @@ impl Distribution {
 
 impl Workspace {
     /// `search_path` holds the folders outside the project's sources that imports are found in.
-    pub(crate) fn packages(&self, search_path: &[String]) -> Result<Packages> {
+    pub(crate) fn packages(&self, search_path: &[String]) -> Result<Box<dyn Installed>> {
         let cached: Vec<Distribution> = self.setting(CACHE)?.unwrap_or_default();
         let mut packages = Packages { root: self.root().to_owned(), ..Packages::default() };
         for folder in search_path.iter().map(|it| self.root().join(it)) {
@@ -102,13 +103,12 @@ impl Workspace {
             packages.folders.push((folder, names));
         }
         self.set(CACHE, &packages.distributions)?;
-        Ok(packages)
+        Ok(Box::new(packages))
     }
 }
 
-impl Packages {
-    /// The fingerprint of all that `import name` could find outside the project.
-    pub fn module(&self, name: &str) -> Digest {
+impl Installed for Packages {
+    fn module(&self, name: &str) -> Digest {
         let (mut loose, mut wanted) = (Vec::new(), Vec::new());
         for (folder, names) in &self.folders {
             let here = |it: &&Distribution| it.folder.parent() == Some(folder);
@@ -143,7 +143,7 @@ impl Packages {
         Digest::of_value(&(loose, installed))
     }
 
-    pub fn distribution(&self, name: &str) -> Digest {
+    fn distribution(&self, name: &str) -> Digest {
         let named = self.distributions.iter().filter(|it| name == "*" || it.name == name);
         Digest::of_value(&named.map(|it| it.files).collect::<BTreeSet<_>>())
     }

@@ -10,8 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use testwake_graph::Digest;
 use testwake_scan::python::ids;
 
-use super::packages::Packages;
 use super::tree::{hash_file, is_litter};
+use crate::node::configuration::{self, FIELDS};
 use crate::paths;
 
 /// Starts the id of an environment variable; `*` stands for all of them.
@@ -57,13 +57,34 @@ fn is_volatile(name: &str) -> bool {
         || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 
+/// The packages of one language that are installed for the project.
+pub(crate) trait Installed: Send + Sync {
+    /// The fingerprint of all that importing `name` could find outside the project.
+    fn module(&self, name: &str) -> Digest;
+
+    /// The fingerprint of what a Python distribution installed.
+    fn distribution(&self, _name: &str) -> Digest {
+        Digest::default()
+    }
+
+    /// Where each copy of an npm package really is.
+    fn folders(&self, _name: &str) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// Whether the package manager sets this variable for the programs that it starts.
+    fn sets_variable(&self, _name: &str) -> bool {
+        false
+    }
+}
+
 /// Reads each probe once, so that one run sees one value.
 pub(crate) struct Prober {
     root: PathBuf,
     environment: BTreeMap<String, String>,
     /// Files that test runs write, which listings leave out.
     pub outputs: FxHashSet<String>,
-    pub packages: Packages,
+    pub packages: Box<dyn Installed>,
     values: Mutex<FxHashMap<String, Digest>>,
 }
 
@@ -72,7 +93,7 @@ impl Prober {
         root: &Path,
         environment: BTreeMap<String, String>,
         outputs: FxHashSet<String>,
-        packages: Packages,
+        packages: Box<dyn Installed>,
     ) -> Self {
         Self { root: root.to_owned(), environment, outputs, packages, values: Mutex::default() }
     }
@@ -95,7 +116,8 @@ impl Prober {
 
     fn read(&self, id: &str) -> Digest {
         if let Some(name) = id.strip_prefix(ENVIRONMENT) {
-            let wanted = |key: &str| if name == "*" { !is_volatile(key) } else { key == name };
+            let is_steady = |key: &str| !is_volatile(key) && !self.packages.sets_variable(key);
+            let wanted = |key: &str| if name == "*" { is_steady(key) } else { key == name };
             Digest::of_value(
                 &self.environment.iter().filter(|(key, _)| wanted(key)).collect::<Vec<_>>(),
             )
@@ -103,6 +125,8 @@ impl Prober {
             self.packages.module(name)
         } else if let Some(name) = id.strip_prefix(DISTRIBUTION) {
             self.packages.distribution(name)
+        } else if let Some(path) = id.strip_suffix(FIELDS) {
+            configuration::fields(&self.root.join(path))
         } else if let Some(folder) = id.strip_suffix(LISTING) {
             Digest::of_value(&self.listing(folder))
         } else {
@@ -136,6 +160,6 @@ impl Prober {
 /// Whether an id is read by a [`Prober`] whatever the tree holds.
 pub(crate) fn is_probe(id: &str) -> bool {
     [ENVIRONMENT, DISTRIBUTION, ids::PACKAGE].iter().any(|prefix| id.starts_with(prefix))
-        || [LISTING, EXISTS].iter().any(|suffix| id.ends_with(suffix))
+        || [LISTING, EXISTS, FIELDS].iter().any(|suffix| id.ends_with(suffix))
         || [OPTIONS, ids::HOOKS].contains(&id)
 }

@@ -3,63 +3,113 @@
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use testwake_scan::python::{self, Facts, Linked, ids};
+use testwake_scan::python::ids;
 
-use super::scan::{self, Scan, in_parallel, is_source};
-use super::snapshot::Delta;
+use super::language::{Analysis, Language, Python};
+use super::scan::{Scan, SourceFile, in_parallel};
+use super::snapshot::{Delta, UnitsPage};
+use crate::node::JavaScript;
+use crate::present::Present;
 use crate::{Result, Workspace};
 
 /// The content of each changed path on one side, or `None` where it is absent.
 pub(crate) type Texts<'d> = Vec<(&'d str, Option<Vec<u8>>)>;
+
+/// The facts of the changed sources on one side.
+type Replaced<'d, F> = Vec<(&'d str, Option<F>)>;
+
+/// The units of some sources, and the fingerprint of the hooks.
+type Side = (BTreeMap<String, UnitsPage>, u64);
 
 impl Workspace {
     /// Links the working tree twice, with the changed files as each side has them.
     pub(crate) fn add_revised_symbols(
         &self,
         delta: &mut Delta,
-        scan: &Scan,
+        present: &Present,
         old: &Texts<'_>,
         new: &Texts<'_>,
     ) -> Result<()> {
-        in_parallel(|| {
-            let load = |it: &'_ scan::SourceFile| Ok((it.path.clone(), self.page(it.facts)?));
-            let today: BTreeMap<String, Facts> =
-                scan.files.par_iter().map(load).collect::<Result<_>>()?;
-            let [(old_paths, old), (new_paths, new)] =
-                [old, new].map(|texts| link_with(&today, texts));
-            let units = |paths: &[String], linked: &'_ Linked, path: &String| {
-                paths
-                    .binary_search(path)
-                    .map(|at| linked.files[at].units.clone())
-                    .unwrap_or_default()
-            };
-            for path in new_paths
-                .iter()
-                .chain(old_paths.iter().filter(|it| new_paths.binary_search(it).is_err()))
-            {
-                delta.add_symbols(
-                    path,
-                    &units(&old_paths, &old, path),
-                    &units(&new_paths, &new, path),
-                );
+        let [(old, old_hooks), (new, new_hooks)] = match present.language() {
+            Language::Python if !old.iter().any(|it| Language::Python.is_source(it.0)) => {
+                return Ok(());
             }
-            delta.units.extend((old.hooks != new.hooks).then(|| ids::HOOKS.to_owned()));
-            Ok(())
+            Language::Python => self.sides(present, [(Python, old), (Python, new)])?,
+            Language::JavaScript => {
+                let (today, _) = JavaScript::new(self.root(), &present.tree, &present.context);
+                self.sides(present, [old, new].map(|texts| (today.with(texts), texts)))?
+            }
+        };
+        for path in new.keys().chain(old.keys().filter(|it| !new.contains_key(*it))) {
+            let [old, new] = [&old, &new].map(|side| side.get(path).map_or(&[][..], Vec::as_slice));
+            delta.add_symbols(path, old, new);
+        }
+        delta.units.extend((old_hooks != new_hooks).then(|| ids::HOOKS.to_owned()));
+        Ok(())
+    }
+
+    fn sides<A: Analysis>(
+        &self,
+        present: &Present,
+        [old, new]: [(A, &Texts<'_>); 2],
+    ) -> Result<[Side; 2]> {
+        let (scan, language) = (&present.scan, present.language());
+        in_parallel(|| {
+            let sides = [&old, &new].map(|(analysis, texts)| {
+                let sources = texts.par_iter().filter(|(path, _)| language.is_source(path));
+                let extract = |path, text: Option<&[u8]>| text.map(|it| A::extract(path, it));
+                let replaced = sources.map(|(path, text)| (*path, extract(path, text.as_deref())));
+                (analysis, replaced.collect::<Replaced<'_, A::Facts>>())
+            });
+            let [old, new] = sides.each_ref().map(|(it, files)| self.revised(*it, scan, files));
+            if let (Some(old), Some(new)) = (old?, new?) {
+                return Ok([old, new]);
+            }
+            let load = |it: &'_ SourceFile| Ok((it.path.clone(), self.page(it.facts)?));
+            let today: BTreeMap<String, A::Facts> =
+                scan.files.par_iter().map(load).collect::<Result<_>>()?;
+            Ok(sides.map(|(analysis, replaced)| link_with(analysis, &today, &replaced)))
         })?
+    }
+
+    /// The units of the replaced sources, if they follow from today's without linking.
+    fn revised<A: Analysis>(
+        &self,
+        analysis: &A,
+        scan: &Scan,
+        replaced: &Replaced<'_, A::Facts>,
+    ) -> Result<Option<Side>> {
+        if !A::REVISES || analysis.inputs() != scan.inputs {
+            return Ok(None);
+        }
+        let mut side = BTreeMap::new();
+        for (path, facts) in replaced {
+            let Some((today, facts)) = scan.file(path).zip(facts.as_ref()) else { return Ok(None) };
+            let mut units = self.page(today.units)?;
+            if !A::revise(&self.page(today.facts)?, facts, &mut units) {
+                return Ok(None);
+            }
+            side.insert(today.path.clone(), units);
+        }
+        Ok(Some((side, scan.hooks)))
     }
 }
 
-fn link_with(today: &BTreeMap<String, Facts>, texts: &Texts<'_>) -> (Vec<String>, Linked) {
-    let sources = texts.par_iter().filter(|(path, _)| is_source(path));
-    let replaced: Vec<_> =
-        sources.map(|(path, text)| (*path, text.as_deref().map(python::extract))).collect();
-    let mut files: BTreeMap<&str, &Facts> =
+fn link_with<A: Analysis>(
+    analysis: &A,
+    today: &BTreeMap<String, A::Facts>,
+    replaced: &Replaced<'_, A::Facts>,
+) -> Side {
+    let mut files: BTreeMap<&str, &A::Facts> =
         today.iter().map(|(path, facts)| (path.as_str(), facts)).collect();
-    for (path, facts) in &replaced {
+    for (path, facts) in replaced {
         match facts {
             Some(facts) => files.insert(path, facts),
             None => files.remove(path),
         };
     }
-    (files.keys().map(|&path| path.to_owned()).collect(), scan::link(files.into_iter()))
+    let sources = Vec::from_iter(files);
+    let linked = analysis.link(&sources);
+    let units = sources.iter().zip(linked.files).map(|(it, file)| (it.0.to_owned(), file.units));
+    (units.collect(), linked.hooks)
 }

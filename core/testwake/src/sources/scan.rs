@@ -1,37 +1,41 @@
-//! Analyses the project's Python sources into a layer of static edges, reusing what is unchanged.
+//! Analyses the project's sources into a layer of static edges, reusing what is unchanged.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use testwake_graph::{Builder, Digest, Label, Origin, Page};
-use testwake_scan::python::{self, Facts, Linked, Watch};
+use testwake_scan::javascript;
+use testwake_scan::python::{self, Watch};
 
+use super::language::{Analysis, Language, LinkedFile};
 use super::tree::TreeFile;
 use crate::workspace::DEFAULT_COMPONENT;
-use crate::{Error, Result, Workspace};
+use crate::{Error, Result, Runner, Workspace};
+
+/// Up to this many edited sources are parsed again by each call, which costs less than storing the
+/// whole scan anew.
+const REVISED_IN_PASSING: usize = 16;
 
 /// Runs `work` on threads whose stacks fit the deepest source that analysis accepts. They end with
 /// it, so a host that forks later has none of ours.
 pub(crate) fn in_parallel<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
-    let pool = rayon::ThreadPoolBuilder::new().stack_size(python::STACK_BYTES);
+    let stack = python::STACK_BYTES.max(javascript::STACK_BYTES);
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(stack);
     pool.build_scoped(|thread| thread.run(), |pool| pool.install(work))
         .map_err(|error| Error::io("a worker thread")(std::io::Error::other(error)))
-}
-
-pub(crate) fn is_source(path: &str) -> bool {
-    path.ends_with(".py")
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct SourceFile {
     pub path: String,
     pub content: Digest,
-    /// A page of [`Facts`].
+    /// A page of [`Analysis::Facts`].
     pub facts: Digest,
     /// A page of symbols and fingerprints, which snapshots share.
     pub units: Digest,
-    /// A page of the rest of its [`python::LinkedFile`].
+    /// A page of [`Analysis::Links`].
     pub links: Digest,
     pub watches: Vec<Watch>,
     pub error: Option<String>,
@@ -41,22 +45,24 @@ pub(crate) struct SourceFile {
 pub(crate) struct Scan {
     /// Sorted by path.
     pub files: Vec<SourceFile>,
+    /// The [`Analysis::inputs`] that it was linked with.
+    pub inputs: Digest,
     pub layer: Digest,
     pub hooks: u64,
     pub packages: Vec<String>,
     /// How many files had to be parsed to bring it up to date.
     #[serde(skip)]
     pub parsed: usize,
-    /// The page that holds it.
+    /// A page that keeps all of its pages.
     #[serde(skip)]
     pub page: Digest,
 }
 
 /// A source with its facts, and their page if they are new.
-struct Analysed {
+struct Analysed<F> {
     path: String,
     content: Digest,
-    facts: Facts,
+    facts: F,
     digest: Digest,
     page: Option<Page>,
 }
@@ -67,56 +73,116 @@ impl Scan {
     }
 }
 
-pub(crate) fn link<'a>(files: impl Iterator<Item = (&'a str, &'a Facts)>) -> Linked {
-    python::link(&files.map(|(path, facts)| python::Source { path, facts }).collect::<Vec<_>>())
-}
-
-fn head() -> String {
-    format!("scan {}", python::ANALYSIS)
+/// The start of the names of a runner's heads, and the name of its scan's.
+fn head(runner: Runner) -> (String, String) {
+    let prefix = format!("{} scan ", runner.as_str());
+    (prefix.clone(), format!("{prefix}{}", Language::of(runner).analysis()))
 }
 
 impl Workspace {
-    /// The last scan, which may be stale.
-    pub(crate) fn last_scan(&self) -> Result<Option<Scan>> {
-        self.store()?.head(&head())?.map(|page| Ok(Scan { page, ..self.page(page)? })).transpose()
+    /// The runner's last scan, which may be stale.
+    pub(crate) fn last_scan(&self, runner: Runner) -> Result<Option<Scan>> {
+        let page = self.store()?.head(&head(runner).1)?;
+        page.map(|page| Ok(Scan { page, ..self.page(page)? })).transpose()
     }
 
     /// The scan of `tree`. A source that is edited meanwhile is updated in `tree` to the text
     /// that was analysed.
-    pub(crate) fn scan_tree(&self, tree: &mut [TreeFile]) -> Result<Scan> {
-        let last = self.last_scan()?;
+    pub(crate) fn scan_tree<A: Analysis>(
+        &self,
+        runner: Runner,
+        analysis: &A,
+        tree: &mut [TreeFile],
+    ) -> Result<Scan> {
+        let language = Language::of(runner);
         let mut sources: Vec<&mut TreeFile> =
-            tree.iter_mut().filter(|it| is_source(&it.path)).collect();
-        let now = sources.iter().map(|it| (&it.path, it.content));
-        let last = match last {
-            Some(last) if now.eq(last.files.iter().map(|it| (&it.path, it.content))) => {
-                return Ok(last);
-            }
-            last => last.unwrap_or_default(),
-        };
-        let cached: rustc_hash::FxHashMap<_, _> =
-            last.files.iter().map(|it| (it.content, it.facts)).collect();
+            tree.iter_mut().filter(|it| language.is_source(&it.path)).collect();
+        let paths = || sources.iter().map(|it| &it.path);
+        let mut last = self.last_scan(runner)?;
+        if let Some(scan) = &mut last
+            && scan.inputs == analysis.inputs()
+            && paths().eq(scan.files.iter().map(|it| &it.path))
+            && self.revise::<A>(runner, scan, &mut sources)?
+        {
+            return Ok(std::mem::take(scan));
+        }
+        let known = last.iter().flat_map(|it| &it.files);
+        let cached: FxHashMap<_, _> =
+            known.map(|it| ((it.content, A::dialect(&it.path)), it.facts)).collect();
         let (done, total) = (AtomicUsize::new(0), sources.len());
-        let (scan, pages) = in_parallel(|| -> Result<_> {
+        let (mut scan, pages) = in_parallel(|| -> Result<_> {
             let analyse = |file: &mut &mut TreeFile| {
                 self.progress("parsing sources", done.fetch_add(1, Ordering::Relaxed), total);
-                self.analyse(file, cached.get(&file.content).copied())
+                let cached = cached.get(&(file.content, A::dialect(&file.path))).copied();
+                self.analyse::<A>(file, cached)
             };
             let analysed = sources.par_iter_mut().map(analyse).collect::<Result<Vec<_>>>()?;
             self.progress("linking sources", 0, 0);
-            Ok(assemble(analysed))
+            Ok(assemble(analysis, analysed))
         })??;
-        let children = scan.files.iter().flat_map(|it| [it.facts, it.units, it.links]);
-        let root = Page::encode(&scan, children.chain([scan.layer]).collect());
-        self.store()?.write(|writer| {
-            writer.put(pages.iter().chain([&root]))?;
-            writer.drop_heads("scan ", 0)?;
-            writer.set_head(&head(), root.digest)
-        })?;
-        Ok(Scan { page: root.digest, ..scan })
+        self.keep(runner, &mut scan, &pages)?;
+        Ok(scan)
     }
 
-    fn analyse(&self, file: &mut TreeFile, cached: Option<Digest>) -> Result<Analysed> {
+    fn keep(&self, runner: Runner, scan: &mut Scan, pages: &[Page]) -> Result<()> {
+        let children = scan.files.iter().flat_map(|it| [it.facts, it.units, it.links]);
+        let (root, (prefix, name)) =
+            (Page::encode(scan, children.chain([scan.layer]).collect()), head(runner));
+        scan.page = root.digest;
+        Ok(self.store()?.write(|writer| {
+            writer.put(pages.iter().chain([&root]))?;
+            writer.drop_heads(&prefix, 0)?;
+            writer.set_head(&name, root.digest)
+        })?)
+    }
+
+    /// Brings a scan of the same paths up to date without linking; false if an edit needs that.
+    fn revise<A: Analysis>(
+        &self,
+        runner: Runner,
+        scan: &mut Scan,
+        sources: &mut [&mut TreeFile],
+    ) -> Result<bool> {
+        let both = scan.files.iter_mut().zip(sources);
+        let mut edited: Vec<_> = both.filter(|(old, new)| old.content != new.content).collect();
+        if edited.is_empty() || !A::REVISES {
+            return Ok(edited.is_empty());
+        }
+        let revise = |(old, new): &mut (&mut SourceFile, &mut &mut TreeFile)| {
+            let (new, mut units) = (self.analyse::<A>(new, None)?, self.page(old.units)?);
+            let revised = A::revise(&self.page(old.facts)?, &new.facts, &mut units);
+            Ok(revised.then(|| (new, Page::encode(&units, Vec::new()))))
+        };
+        let revised = in_parallel(|| edited.par_iter_mut().map(revise).collect::<Result<_>>())??;
+        let Some::<Vec<_>>(revised) = revised else { return Ok(false) };
+        scan.parsed = revised.len();
+        let mut pages = Vec::new();
+        for ((file, _), (new, units)) in edited.into_iter().zip(revised) {
+            (file.content, file.facts, file.units) = (new.content, new.digest, units.digest);
+            file.error = A::error(&new.facts);
+            pages.extend([units].into_iter().chain(new.page));
+        }
+        if scan.parsed > REVISED_IN_PASSING {
+            return self.keep(runner, scan, &pages).map(|()| true);
+        }
+        let children: Vec<Digest> = pages.iter().map(|it| it.digest).chain([scan.page]).collect();
+        let (pin, name) = (Page::encode(&children, children.clone()), head(runner).1 + " revised");
+        scan.page = pin.digest;
+        let store = self.store()?;
+        if store.head(&name)? != Some(pin.digest) {
+            store.write(|writer| {
+                writer.put(pages.iter().chain([&pin]))?;
+                writer.set_head(&name, pin.digest)
+            })?;
+        }
+        Ok(true)
+    }
+
+    fn analyse<A: Analysis>(
+        &self,
+        file: &mut TreeFile,
+        cached: Option<Digest>,
+    ) -> Result<Analysed<A::Facts>> {
         let path = file.path.clone();
         if let Some(digest) = cached {
             return Ok(Analysed {
@@ -130,9 +196,9 @@ impl Workspace {
         let facts = match std::fs::read(self.root().join(&path)) {
             Ok(bytes) => {
                 file.content = Digest::of(&bytes);
-                python::extract(&bytes)
+                A::extract(&path, &bytes)
             }
-            Err(error) => Facts::opaque(format!("it cannot be read: {error}"), &file.content.0),
+            Err(error) => A::opaque(format!("it cannot be read: {error}"), &file.content.0),
         };
         let page = Page::encode(&facts, Vec::new());
         Ok(Analysed { path, content: file.content, facts, digest: page.digest, page: Some(page) })
@@ -140,8 +206,9 @@ impl Workspace {
 }
 
 /// Links the sources, and returns the scan with the pages that it names.
-fn assemble(analysed: Vec<Analysed>) -> (Scan, Vec<Page>) {
-    let linked = link(analysed.iter().map(|it| (it.path.as_str(), &it.facts)));
+fn assemble<A: Analysis>(analysis: &A, analysed: Vec<Analysed<A::Facts>>) -> (Scan, Vec<Page>) {
+    let sources: Vec<_> = analysed.iter().map(|it| (it.path.as_str(), &it.facts)).collect();
+    let linked = analysis.link(&sources);
     let mut builder = Builder::default();
     let nodes: Vec<u32> = linked.ids.iter().map(|id| builder.unit(id, DEFAULT_COMPONENT)).collect();
     for &(from, to) in &linked.edges {
@@ -150,15 +217,14 @@ fn assemble(analysed: Vec<Analysed>) -> (Scan, Vec<Page>) {
     let built = builder.finish();
     let mut pages = built.pages;
     let mut scan = Scan {
+        inputs: analysis.inputs(),
         layer: built.root,
         hooks: linked.hooks,
         packages: linked.packages,
         ..Scan::default()
     };
-    for (source, mut file) in analysed.into_iter().zip(linked.files) {
-        let units = Page::encode(&std::mem::take(&mut file.units), Vec::new());
-        let watches = std::mem::take(&mut file.watches);
-        let links = Page::encode(&file, Vec::new());
+    for (source, LinkedFile { units, watches, links }) in analysed.into_iter().zip(linked.files) {
+        let (units, links) = (Page::encode(&units, Vec::new()), Page::encode(&links, Vec::new()));
         scan.parsed += usize::from(source.page.is_some());
         scan.files.push(SourceFile {
             path: source.path,
@@ -167,7 +233,7 @@ fn assemble(analysed: Vec<Analysed>) -> (Scan, Vec<Page>) {
             units: units.digest,
             links: links.digest,
             watches,
-            error: source.facts.error,
+            error: A::error(&source.facts),
         });
         pages.extend([units, links].into_iter().chain(source.page));
     }

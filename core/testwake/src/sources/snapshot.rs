@@ -6,9 +6,12 @@ use serde::{Deserialize, Serialize};
 use testwake_graph::{Digest, Page};
 use testwake_scan::python::ids;
 
-use super::probes::{Prober, Salt};
+use super::language::Language;
+use super::probes::Salt;
 use super::scan::Scan;
 use super::tree::TreeFile;
+use crate::node::configuration;
+use crate::present::Present;
 use crate::{Result, Workspace};
 
 /// A source's symbols and their fingerprints, sorted.
@@ -31,11 +34,13 @@ pub(crate) struct Files {
 
 impl Files {
     pub fn new(tree: &[TreeFile], scan: &Scan) -> Self {
+        // The sources are in the tree's order.
+        let mut sources = scan.files.iter().peekable();
         let entry = |file: &TreeFile| FileEntry {
             path: file.path.clone(),
             content: file.content,
             executable: file.stamp.executable,
-            units: scan.file(&file.path).map(|source| source.units),
+            units: sources.next_if(|it| it.path == file.path).map(|source| source.units),
         };
         let entries: Vec<FileEntry> = tree.iter().map(entry).collect();
         let page = Page::encode(&entries, entries.iter().filter_map(|it| it.units).collect());
@@ -44,6 +49,16 @@ impl Files {
 
     pub fn contains(&self, path: &str) -> bool {
         self.entries.binary_search_by(|it| it.path.as_str().cmp(path)).is_ok()
+    }
+
+    /// The files right in `folder`.
+    pub fn within(&self, folder: &str) -> impl Iterator<Item = &str> {
+        let prefix = crate::paths::join(folder, "");
+        let (start, length) = (self.entries.partition_point(|it| it.path < prefix), prefix.len());
+        let below = self.entries[start..].iter().map(|it| it.path.as_str());
+        below
+            .take_while(move |it| it.starts_with(&prefix))
+            .filter(move |it| !it[length..].contains('/'))
     }
 }
 
@@ -69,7 +84,7 @@ pub(crate) struct ChangedFile {
     pub path: String,
     /// Whether it was added or deleted, or may have been.
     pub came_or_went: bool,
-    /// Whether it was parsed, on either side.
+    /// Whether it was parsed, on either side, or probes say what its change does.
     pub source: bool,
 }
 
@@ -133,13 +148,10 @@ impl Workspace {
         (old.files != today.page.digest).then(|| self.page(old.files)).transpose()
     }
 
-    pub(crate) fn diff(
-        &self,
-        old: &Snapshot,
-        today: &Files,
-        scan: &Scan,
-        prober: &Prober,
-    ) -> Result<Delta> {
+    pub(crate) fn diff(&self, old: &Snapshot, now: &Present) -> Result<Delta> {
+        let Present { files: today, scan, prober, .. } = now;
+        let is_probed =
+            |path: &str| now.language() == Language::JavaScript && configuration::is_probed(path);
         let mut delta = Delta::default();
         if let Some(entries) = self.other_files(old, today)? {
             for (old, new) in differing(&entries, &today.entries, |entry| &entry.path) {
@@ -157,7 +169,7 @@ impl Workspace {
                     delta.files.push(ChangedFile {
                         path: path.clone(),
                         came_or_went,
-                        source: units.is_some(),
+                        source: units.is_some() || is_probed(path),
                     });
                 }
             }

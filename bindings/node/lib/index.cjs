@@ -1,0 +1,155 @@
+// The public API. `index.d.cts` documents it.
+"use strict";
+
+const { readFileSync } = require("node:fs");
+const { fileURLToPath } = require("node:url");
+
+const { TestwakeError } = require("./error.cjs");
+const { native, translate } = require("./native.cjs");
+
+/** @import * as Api from "./index.d.cts" */
+
+/** @param {string} message */
+const usage = (message) => new TestwakeError("usage", message);
+
+/** @param {string | URL} path */
+const text = (path) => (path instanceof URL ? fileURLToPath(path) : path);
+
+/** @param {object} unknown */
+function refuse(unknown) {
+  const [name] = Object.keys(unknown);
+  if (name !== undefined) throw usage(`there is no option \`${name}\``);
+}
+
+/** @param {Api.ChangeOptions} options */
+function changesOf({ files, base, head }) {
+  if (files !== undefined && base !== undefined) throw usage("give `files` or `base`, not both");
+  if (head !== undefined && base === undefined) throw usage("`head` needs `base`");
+  if (files === undefined) return base === undefined ? "since_last_pass" : { base: { base, head } };
+  if (!Array.isArray(files)) throw usage("`files` takes an array of paths");
+  return { files: files.map(text) };
+}
+
+/**
+ * Each request as the core takes it.
+ * @type {Record<string, (...args: any[]) => string>}
+ */
+const REQUESTS = {
+  /** @param {Api.SelectOptions} options */
+  select(options = {}) {
+    const { files, base, head, manifest, maxTests, ...more } = options;
+    const { semiring, ordering, budget, reasons, save, ...unknown } = more;
+    refuse(unknown);
+    if (![budget, maxTests].every((it) => it === undefined || Number.isFinite(it))) {
+      throw usage("`budget` and `maxTests` must be finite numbers");
+    }
+    const changes = changesOf({ files, base, head });
+    const request = { changes, semiring, ordering, max_tests: maxTests, budget, reasons, save };
+    return JSON.stringify({ ...request, manifest: manifest && text(manifest) });
+  },
+  /**
+   * @param {string} test
+   * @param {Api.ExplainOptions} options
+   */
+  explain(test, { files, base, head, manifest, selection, ...unknown } = {}) {
+    refuse(unknown);
+    const fresh = { changes: changesOf({ files, base, head }), manifest: manifest && text(manifest) };
+    if (selection === undefined) return JSON.stringify({ test, subject: { fresh } });
+    if (files !== undefined || base !== undefined) {
+      throw usage("a saved `selection` has its own changes; drop `files` and `base`");
+    }
+    return JSON.stringify({ test, subject: { saved: selection } });
+  },
+  /** @param {Api.ScanOptions} options */
+  scan({ runner, buildDir, manifest, ...unknown } = {}) {
+    refuse(unknown);
+    const paths = { build_dir: buildDir && text(buildDir), manifest: manifest && text(manifest) };
+    return JSON.stringify({ runner, ...paths });
+  },
+  /** @param {string | URL | object} graph */
+  import(graph) {
+    if (typeof graph !== "string" && !(graph instanceof URL)) return JSON.stringify(graph ?? null);
+    try {
+      return readFileSync(graph, "utf8");
+    } catch (error) {
+      throw new TestwakeError("io", /** @type {Error} */ (error).message);
+    }
+  },
+};
+
+/** @implements {Api.Workspace} */
+class Workspace {
+  #native;
+
+  /** @param {string | URL} [folder] */
+  constructor(folder = ".") {
+    if (typeof text(folder) !== "string") throw usage("a workspace takes the path of a folder");
+    this.#native = native((addon) => new addon.Workspace(text(folder)));
+  }
+
+  get root() {
+    return this.#native.root();
+  }
+
+  /**
+   * @param {string} name
+   * @param {unknown[]} args
+   */
+  #call(name, ...args) {
+    return JSON.parse(native(() => this.#native.call(name, REQUESTS[name](...args))));
+  }
+
+  /**
+   * @param {string} name
+   * @param {unknown[]} args
+   */
+  async #callAsync(name, ...args) {
+    try {
+      return JSON.parse(await this.#native.callAsync(name, REQUESTS[name](...args)));
+    } catch (thrown) {
+      throw translate(thrown);
+    }
+  }
+
+  /** @type {Api.Workspace["select"]} */
+  select(options) {
+    return this.#call("select", options);
+  }
+
+  /** @type {Api.Workspace["selectAsync"]} */
+  selectAsync(options) {
+    return this.#callAsync("select", options);
+  }
+
+  /** @type {Api.Workspace["explain"]} */
+  explain(test, options) {
+    return this.#call("explain", test, options);
+  }
+
+  /** @type {Api.Workspace["explainAsync"]} */
+  explainAsync(test, options) {
+    return this.#callAsync("explain", test, options);
+  }
+
+  /** @type {Api.Workspace["scan"]} */
+  scan(options) {
+    return this.#call("scan", options);
+  }
+
+  /** @type {Api.Workspace["scanAsync"]} */
+  scanAsync(options) {
+    return this.#callAsync("scan", options);
+  }
+
+  /** @type {Api.Workspace["importGraph"]} */
+  importGraph(graph) {
+    return this.#call("import", graph);
+  }
+
+  /** @type {Api.Workspace["importGraphAsync"]} */
+  importGraphAsync(graph) {
+    return this.#callAsync("import", graph);
+  }
+}
+
+module.exports = { TestwakeError, Workspace };

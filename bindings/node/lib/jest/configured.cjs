@@ -1,0 +1,143 @@
+// What Jest's configuration says, in the terms of the core.
+"use strict";
+
+const { statSync } = require("node:fs");
+const { createRequire } = require("node:module");
+const path = require("node:path");
+
+/** @typedef {Record<string, any>} Config */
+
+/**
+ * What `withTestwake` was given. It is empty if `testwake run` brought the sequencer in.
+ * @type {{ options?: import("../options.cjs").Options, own?: Config }}
+ */
+const configured = {};
+
+/** A project's options that choose tests or shape output, or that differ from machine to machine. */
+const HARMLESS =
+  /^(id|cache|cacheDirectory|displayName|filter|reporters|silent|verbose|slowTestThreshold|detectOpenHandles|openHandlesTimeout|testLocationInResults|testMatch|testRegex|testPathIgnorePatterns|watch.*|.*[cC]overage.*)$/;
+
+const GLOBAL_OPTIONS = ["testTimeout", "maxConcurrency", "globalSetup", "globalTeardown", "randomize"];
+
+/**
+ * A project's configuration as it was before the recorder was added.
+ * @param {Config} config
+ * @returns {Config}
+ */
+function withoutRecorder({ testwake, ...config }) {
+  return testwake ? { ...config, runtime: testwake.own } : config;
+}
+
+/**
+ * @param {Config} config
+ * @returns {Config}
+ */
+function withRecorder(config) {
+  if (config.testwake) return config;
+  const runtime = config.runtime ?? jestsOwn("jest-runtime");
+  const testwake = { runtime, own: config.runtime };
+  return Object.freeze({ ...config, runtime: require.resolve("./runtime.cjs"), testwake });
+}
+
+/**
+ * One of the packages of the Jest that is running, wherever the package manager has put it.
+ * @param {"jest-runtime" | "@jest/test-sequencer"} name
+ */
+function jestsOwn(name) {
+  const user = name === "jest-runtime" ? /[\\/]@jest[\\/]core[\\/]/ : /[\\/]jest-config[\\/]/;
+  const from = Object.keys(require.cache).find((file) => user.test(file));
+  return createRequire(from ?? path.resolve("package.json")).resolve(name);
+}
+
+/**
+ * The sequencer that Jest would use without testwake.
+ * @param {string} rootDir
+ */
+function ownSequencer(rootDir) {
+  const load = createRequire(path.join(rootDir, "package.json"));
+  const { testSequencer, preset } = configured.own ?? {};
+  const place = (/** @type {string} */ name) => name.replace("<rootDir>", rootDir);
+  const ofPreset = () => {
+    const isPath = /^[.<]/.test(preset) || path.isAbsolute(preset);
+    for (const name of [`${preset}/jest-preset`, ...(isPath ? [preset] : [])]) {
+      // Jest has loaded the preset, so one that is not in the cache is no CommonJS.
+      const found = tryResolving(load, place(name));
+      if (found) return require.cache[found]?.exports.testSequencer;
+    }
+  };
+  const name = testSequencer ?? (preset && ofPreset());
+  if (!name) return jestsOwn("@jest/test-sequencer");
+  const spellings = [`jest-sequencer-${name}`, path.resolve(rootDir, place(name))];
+  return spellings.map((it) => tryResolving(load, it)).find(Boolean) ?? load.resolve(name);
+}
+
+/**
+ * @param {NodeJS.Require} load
+ * @param {string} name
+ */
+function tryResolving(load, name) {
+  try {
+    return load.resolve(name);
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * @param {Config} globalConfig
+ * @param {Config[]} projects
+ */
+function factsOf(globalConfig, projects) {
+  const counted = (/** @type {Config} */ config) =>
+    Object.entries(config).filter(([name, value]) => !HARMLESS.test(name) && value !== undefined);
+  return [GLOBAL_OPTIONS.map((name) => globalConfig[name]), projects.map(counted)];
+}
+
+/** @param {Config[]} projects */
+function settingsOf(projects) {
+  /** @type {[string, string, Config | undefined][]} */
+  const transforms = projects.flatMap((it) => it.transform);
+  const resolutions = projects.map((config) => ({
+    aliases: config.moduleNameMapper.map((/** @type {[string, string]} */ [source, to]) => ({
+      mapper: { source, replacements: [to].flat() },
+    })),
+    conditions:
+      config.testEnvironmentOptions?.customExportConditions ??
+      (config.testEnvironment.includes("jsdom") ? ["browser"] : ["node", "node-addons"]),
+    extensions: config.moduleFileExtensions,
+    modules: [...config.moduleDirectories, ...(config.modulePaths ?? [])].filter(
+      (it) => it !== "node_modules",
+    ),
+    mainFields: ["main"],
+  }));
+  return {
+    resolutions,
+    checksTypes: transforms.some(
+      ([, name, options]) =>
+        /ts-jest|jest-preset-angular/.test(name) &&
+        options?.diagnostics !== false &&
+        !options?.isolatedModules,
+    ),
+    emitsTypes: /[dD]ecoratorMetadata":true|typescript-metadata/.test(JSON.stringify(transforms)),
+    strictImports: `${process.execArgv} ${process.env.NODE_OPTIONS}`.includes("vm-modules"),
+  };
+}
+
+/**
+ * The files that configure Jest, and those that they name for it to run outside the sandbox.
+ * @param {Config} globalConfig
+ * @param {Config[]} projects
+ */
+function toolsOf(globalConfig, projects) {
+  const flag = process.argv.findLastIndex((it) => /^(-c|--config)(=|$)/.test(it));
+  const named = flag < 0 ? [] : [process.argv[flag].split(/=(.*)/)[1] ?? process.argv[flag + 1]];
+  const hooks = [globalConfig, ...projects].flatMap((it) => [
+    ...[it.globalSetup, it.globalTeardown, it.resolver, it.snapshotResolver, it.runner],
+    ...[it.testRunner, it.runtime, it.haste?.hasteImplModulePath],
+    ...(it.transform ?? []).map((/** @type {string[]} */ entry) => entry[1]),
+  ]);
+  const files = [...named, ...hooks].filter((it) => it && !it.startsWith("{"));
+  return files.map((it) => path.resolve(it)).filter((it) => statSync(it, { throwIfNoEntry: false })?.isFile());
+}
+
+module.exports = { configured, factsOf, ownSequencer, settingsOf, toolsOf, withRecorder, withoutRecorder };

@@ -1,0 +1,127 @@
+// Stands in for jest-runtime, which Jest makes for each test file before its setup files run.
+"use strict";
+
+const { readFileSync } = require("node:fs");
+const path = require("node:path");
+
+const recorder = require("../recorder.cjs");
+const { attempt, noteFailure } = require("../session.cjs");
+const { environmentFiles, toolFiles } = require("./tools.cjs");
+
+/** @import { Ending, Generated } from "../../../../core/testwake/src/node/recorder/recorder.cjs" */
+/** @typedef {Record<string, any>} Loose */
+
+const { intercept, unobserved } = recorder;
+const clock = process.hrtime.bigint;
+
+/** The tools that this process has reported, each with the folder of its run. */
+const reported = new Set();
+
+/** @type {InstanceType<typeof recorder.Log> | undefined} */
+let outer;
+
+/**
+ * Keeps what the transformer generates. What it reads meanwhile is no input of this test alone.
+ * @param {Loose} transformer
+ */
+function watchTransforms(transformer) {
+  /** @type {Map<string, Generated[]>} */
+  const generated = new Map();
+  /** @type {(file: string, result: any) => any} */
+  const keep = (file, result) => {
+    const { code, sourceMapPath } = result;
+    const map = () => (sourceMapPath ? readFileSync(sourceMapPath, "utf8") : undefined);
+    const known = generated.get(file) ?? [];
+    const isNew = typeof code === "string" && !known.some((it) => it.code === code);
+    generated.set(file, isNew ? [...known, { code, before: 0, after: 0, map }] : known);
+    return result;
+  };
+  intercept(transformer, "transform", (call, [file]) => keep(file, unobserved(call)));
+  intercept(transformer, "transformAsync", async (call, [file]) => keep(file, await unobserved(call)));
+  intercept(transformer, "transformJson", (call, [file, options]) =>
+    options?.isInternalModule ? call() : keep(file, unobserved(call)),
+  );
+  return generated;
+}
+
+/**
+ * Follows the events of jest-circus.
+ * @param {Loose} environment
+ * @param {Loose} globalConfig
+ * @returns {() => Ending | undefined} How the file ended, if it got to its end.
+ */
+function watchEvents(environment, globalConfig) {
+  const [own, began] = [environment.handleTestEvent, clock()];
+  let [failed, skipped, ran, ended] = [false, false, false, false];
+  environment.handleTestEvent = (/** @type {Loose} */ event, /** @type {Loose} */ state) => {
+    if (event.name === "test_start") ran = true;
+    if (event.name === "test_skip") skipped = true;
+    if (event.name === "test_done" && event.test.errors.length > 0) failed = true;
+    if (event.name === "teardown") {
+      [ended, failed] = [true, failed || state.unhandledErrors.length > 0];
+    }
+    return own?.call(environment, event, state);
+  };
+  return () => {
+    const partial = skipped && Boolean(globalConfig.testNamePattern);
+    const seconds = Number(clock() - began) / 1e9;
+    return ended ? { failed: failed || !ran, skipped, partial, seconds } : undefined;
+  };
+}
+
+/**
+ * @param {string} ticket
+ * @param {Loose} runtime
+ * @param {any[]} args Those of its constructor.
+ */
+function record(ticket, runtime, args) {
+  const [config, environment, , transformer, sources, , test, globalConfig] = args;
+  const log = new recorder.Log(JSON.parse(ticket).folder);
+  const { used } = log;
+  const [generated, ending] = [watchTransforms(transformer), watchEvents(environment, globalConfig)];
+  intercept(runtime, "requireInternalModule", (call) => unobserved(call));
+  recorder.watchVariables(environment.global.process, environment.global);
+  for (const file of [...config.setupFiles, ...config.setupFilesAfterEnv]) used.entries.add(file);
+  const files = environmentFiles(environment);
+  for (const file of files ?? [config.testEnvironment]) used.programs.add(file);
+  log.opaque = !files && /@jest-environment\s/.test(sources.get(test) ?? "");
+
+  // Jest reads snapshots with functions that it took before ours were in place.
+  intercept(runtime, "teardown", (call) => {
+    const matchers = environment.global?.[Symbol.for("$$jest-matchers-object")];
+    const usual = path.join(path.dirname(test), "__snapshots__", `${path.basename(test)}.snap`);
+    used.read.add(matchers?.state?.snapshotState?._snapshotPath ?? usual);
+    return call();
+  });
+  intercept(environment, "teardown", async (call) => {
+    let torn = false;
+    try {
+      await call();
+      torn = true;
+    } finally {
+      recorder.switchTo(outer);
+      attempt(`${test} is not recorded`, () => {
+        const tools = toolFiles().filter((it) => !reported.has(log.folder + it));
+        for (const file of tools) used.tools.add(file);
+        const end = torn ? ending() : { failed: true, seconds: 0 };
+        if (end?.failed) noteFailure(ticket, test);
+        recorder.finish(log, { test, ending: end, generated, sandboxed: true });
+        for (const file of tools) reported.add(log.folder + file);
+      });
+    }
+  });
+  const borrowed = globalConfig.collectCoverage && globalConfig.coverageProvider === "v8";
+  recorder.coverage.start({ borrowed, afresh: true });
+  const before = recorder.switchTo(log);
+  // A file whose setup throws is never torn down, and leaves its log behind.
+  if (before?.selective ?? true) outer = before;
+}
+
+/** @param {any[]} args */
+module.exports = function Runtime(...args) {
+  const own = require(args[0].testwake.runtime);
+  const runtime = new (own.default ?? own)(...args);
+  const ticket = process.env.TESTWAKE_TICKET;
+  if (ticket) attempt(`${args[6]} is not recorded`, () => record(ticket, runtime, args));
+  return runtime;
+};

@@ -1,0 +1,61 @@
+// The modules that a process of Jest has loaded outside the sandbox.
+"use strict";
+
+const { isOurs } = require("../recorder.cjs");
+
+/**
+ * The module of each environment class that has been used.
+ * @type {Map<unknown, NodeJS.Module | undefined>}
+ */
+const environments = new Map();
+
+const loaded = () => Object.values(require.cache).filter((it) => it !== undefined);
+
+/**
+ * Some modules and all that they require, as far as `fence`.
+ * @param {NodeJS.Module[]} modules
+ * @param {unknown[]} [fence]
+ */
+function closure(modules, fence = []) {
+  const found = new Set(modules);
+  for (const { children } of found) {
+    for (const child of children ?? []) if (!fence.includes(child)) found.add(child);
+  }
+  return found;
+}
+
+/**
+ * One file stands for an installed package.
+ * @param {Iterable<NodeJS.Module>} modules
+ */
+function filesOf(modules) {
+  const files = [...modules].map((it) => it.filename).filter((it) => it && !isOurs(it));
+  const packageOf = (/** @type {string} */ file) =>
+    /^.*[\\/]node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/.exec(file)?.[0] ?? file;
+  return [...new Map(files.map((file) => [packageOf(file), file])).values()];
+}
+
+/**
+ * The files of a test's environment; nothing if it is an ES module.
+ * @param {object} environment
+ */
+function environmentFiles({ constructor }) {
+  if (!environments.has(constructor)) {
+    const value = (/** @type {unknown} */ exports) =>
+      Object.getOwnPropertyDescriptor(Object(exports), "default")?.value;
+    const own = loaded().filter((it) => it.exports === constructor || value(it.exports) === constructor);
+    // A module may pass another's class on.
+    environments.set(constructor, own.length === 1 ? own[0] : undefined);
+  }
+  const module = environments.get(constructor);
+  return module && filesOf(closure([module]));
+}
+
+/** The files that any test may depend on: all but those that only environments have loaded. */
+function toolFiles() {
+  const fence = [...environments.values()].filter((it) => it !== undefined);
+  const theirs = closure(fence);
+  return filesOf(closure(loaded().filter((it) => !theirs.has(it)), fence));
+}
+
+module.exports = { environmentFiles, toolFiles };

@@ -1,0 +1,57 @@
+// The options of every plugin, and the request that they stand for.
+"use strict";
+
+const { TestwakeError } = require("./error.cjs");
+
+/** @typedef {import("./index.d.cts").PluginOptions} Options */
+
+/**
+ * Each option's type, or its values. `TESTWAKE_` and its name is the variable that overrides it.
+ * @type {Record<keyof Options, "string" | "boolean" | string[]>}
+ */
+const OPTIONS = {
+  base: "string",
+  ordering: ["deterministic", "duration", "predictive"],
+  why: "boolean",
+  all: "boolean",
+  enabled: "boolean",
+};
+
+/** @type {Record<string, boolean>} */
+const SWITCHES = { 1: true, true: true, 0: false, false: false };
+
+/**
+ * @param {Options} [given]
+ * @returns {Options}
+ */
+function readOptions(given = {}) {
+  const unknown = Object.keys(given).find((name) => !(name in OPTIONS));
+  if (unknown) {
+    const known = Object.keys(OPTIONS).join(", ");
+    throw new TestwakeError("usage", `testwake has no option \`${unknown}\`; it has ${known}`);
+  }
+  /** @type {Record<string, unknown>} */
+  const options = { ...given };
+  for (const [name, kind] of Object.entries(OPTIONS)) {
+    const variable = `TESTWAKE_${name.toUpperCase()}`;
+    const text = process.env[variable];
+    const value = !text ? options[name] : kind === "boolean" ? (SWITCHES[text] ?? text) : text;
+    if (value === undefined) continue;
+    if (Array.isArray(kind) ? !kind.includes(String(value)) : typeof value !== kind) {
+      const valid = Array.isArray(kind) ? `one of ${kind.join(", ")}` : `a ${kind}`;
+      const place = text ? variable : `testwake's option \`${name}\``;
+      throw new TestwakeError("usage", `${place} must be ${valid}, not ${JSON.stringify(value)}`);
+    }
+    options[name] = value;
+  }
+  // `testwake run` needs its results.
+  return { ...options, enabled: options.enabled !== false || "TESTWAKE_ORDERS" in process.env };
+}
+
+/** @param {Options} options */
+function requestOf({ all, base, ordering }) {
+  const changes = all ? "all" : base ? { base: { base } } : "since_last_pass";
+  return { changes, ordering };
+}
+
+module.exports = { readOptions, requestOf };

@@ -1,0 +1,196 @@
+// Selects when Vitest looks for test files, and records around each of its runs.
+"use strict";
+
+const { EVERYTHING_RUNS, PARTIAL_COVERAGE, Session, attempt, noteFailure, say } = require("../session.cjs");
+const configured = require("./configured.cjs");
+const { hasFailed, testFiles } = require("./endings.cjs");
+const { Watcher } = require("./watcher.cjs");
+
+/** @typedef {Record<string, any>} Loose */
+/** @typedef {import("../options.cjs").Options} Options */
+
+/**
+ * The configurations that have the plugin. A restart keeps the instance and makes a new one.
+ * @type {WeakSet<object>}
+ */
+const attached = new WeakSet();
+
+/**
+ * Replaces a method of `owner`, in place of any earlier replacement.
+ * @param {Loose} owner
+ * @param {string} name
+ * @param {(original: (...args: any[]) => any, ...args: any[]) => any} around
+ */
+function wrap(owner, name, around) {
+  const original = Object.getPrototypeOf(owner)[name].bind(owner);
+  owner[name] = (/** @type {any[]} */ ...args) => around(original, ...args);
+}
+
+class Plugin {
+  #vitest;
+  #options;
+  #passWithNoTests;
+  #watcher;
+  /**
+   * The selection that the next run follows, or that this one does.
+   * @type {Session | undefined}
+   */
+  #session;
+  /**
+   * The part of a run that its shard has kept.
+   * @type {Loose[] | undefined}
+   */
+  #sharded;
+  #running = false;
+
+  /**
+   * @param {Loose} vitest
+   * @param {Options} options
+   */
+  constructor(vitest, options) {
+    [this.#vitest, this.#options] = [vitest, options];
+    this.#passWithNoTests = vitest.config.passWithNoTests;
+    wrap(vitest, "runFiles", (original, specifications, ...rest) =>
+      this.#run(specifications, () => original(specifications, ...rest)),
+    );
+    wrap(vitest.specifications, "getRelevantTestSpecifications", async (original, filters = []) => {
+      const found = await original(filters);
+      // Each shard cuts the whole list, so that shards with different stores agree.
+      return vitest.config.shard ? found : this.#select(found, filters.length === 0);
+    });
+    this.#addSequencer();
+    vitest.projects.forEach(configured.addRecorder);
+    this.#watcher = vitest.config.watch ? new Watcher(vitest) : undefined;
+  }
+
+  #addSequencer() {
+    const { sequence } = this.#vitest.config;
+    const select = (/** @type {Loose[]} */ part) =>
+      (this.#sharded = this.#running ? this.#drop(part, this.#session) : this.#select(part, false));
+    const order = (/** @type {Loose[]} */ all) => this.#session?.inOrder(all, (it) => it.moduleId) ?? all;
+    sequence.sequencer = class extends sequence.sequencer {
+      /** @param {Loose[]} specifications */
+      async shard(specifications) {
+        return select(await super.shard(specifications));
+      }
+
+      /** @param {Loose[]} specifications */
+      async sort(specifications) {
+        return order(await super.sort(specifications));
+      }
+    };
+  }
+
+  /**
+   * @param {Loose[]} specifications
+   * @param {boolean} unfiltered
+   */
+  #begin(specifications, unfiltered) {
+    const { config, projects } = this.#vitest;
+    const narrowed = config.changed || config.related?.length || config.project?.length;
+    // Only a file that runs loses its obsolete snapshots.
+    const all = this.#options.all || config.snapshotOptions.updateSnapshot === "all";
+    this.#session?.close();
+    this.#session = attempt(EVERYTHING_RUNS, () => {
+      const start = {
+        runner: /** @type {const} */ ("vitest"),
+        folder: config.root,
+        facts: configured.factsOf(this.#vitest),
+        settings: configured.settingsOf(projects),
+        files: specifications.map((it) => it.moduleId),
+        complete: unfiltered && !narrowed && !config.cliOptions?.lastFailed,
+      };
+      return new Session(start, { ...this.#options, all });
+    });
+    return this.#session;
+  }
+
+  /**
+   * @param {Loose[]} specifications
+   * @param {boolean} unfiltered
+   */
+  #select(specifications, unfiltered) {
+    if (specifications.length === 0) return specifications;
+    return this.#drop(specifications, this.#begin(specifications, unfiltered));
+  }
+
+  /**
+   * Vitest 4 shards within a run, whose session is then of all the shards.
+   * @param {Loose[]} specifications
+   * @param {Session | undefined} session
+   */
+  #drop(specifications, session) {
+    const vitest = this.#vitest;
+    if (!session || specifications.length === 0) return specifications;
+    const kept = specifications.filter((it) => !session.skip.has(it.moduleId));
+    if (kept.length > 0 || !this.#watcher?.hasTriggered) say(session.summary);
+    if (vitest.coverageProvider && session.skip.size > 0) {
+      say([PARTIAL_COVERAGE]);
+      vitest.coverageProvider.resolveOptions().thresholds = undefined;
+    }
+    if (kept.length === 0 && !this.#running) {
+      this.#session = undefined;
+      // No run follows, and a listing records nothing.
+      if (process.argv.includes("list")) session.close();
+      else session.record(() => ({ files: [], tools: [] }));
+    }
+    // Workers take this to allow a file with no tests, so it is only for a run with no files.
+    if (kept.length === 0) vitest.config.passWithNoTests = true;
+    return kept;
+  }
+
+  /**
+   * @param {Loose[]} specifications
+   * @param {() => Promise<unknown>} run
+   */
+  async #run(specifications, run) {
+    const vitest = this.#vitest;
+    await this.#watcher?.turn();
+    vitest.config.passWithNoTests = this.#passWithNoTests;
+    if (!vitest.reporters.includes(this)) vitest.reporters.push(this);
+    // What the user asks for in watch mode runs as it is, and is recorded.
+    const session = this.#session ?? this.#begin(specifications, false);
+    let threw = true;
+    this.#running = true;
+    for (const project of vitest.projects) {
+      configured.addRecorder(project);
+      project.provide("testwake", session?.log.folder);
+    }
+    session?.watch();
+    try {
+      const result = await run();
+      threw = false;
+      return result;
+    } finally {
+      const ran = this.#sharded ?? specifications;
+      [this.#session, this.#sharded, this.#running] = [undefined, undefined, false];
+      session?.record(() => {
+        session.log.used.packages.add("vitest");
+        for (const file of configured.variableFiles(vitest)) session.log.used.read.add(file);
+        return { files: testFiles(vitest, ran, threw), tools: configured.toolsOf(vitest) };
+      });
+      this.#watcher?.done();
+    }
+  }
+
+  /**
+   * Vitest calls this as it would a reporter's.
+   * @param {Loose} module
+   */
+  onTestModuleEnd(module) {
+    if (this.#session && hasFailed(module)) noteFailure(this.#session.ticket, module.moduleId);
+  }
+}
+
+/**
+ * @param {Loose} vitest
+ * @param {Options} options
+ */
+function attach(vitest, options) {
+  const { config } = vitest;
+  if (attached.has(config) || config.mode === "benchmark" || config.cliOptions?.benchmarkOnly) return;
+  attached.add(config);
+  attempt(EVERYTHING_RUNS, () => new Plugin(vitest, options));
+}
+
+module.exports = { attach };

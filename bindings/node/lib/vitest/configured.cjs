@@ -1,0 +1,95 @@
+// What Vitest's configuration says, in the terms of the core.
+"use strict";
+
+const path = require("node:path");
+
+const { PRELOAD } = require("../recorder.cjs");
+
+/** @typedef {Record<string, any>} Loose */
+
+const SETUP = path.join(__dirname, "setup.mjs").replaceAll(path.sep, "/");
+const REQUIRE = `--require=${PRELOAD}`;
+
+/** The options that a flag or a variable can set, and that can change an outcome. */
+const COUNTED = `name mode environment environmentOptions globals pool isolate env defines provide
+  testTimeout hookTimeout maxConcurrency clearMocks mockReset restoreMocks unstubEnvs unstubGlobals
+  fakeTimers css deps server expect chaiConfig allowOnly runner snapshotSerializers snapshotFormat
+  globalSetup typecheck dangerouslyIgnoreUnhandledErrors`.split(/\s+/);
+
+/** @param {Loose} project */
+function addRecorder({ config }) {
+  if (config.browser?.enabled || config.setupFiles.includes(SETUP)) return;
+  config.setupFiles = [SETUP, ...config.setupFiles];
+  config.execArgv = [...(config.execArgv ?? []), REQUIRE];
+  // In parallel, another setup file could start before the recorder has.
+  config.sequence.setupFiles = "list";
+}
+
+/** @param {Loose} vitest */
+function factsOf(vitest) {
+  const ofProject = (/** @type {Loose} */ { config, vite }) => [
+    COUNTED.map((name) => config[name]),
+    [config.sequence.hooks, config.sequence.concurrent, Boolean(config.sequence.shuffle)],
+    [...config.setupFiles, ...(config.execArgv ?? [])].filter((it) => it !== SETUP && it !== REQUIRE),
+    [config.browser?.enabled, config.experimental?.viteModuleRunner],
+    [vite.config.configFile, vite.config.define, vite.config.resolve.alias],
+  ];
+  // An obsolete snapshot fails its file where none may be written.
+  const strict = vitest.config.snapshotOptions.updateSnapshot === "none";
+  return [strict, vitest.projects.map(ofProject)];
+}
+
+/** @param {{ find: string | RegExp, replacement: string }} alias */
+function aliasOf({ find, replacement }) {
+  return typeof find === "string"
+    ? { prefix: { find, replacement } }
+    : { pattern: { source: find.source, flags: find.flags, replacement } };
+}
+
+/** @param {Loose[]} projects */
+function settingsOf(projects) {
+  const resolutions = projects.flatMap(({ config, vite }) =>
+    (config.environment === "node" ? ["ssr"] : ["ssr", "client"]).map((name) => {
+      const { conditions, extensions, mainFields } = vite.config.environments[name].resolve;
+      return {
+        aliases: vite.config.resolve.alias.filter((/** @type {Loose} */ it) => typeof it.replacement === "string").map(aliasOf),
+        conditions: conditions.map((/** @type {string} */ it) => it.replace("|production", "")),
+        extensions,
+        mainFields,
+      };
+    }),
+  );
+  return { resolutions, typeTests: projects.some((it) => it.config.typecheck?.enabled) };
+}
+
+/** @param {Loose} vitest */
+const withRoot = (vitest) => [...new Set([vitest.getRootProject(), ...vitest.projects])];
+
+/**
+ * The files that configure Vitest, and those that it runs before any test file's recording starts.
+ * @param {Loose} vitest
+ */
+function toolsOf(vitest) {
+  const files = withRoot(vitest).flatMap(({ config, vite }) => [
+    ...[vite.config.configFile, ...vite.config.configFileDependencies],
+    ...[config.globalSetup, config.snapshotSerializers].flat(),
+    ...[config.runner, config.diff, config.snapshotEnvironment],
+    ...(vite.environments.__vitest__?.moduleGraph.fileToModulesMap.keys() ?? []),
+  ]);
+  return [...files, ...Object.keys(require.cache)].filter(
+    (it) => typeof it === "string" && path.isAbsolute(it),
+  );
+}
+
+/**
+ * The files that Vite takes variables from, present or not.
+ * @param {Loose} vitest
+ */
+function variableFiles(vitest) {
+  return withRoot(vitest).flatMap(({ vite: { config } }) => {
+    const names = [".env", `.env.${config.mode}`].flatMap((name) => [name, `${name}.local`]);
+    return config.envDir === false ? [] : names.map((name) => path.resolve(config.envDir, name));
+  });
+}
+
+module.exports = { addRecorder, factsOf, settingsOf, toolsOf, variableFiles };

@@ -1,0 +1,98 @@
+// The first setup file of each project. It records each test file that its worker runs.
+import { dirname, isAbsolute } from "node:path";
+import { fileURLToPath } from "node:url";
+
+import * as vitest from "vitest";
+
+/** @import { Generated } from "../../../../core/testwake/src/node/recorder/recorder.cjs" */
+/** @typedef {Record<string | symbol, any>} Loose */
+
+/** @type {Loose} */
+const [host, realm, api] = [process, globalThis, vitest].map((it) => /** @type {Loose} */ (it));
+
+/** @type {typeof import("../recorder.cjs") | undefined} */
+const recorder = host[Symbol.for("testwake.recorder")];
+
+/** Where the log is kept, since this module may be evaluated again for each test file. */
+const LOG = Symbol.for("testwake.log");
+const HOOKED = Symbol.for("testwake.hooked");
+
+const INLINE_MAP = "//# sourceMappingURL=data:application/json;base64,";
+
+/** @param {{ code: string, sourceMap?: string }} fetched */
+function mapOf({ code, sourceMap }) {
+  const at = code.lastIndexOf(INLINE_MAP);
+  if (sourceMap || at < 0) return sourceMap;
+  return Buffer.from(code.slice(at + INLINE_MAP.length).trim(), "base64").toString();
+}
+
+/**
+ * The modules that Vitest has evaluated.
+ * @param {InstanceType<NonNullable<typeof recorder>["Log"]>} log
+ */
+function evaluated(log) {
+  const { evaluatedModules, moduleExecutionInfo } = realm.__vitest_worker__;
+  /** @type {Map<string, Generated[]>} */
+  const generated = new Map();
+  for (const [id, { startOffset, external }] of moduleExecutionInfo) {
+    const [file, query = ""] = id.split("?");
+    if (!isAbsolute(file)) continue;
+    if (/\b(raw|url|inline)\b/.test(query)) {
+      log.used.read.add(file);
+      continue;
+    }
+    const versions = external ? [] : [id, `mock:${id}`].map((it) => evaluatedModules.getModuleById(it)?.meta);
+    const known = versions.filter((it) => it?.code);
+    // The code is wrapped in a function that ends with a line of two braces.
+    const wrapped = known.map((it) => ({ code: it.code, before: startOffset, after: 3, map: () => mapOf(it) }));
+    generated.set(file, [...(generated.get(file) ?? []), ...wrapped]);
+  }
+  return generated;
+}
+
+/**
+ * Test files that share a worker share modules, and so a log. A pool of `vm` gives each a realm.
+ * @param {NonNullable<typeof recorder>} recorder
+ */
+function begin(recorder) {
+  const { config, ctx, providedContext } = realm.__vitest_worker__;
+  const folder = providedContext.testwake;
+  if (!folder || realm[LOG]?.folder === folder) return;
+  const log = new recorder.Log(folder);
+  Object.defineProperty(realm, LOG, { value: log, configurable: true });
+  for (const file of config.setupFiles.slice(1)) log.used.entries.add(file);
+  const borrowed = config.coverage.enabled && config.coverage.provider === "v8";
+  recorder.unobserved(() => recorder.coverage.start({ borrowed, afresh: ctx.pool.startsWith("vm") }));
+  recorder.switchTo(log);
+}
+
+/** @param {NonNullable<typeof recorder>} recorder */
+function finish(recorder) {
+  const log = realm[LOG];
+  try {
+    if (log) recorder.finish(log, { test: realm.__vitest_worker__.filepath, generated: evaluated(log) });
+  } catch (error) {
+    console.warn(`testwake: warning: this file is not recorded: ${error}`);
+  }
+}
+
+if (recorder) {
+  const folder = dirname(dirname(fileURLToPath(import.meta.url)));
+  if (!recorder.ours.includes(folder)) recorder.ours.push(folder);
+  begin(recorder);
+  const prototype = api.TestRunner?.prototype;
+  if (!prototype) {
+    vitest.afterAll(() => finish(recorder));
+  } else if (!Object.hasOwn(prototype, HOOKED)) {
+    prototype[HOOKED] = new WeakSet();
+    // No hook of a test file comes after all its others, its fixtures and its snapshots.
+    recorder.intercept(prototype, "importFile", (call, _, runner) => {
+      begin(recorder);
+      if (!prototype[HOOKED].has(runner)) {
+        prototype[HOOKED].add(runner);
+        recorder.intercept(runner, "onAfterRunFiles", (after) => after().then(() => finish(recorder)));
+      }
+      return call();
+    });
+  }
+}

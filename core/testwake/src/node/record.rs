@@ -1,0 +1,154 @@
+//! Decides how each test file ended, and hands that to the store with its trace.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::report::{Ending, Report, TestFile, Trace};
+use super::traces::{Traces, read};
+use super::{Run, id_of, summary};
+use crate::traced::{self, Finding, Findings};
+use crate::{Outcome, Result, TestResult};
+
+/// Starts the name of a test file's trace.
+const TEST: &str = "test-";
+
+#[derive(Serialize)]
+pub struct Recorded {
+    /// Lines for the user.
+    pub(crate) notes: Vec<String>,
+    #[serde(skip)]
+    pub(crate) results: Vec<TestResult>,
+}
+
+/// A test file that has ended.
+struct Ended<'a> {
+    id: String,
+    file: &'a TestFile,
+    ending: Ending,
+    traces: Vec<Trace>,
+}
+
+impl Ended<'_> {
+    fn is_traced(&self) -> bool {
+        self.traces.len() >= self.file.traces
+    }
+}
+
+/// Whether a test file's text may single out some of its tests.
+fn has_focus(text: &str) -> bool {
+    let starts_word = |at: usize| !text[..at].ends_with(|it: char| it.is_alphanumeric());
+    [".only(", ".only.", "only: true"].iter().any(|it| text.contains(it))
+        || ["fit(", "fit.", "fdescribe(", "fdescribe."]
+            .iter()
+            .any(|it| text.match_indices(it).any(|(at, _)| starts_word(at)))
+}
+
+impl Run {
+    /// Stores what the run showed.
+    pub fn record(&mut self, report: &Report) -> Result<Recorded> {
+        let root = self.traced.workspace.root().to_owned();
+        let ended = self.ended(report);
+        let results: Vec<_> = (ended.iter())
+            .map(|Ended { id, ending, .. }| {
+                let outcome = if ending.failed { Outcome::Failed } else { Outcome::Passed };
+                TestResult::new(id, outcome, ending.seconds.into())
+            })
+            .collect();
+        self.traced.orders.as_ref().map(|it| it.answer(&results)).transpose()?;
+
+        let mut later: Vec<String> = report.outputs.iter().map(|it| id_of(&root, it)).collect();
+        let workspace = self.traced.workspace.clone();
+        let edges = workspace.retrying(|| self.edges(report, &ended))?;
+        later.retain(|it| !edges.written.contains(it));
+        let written: BTreeSet<&str> = edges.written.iter().chain(&later).map(|it| &**it).collect();
+        self.traced.learn(&written, &later)?;
+        let traced::Run { present, .. } = &self.traced;
+        self.all_files.as_ref().map(|it| workspace.remember_test_files(present, it)).transpose()?;
+
+        // A part of a file that passed says nothing of the whole.
+        let decided = ended.iter().filter(|it| it.ending.failed || !it.ending.partial);
+        let findings = Findings {
+            ids: &edges.ids,
+            probes: &edges.probes,
+            shared: &edges.shared,
+            known: present.candidates.iter().map(String::as_str).collect(),
+            removed: Vec::new(),
+            collected: Vec::new(),
+            results: (decided.clone())
+                .map(|Ended { id, ending, .. }| Finding {
+                    id,
+                    failed: ending.failed,
+                    seconds: ending.seconds,
+                    trace: edges.tests.get(id).map(Vec::as_slice),
+                })
+                .collect(),
+        };
+        if !report.files.is_empty() {
+            workspace.retrying(|| self.traced.add_evidence(&findings, &written))?;
+        }
+        self.traced.move_forward()?;
+
+        let untraced = decided.filter(|it| !it.ending.failed && !it.is_traced());
+        let untraced: Vec<String> = untraced.map(|it| it.id.clone()).collect();
+        let note = || format!("no trace came from {}, so it stays due", summary::some(&untraced));
+        Ok(Recorded { notes: Vec::from_iter((!untraced.is_empty()).then(note)), results })
+    }
+
+    fn ended<'r>(&self, report: &'r Report) -> Vec<Ended<'r>> {
+        let root = self.traced.workspace.root();
+        let mut traces: BTreeMap<String, Vec<Trace>> = BTreeMap::new();
+        for entry in self.folder.path().read_dir().into_iter().flatten().flatten() {
+            if entry.file_name().to_string_lossy().starts_with(TEST)
+                && let Some(trace) = read::<Trace>(&entry.path())
+                && let Some(test) = &trace.test
+            {
+                traces.entry(id_of(root, test)).or_default().push(trace);
+            }
+        }
+        let end = |file: &'r TestFile| {
+            let id = id_of(root, &file.path);
+            let traces = traces.remove(&id).unwrap_or_default();
+            // A worker's word is enough, for a runner that stops early may not have heard it.
+            let heard: Vec<Ending> = traces.iter().filter_map(|it| it.ending).collect();
+            let all = || file.endings.iter().chain(&heard);
+            all().next()?;
+            let is_focused = || has_focus(&std::fs::read_to_string(&file.path).unwrap_or_default());
+            let seconds = |endings: &[Ending]| endings.iter().map(|it| it.seconds).sum::<f32>();
+            let ending = Ending {
+                failed: all().any(|it| it.failed),
+                skipped: all().any(|it| it.skipped),
+                partial: all().any(|it| it.partial)
+                    || file.endings.len().max(heard.len()) < file.traces
+                    || all().any(|it| it.skipped) && is_focused(),
+                seconds: seconds(&file.endings).max(seconds(&heard)),
+            };
+            Some(Ended { id, file, ending, traces })
+        };
+        report.files.iter().filter_map(end).collect()
+    }
+
+    fn edges(&self, report: &Report, ended: &[Ended<'_>]) -> Result<Edges> {
+        let traced::Run { workspace, present, .. } = &self.traced;
+        let (mut traces, mut tests) =
+            (Traces::new(workspace, present, self.folder.path()), BTreeMap::new());
+        traces.add_session(report.session.as_deref())?;
+        for it in ended {
+            it.traces.iter().try_for_each(|trace| traces.add_common(trace))?;
+            if !it.ending.failed && !it.ending.partial && it.is_traced() {
+                tests.insert(it.id.clone(), traces.test(&it.id, &it.traces, it.file.types)?);
+            }
+        }
+        let Traces { naming, shared, written, .. } = traces;
+        Ok(Edges { ids: naming.ids, probes: naming.probes, shared, written, tests })
+    }
+}
+
+/// What [`Traces`] leaves.
+struct Edges {
+    ids: Vec<String>,
+    probes: BTreeSet<String>,
+    shared: rustc_hash::FxHashSet<(u32, u32)>,
+    written: BTreeSet<String>,
+    tests: BTreeMap<String, Vec<u32>>,
+}

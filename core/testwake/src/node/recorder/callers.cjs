@@ -1,0 +1,60 @@
+// Tells from the stack on whose behalf something is read.
+"use strict";
+
+const path = require("node:path");
+
+const FRAMES = 40;
+
+/** The folders of testwake's own code. */
+const ours = [__dirname];
+
+/** @param {string} file */
+const isOurs = (file) => ours.some((folder) => file.includes(folder));
+
+/** @param {string} file */
+const isInstalled = (file) => file.includes(`${path.sep}node_modules${path.sep}`);
+
+/** The calls that led here from outside testwake, innermost first. */
+function callSites() {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  Error.prepareStackTrace = (_, sites) => sites;
+  Error.stackTraceLimit = FRAMES;
+  try {
+    const sites = /** @type {NodeJS.CallSite[]} */ (/** @type {unknown} */ (new Error().stack));
+    return sites.filter((it) => it.getFileName() && !isOurs(it.getFileName() ?? ""));
+  } finally {
+    Error.prepareStackTrace = prepareStackTrace;
+    Error.stackTraceLimit = stackTraceLimit;
+  }
+}
+
+/**
+ * `loader` is Node's module loader, or a transform that it called. `other` is an installed package
+ * on its own.
+ * @returns {"project" | "loader" | "other"}
+ */
+function caller() {
+  for (const site of callSites()) {
+    const file = site.getFileName() ?? "";
+    if (site.isAsync()) break;
+    if (file.startsWith("node:internal/modules/")) {
+      const name = `${site.getFunctionName()} ${site.getMethodName()}`;
+      return name.includes("_compile") || file.endsWith("module_job") ? "other" : "loader";
+    }
+    // The compiler checks the types in what it reads, so all of the text counts.
+    if (/[\\/]node_modules[\\/]typescript[\\/]/.test(file)) return "other";
+    // Vite runs a configuration from a bundle that it writes among the packages.
+    if (!file.startsWith("node:") && (!isInstalled(file) || file.includes(".vite-temp"))) {
+      return "project";
+    }
+  }
+  return "other";
+}
+
+/**
+ * Whether what the caller does is something that the log's tests depend on.
+ * @param {import("./log.cjs").Log} log
+ */
+const counts = (log) => (log.selective ? caller() === "project" : caller() !== "loader");
+
+module.exports = { callSites, caller, counts, isInstalled, isOurs, ours };

@@ -1,0 +1,193 @@
+// Finds the functions that have run, with V8's precise coverage.
+//
+// A thread has one set of counters, and reading them clears them. So when the runner measures
+// coverage itself, this only listens in on its readings.
+"use strict";
+
+const { existsSync } = require("node:fs");
+const inspector = require("node:inspector");
+const path = require("node:path");
+const { fileURLToPath } = require("node:url");
+
+const { isInstalled, isOurs } = require("./callers.cjs");
+const { intercept, note, save } = require("./log.cjs");
+
+/**
+ * One evaluation of a module. `length` is known once its top level has been seen to run.
+ * @typedef {{ path: string, length?: number, functions: Map<string, [number, number]> }} Script
+ */
+
+/**
+ * Generated code, with the length of what is wrapped around it, and a way to its source map.
+ * @typedef {{ code: string, before: number, after: number, map(): string | undefined }} Generated
+ */
+
+/** @type {Map<string, Script>} */
+const scripts = new Map();
+/** @type {inspector.Session | undefined} */
+let session;
+let listening = false;
+let heard = false;
+
+const { post } = inspector.Session.prototype;
+
+/**
+ * @param {inspector.Session} to
+ * @param {string} method
+ * @param {object} [parameters]
+ * @returns {any} A session in its own thread answers at once.
+ */
+function ask(to, method, parameters) {
+  let answer;
+  /** @type {(error: Error | null, value: unknown) => void} */
+  const receive = (error, value) => (answer = error ?? value);
+  Reflect.apply(post, to, [method, parameters, receive]);
+  return answer;
+}
+
+/** @param {string} url */
+function fileOf(url) {
+  const file = url.startsWith("file:") ? fileURLToPath(url) : url;
+  return path.isAbsolute(file) && !isOurs(file) ? file.replace(/\?.*/, "") : undefined;
+}
+
+/** @param {inspector.Profiler.ScriptCoverage[]} result */
+function absorb(result) {
+  heard = true;
+  for (const { scriptId, url, functions } of result) {
+    const file = scripts.get(scriptId)?.path ?? fileOf(url);
+    if (!file) continue;
+    /** @type {Script} */
+    const script = scripts.get(scriptId) ?? { path: file, functions: new Map() };
+    scripts.set(scriptId, script);
+    if (isInstalled(file)) continue;
+    for (const { functionName, ranges } of functions) {
+      const { startOffset: start, endOffset: end, count } = ranges[0];
+      if (count === 0) continue;
+      if (start === 0 && functionName === "") script.length = Math.max(end, script.length ?? 0);
+      else script.functions.set(`${start} ${end}`, [start, end]);
+    }
+  }
+}
+
+function listen() {
+  if (listening) return;
+  listening = true;
+  /** @param {any} method */
+  const watch = (method) => {
+    if (!session || !/^Profiler\.(start|stop)PreciseCoverage$/.test(method)) return;
+    // A test is measuring coverage, and takes the counters from us.
+    note((log) => (log.opaque = true));
+    stop();
+  };
+  /** @type {(method: unknown, value: any) => any} */
+  const overhear = (method, value) => {
+    if (method === "Profiler.takePreciseCoverage" && value?.result) absorb(value.result);
+    return value;
+  };
+  intercept(inspector.Session.prototype, "post", (call, args) => {
+    watch(args[0]);
+    const done = args.at(-1);
+    if (typeof done !== "function") return call();
+    /** @type {(error: unknown, value: unknown) => void} */
+    const relay = (error, value) => done(error, overhear(args[0], value));
+    return call([...args.slice(0, -1), relay]);
+  });
+  intercept(require("node:inspector/promises").Session.prototype, "post", (call, [method]) => {
+    watch(method);
+    return call().then((/** @type {unknown} */ value) => overhear(method, value));
+  });
+}
+
+function stop() {
+  session?.disconnect();
+  session = undefined;
+}
+
+/**
+ * @param {object} how
+ * @param {boolean} [how.borrowed] The runner measures coverage with V8.
+ * @param {boolean} [how.afresh] Forget what has run so far. V8 must then count calls, which keeps
+ *   it from optimising, since otherwise it reports each function only once.
+ */
+function start({ borrowed = false, afresh = false }) {
+  listen();
+  heard = false;
+  // Node's own coverage reads the counters out of our sight.
+  if (!borrowed && !process.env.NODE_V8_COVERAGE && !session) {
+    session = new inspector.Session();
+    session.connect();
+    ask(session, "Profiler.enable");
+    ask(session, "Profiler.startPreciseCoverage", { callCount: afresh, detailed: false });
+  }
+  if (afresh) scripts.clear();
+}
+
+/** The scripts that have run. With no reading of the counters, none has a `length`. */
+function take() {
+  if (session) absorb(ask(session, "Profiler.takePreciseCoverage").result);
+  if (heard) return [...scripts.values()];
+  /** @type {Script[]} */
+  const parsed = [];
+  const lister = new inspector.Session();
+  lister.connect();
+  lister.on("Debugger.scriptParsed", ({ params }) => {
+    const file = fileOf(params.url);
+    if (file) parsed.push({ path: file, functions: new Map() });
+  });
+  ask(lister, "Debugger.enable");
+  lister.disconnect();
+  return parsed;
+}
+
+/**
+ * Stores how generated code relates to its source, once in a run.
+ * @param {string} folder
+ * @param {string} identity Text that differs whenever the layout does.
+ * @param {() => { lines: number[], map: string | undefined }} describe
+ * @returns {string | undefined} Its name, if there is a source map.
+ */
+function saveLayout(folder, identity, describe) {
+  const name = `layout-${require("node:crypto").createHash("sha1").update(identity).digest("hex")}`;
+  if (existsSync(path.join(folder, name))) return name;
+  const layout = describe();
+  if (layout.map === undefined) return undefined;
+  save(folder, name, layout);
+  return name;
+}
+
+/**
+ * A script as a trace holds it; nothing if its functions cannot be told apart.
+ * @param {string} folder
+ * @param {Script} script
+ * @param {Generated[]} candidates What the runner has generated from its file.
+ */
+function describe(folder, { path: file, length, functions: found }, candidates) {
+  if (length === undefined) return undefined;
+  const functions = [...found.values()];
+  const generated = candidates.find((it) => it.before + it.code.length + it.after === length);
+  if (generated) {
+    const { code, before } = generated;
+    const inner = functions.filter(([start]) => start >= before);
+    const lines = () => code.split("\n").map((line) => line.length);
+    const layout =
+      inner.length === 0
+        ? undefined
+        : saveLayout(folder, file + code, () => ({ lines: lines(), map: generated.map() }));
+    const shifted = inner.map((range) => range.map((offset) => offset - before));
+    return { path: file, length: code.length, layout, functions: shifted };
+  }
+  // A loader such as tsx leaves its source maps with Node.
+  const known = require("node:module").findSourceMap(file);
+  const lines = /** @type {number[] | undefined} */ (/** @type {any} */ (known)?.lineLengths);
+  if (known && lines) {
+    const layout = saveLayout(folder, `${file} ${length}`, () => {
+      const fits = lines.reduce((sum, it) => sum + it + 1, -1) === length;
+      return { lines, map: fits ? JSON.stringify(known.payload) : undefined };
+    });
+    if (layout) return { path: file, length, layout, functions };
+  }
+  return { path: file, length, functions };
+}
+
+module.exports = { describe, start, stop, take };

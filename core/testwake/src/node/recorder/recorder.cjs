@@ -1,0 +1,83 @@
+// Records what a test file uses, in the process that runs it. It needs no native code.
+"use strict";
+
+const { syncBuiltinESMExports } = require("node:module");
+
+const { isInstalled, isOurs, ours } = require("./callers.cjs");
+const { PRELOAD, watchChildren } = require("./children.cjs");
+const coverage = require("./coverage.cjs");
+const { watchFiles } = require("./files.cjs");
+const { Log, intercept, state, uniqueName, unobserved } = require("./log.cjs");
+const { watchVariables } = require("./variables.cjs");
+
+/** @typedef {import("./coverage.cjs").Generated} Generated */
+/** @typedef {{ failed: boolean, skipped?: boolean, partial?: boolean, seconds: number }} Ending */
+
+let installed = false;
+
+/** Puts the hooks in place. They do nothing until there is a log. */
+function install() {
+  if (installed) return;
+  installed = true;
+  watchFiles();
+  watchChildren();
+  watchVariables(process, globalThis);
+  syncBuiltinESMExports();
+}
+
+/**
+ * Makes `log` the one that is written to.
+ * @param {Log | undefined} log
+ * @returns The one before.
+ */
+function switchTo(log) {
+  install();
+  const before = state.log;
+  state.log = log;
+  return before;
+}
+
+/**
+ * Writes a log as a trace, with the code that has run.
+ * @param {Log} log
+ * @param {object} about
+ * @param {string} [about.name] That of a child's trace.
+ * @param {string} [about.test]
+ * @param {Ending} [about.ending]
+ * @param {Map<string, Generated[]>} [about.generated] The modules that the runner loaded itself.
+ * @param {boolean} [about.sandboxed] Whether those are all, and any other code is the runner's.
+ */
+function finish(log, { name, test, ending, generated = new Map(), sandboxed = false }) {
+  unobserved(() => {
+    const scripts = [];
+    const [followed, whole] = [new Set(), new Set()];
+    for (const script of coverage.take()) {
+      if (sandboxed && !generated.has(script.path)) continue;
+      const described = coverage.describe(log.folder, script, generated.get(script.path) ?? []);
+      if (described) scripts.push(described);
+      (described ? followed : whole).add(script.path);
+    }
+    // JSON files and addons have no script.
+    const required = sandboxed ? [] : Object.keys(require.cache);
+    for (const file of [...generated.keys(), ...required, ...log.used.loaded]) {
+      if (!followed.has(file) && !isOurs(file)) whole.add(file);
+    }
+    log.save(name ?? uniqueName("test"), { test, ending, scripts, loaded: [...whole] });
+  });
+}
+
+module.exports = {
+  Log,
+  PRELOAD,
+  coverage,
+  finish,
+  install,
+  intercept,
+  isInstalled,
+  isOurs,
+  ours,
+  switchTo,
+  uniqueName,
+  unobserved,
+  watchVariables,
+};

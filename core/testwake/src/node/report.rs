@@ -1,0 +1,96 @@
+//! What a runner and its processes say of a run. Paths are absolute.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+/// What the runner's main process knows when a run ends.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Report {
+    /// The files that it meant to run.
+    pub(crate) files: Vec<TestFile>,
+    /// The name of the trace of what it did for all of them.
+    pub(crate) session: Option<String>,
+    /// Files that it has yet to write.
+    pub(crate) outputs: Vec<PathBuf>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct TestFile {
+    pub path: PathBuf,
+    /// How many traces a pass needs: one for each project that runs it.
+    pub traces: usize,
+    pub endings: Vec<Ending>,
+    pub types: Option<Types>,
+}
+
+/// How one project's run of a test file ended.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Ending {
+    /// A test that passed only when it was retried has failed.
+    pub failed: bool,
+    /// Whether any of its tests was skipped.
+    pub skipped: bool,
+    /// Whether a filter or an interruption may have kept some from running.
+    pub partial: bool,
+    pub seconds: f32,
+}
+
+/// Which type errors fail a test of types.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Types {
+    Own,
+    Any,
+}
+
+/// What one process saw, for one test file or as a child. `recorder/log.cjs` writes it.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Trace {
+    pub test: Option<PathBuf>,
+    pub ending: Option<Ending>,
+    /// The modules whose functions were followed, and the others.
+    pub scripts: Vec<Script>,
+    pub loaded: Vec<PathBuf>,
+    /// Setup files.
+    pub entries: Vec<PathBuf>,
+    /// Modules that ran out of sight, for this test file and for all.
+    pub programs: Vec<PathBuf>,
+    pub tools: Vec<PathBuf>,
+    pub read: Vec<PathBuf>,
+    /// Paths whose existence was tested.
+    pub probed: Vec<PathBuf>,
+    /// Folders that were listed, and that were listed with all below them.
+    pub listed: Vec<PathBuf>,
+    pub walked: Vec<PathBuf>,
+    pub written: Vec<PathBuf>,
+    pub variables: Vec<String>,
+    pub packages: Vec<String>,
+    /// The names of its children's traces. A child that left none could have read anything.
+    pub children: Vec<String>,
+    pub opaque: bool,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Script {
+    pub path: PathBuf,
+    /// The length of the code that ran, in UTF-16 units, as all offsets are.
+    pub length: u32,
+    /// The name of its [`Layout`]; none if it ran as it is written.
+    pub layout: Option<String>,
+    /// Where each function that ran starts and ends.
+    pub functions: Vec<(u32, u32)>,
+}
+
+/// How generated code relates to its source.
+#[derive(Deserialize)]
+pub(super) struct Layout {
+    /// The length of each line, without its end.
+    pub lines: Vec<u32>,
+    /// A source map.
+    pub map: String,
+}

@@ -1,0 +1,47 @@
+//! The lines that start a run.
+
+use rustc_hash::FxHashMap;
+
+use crate::Selection;
+
+const SHOWN: usize = 3;
+const WIDEST_ID: usize = 70;
+
+pub(super) fn some(names: &[String]) -> String {
+    let listed = names[..names.len().min(SHOWN)].join(", ");
+    match names.len().saturating_sub(SHOWN) {
+        0 => listed,
+        more => format!("{listed} and {more} more"),
+    }
+}
+
+pub(super) fn overview(
+    selection: &Selection,
+    running: usize,
+    skipped: usize,
+    seconds: f64,
+) -> Vec<String> {
+    let mut lines = Vec::new();
+    if !selection.changed.is_empty() {
+        lines.push(format!("changed: {}", some(&selection.changed)));
+    } else if skipped > 0 {
+        lines.push("nothing changed".into());
+    }
+    lines.extend(selection.fallbacks.iter().take(SHOWN).map(|it| it.message.clone()));
+    let total = running + skipped;
+    let files = format!("{total} test file{}", if total == 1 { "" } else { "s" });
+    lines.push(match skipped {
+        0 if total > 1 => format!("selected all {files}"),
+        0 => format!("selected {files}"),
+        _ => format!("selected {running} of {files}, which saves about {seconds:.1}s"),
+    });
+    lines
+}
+
+pub(super) fn reasons(selection: &Selection, running: &[&String]) -> Vec<String> {
+    let why: FxHashMap<&str, &str> =
+        selection.tests.iter().filter_map(|it| Some((&*it.id, it.why.as_deref()?))).collect();
+    let width = running.iter().map(|id| id.len()).max().unwrap_or_default().min(WIDEST_ID);
+    let line = |id: &str| format!("  {id:width$}  {}", why.get(id).unwrap_or(&"it was asked for"));
+    running.iter().map(|id| line(id)).collect()
+}

@@ -1,0 +1,123 @@
+//! One run of a traced runner, whatever its language: the plan before it and the record after it.
+//!
+//! `pytest` and `node` turn their tracers' observations into units, and leave the rest to this.
+
+mod naming;
+mod record;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use rustc_hash::FxHashSet;
+use testwake_graph::Digest;
+use testwake_store::Outcome;
+
+use crate::evidence::Evidence;
+use crate::present::{Context, Present};
+use crate::runners::Orders;
+use crate::selecting::Selected;
+use crate::sources::probes;
+use crate::{Result, Runner, SelectRequest, Workspace};
+pub(crate) use naming::{Naming, Source};
+pub(crate) use record::{Collected, Finding, Findings};
+
+/// The heads that keep the pages of runs in progress from being swept.
+const RUN_HEAD: &str = "run ";
+const RUNS_PINNED: u32 = 32;
+
+pub(crate) struct Run {
+    pub workspace: Arc<Workspace>,
+    pub present: Present,
+    /// What `run` or the gate asks for, if one of them started the runner.
+    pub orders: Option<Orders>,
+    started: SystemTime,
+    manifest: Option<PathBuf>,
+}
+
+/// What a run may leave out. Whatever it does not list must run.
+pub(crate) struct Choice<'a> {
+    pub selected: Selected,
+    pub evidence: &'a Evidence,
+    /// Whether the orders allow nothing to be left out.
+    pub everything: bool,
+    /// The tests to leave out, with their mean seconds.
+    pub skipped: BTreeMap<String, f64>,
+}
+
+impl Run {
+    /// Takes the snapshot that the run's passes will stand on. `update` puts what the runner knows
+    /// of itself into the context of its last run.
+    pub fn begin(
+        workspace: Arc<Workspace>,
+        runner: Runner,
+        environment: BTreeMap<String, String>,
+        orders: Option<Orders>,
+        update: impl Fn(Context) -> Context,
+    ) -> Result<Self> {
+        let started = SystemTime::now();
+        let present = workspace.retrying(|| {
+            let context = update(workspace.last_context(runner)?.unwrap_or_default());
+            let present = workspace.present(runner, context, environment.clone())?;
+            // Each is set again, so that it is among the newest for as long as runs use it.
+            workspace.store()?.write(|writer| {
+                writer.put([&present.files.page])?;
+                for page in [present.files.page.digest, present.scan.page] {
+                    writer.set_head(&format!("{RUN_HEAD}{page}"), page)?;
+                }
+                writer.drop_heads(RUN_HEAD, RUNS_PINNED)
+            })?;
+            Ok(present)
+        })?;
+        workspace.remember_runner(runner)?;
+        Ok(Self { workspace, present, orders, started, manifest: None })
+    }
+
+    /// Takes the options that can change an outcome, as text. Returns the request to plan by:
+    /// the plugin's own, unless there are orders.
+    pub fn prepare(&mut self, own: SelectRequest, options: &str) -> Result<SelectRequest> {
+        own.check()?;
+        self.present.context.options = Digest::of(options.as_bytes());
+        self.present.prober.give(probes::OPTIONS, self.present.context.options);
+        let request = self.orders.as_ref().map_or(own, |it| it.request.clone());
+        self.manifest = request.manifest.clone();
+        Ok(request)
+    }
+
+    /// Selects, and has `finish` put the choice in its runner's terms.
+    pub fn plan<T>(
+        &self,
+        request: &SelectRequest,
+        finish: impl Fn(Choice<'_>) -> Result<T>,
+    ) -> Result<T> {
+        self.workspace.retrying(|| {
+            let view = self.workspace.traced_view(&self.present, self.manifest.as_deref())?;
+            let selected = view.select_and_save(request)?;
+            let evidence = &view.traced.as_ref().ok_or_else(|| self.workspace.no_graph())?.evidence;
+            let ordered = self.orders.iter().flat_map(|it| &it.tests);
+            let chosen: FxHashSet<&String> =
+                selected.selection.tests.iter().map(|it| &it.id).chain(ordered).collect();
+            let everything = self.orders.as_ref().is_some_and(|it| it.everything);
+            let skipped = (evidence.tests.iter())
+                .filter(|it| !everything && !chosen.contains(&it.id))
+                .map(|it| (it.id.clone(), it.history.mean_duration.unwrap_or_default()))
+                .collect();
+            finish(Choice { selected, evidence, everything, skipped })
+        })
+    }
+
+    /// The number that the run's outcomes are recorded under.
+    pub fn number(&self) -> i64 {
+        let own = self.started.duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as i64;
+        self.orders.as_ref().map_or(own, |it| it.run)
+    }
+}
+
+impl Workspace {
+    /// Stores a failure at once, so that it holds even if the run dies before it is recorded.
+    pub(crate) fn fail(&self, platform: &str, run: i64, test: &str) -> Result<()> {
+        let outcome = Outcome { run, failed: true, seconds: 0.0 };
+        Ok(self.store()?.write(|writer| writer.add_outcome(platform, test, outcome))?)
+    }
+}
