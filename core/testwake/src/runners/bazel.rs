@@ -71,7 +71,7 @@ impl<'w> Bazel<'w> {
 
 impl Adapter for Bazel<'_> {
     fn run(&self, job: &Job<'_>) -> Result<Ran> {
-        testing::run(&self.setup, job)
+        self.test(job)
     }
 
     fn describer(&self) -> Option<&dyn Describer> {

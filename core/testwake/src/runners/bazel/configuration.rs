@@ -11,7 +11,7 @@ use super::labels;
 use super::listing::{is_extension, is_package_file};
 use super::targets::{Kind, Targets};
 use crate::paths;
-use crate::runners::Setup;
+use crate::runners::setup::{BAZEL_MARKERS, Setup};
 
 /// Bazel or Bazelisk reads these, so one that appears is a change too.
 const FIXED: [&str; 13] = [
@@ -80,6 +80,8 @@ pub(super) struct Configuration {
     pub targets: BTreeSet<String>,
     /// The external repositories whose targets it names, as it spells them.
     pub repositories: BTreeSet<String>,
+    /// The local repositories whose folders it names, fetched or not.
+    pub folders: BTreeSet<String>,
 }
 
 pub(super) struct Reader<'a> {
@@ -128,9 +130,11 @@ impl<'a> Reader<'a> {
             self.read_record(&text());
         } else if name.ends_with("rc") {
             self.read_options(&text());
-        } else if is_extension(name) || name.ends_with(".bazel") || name.starts_with("WORKSPACE") {
+        } else if is_extension(name) {
             let package = paths::folders_of(&path).find(|it| self.packages.contains(it));
-            self.read_words(&text(), package.unwrap_or_default());
+            self.read_words(&text(), Some(package.unwrap_or_default()));
+        } else if name.ends_with(".bazel") || name.starts_with("WORKSPACE") {
+            self.read_words(&text(), None);
         }
         if let Ok(real) = location.canonicalize() {
             self.found.files.insert(paths::relative(self.root, &real));
@@ -151,38 +155,47 @@ impl<'a> Reader<'a> {
                 }
             }
         }
-        self.read_words(&text, "");
+        self.read_words(&text, None);
     }
 
-    fn read_words(&mut self, text: &str, package: &str) {
+    /// `package` is that of a `.bzl` file, whose words are often only parts of labels.
+    fn read_words(&mut self, text: &str, package: Option<&str>) {
         for word in words(text) {
             let repository = word.split_once("//").map(|it| it.0.trim_start_matches(['-', '@']));
-            let Some(label) = label_in_main(word, package) else {
+            let Some(label) = label_in_main(word, package.unwrap_or_default()) else {
                 self.add_if_present(word.trim_start_matches('/'));
+                self.add_if_repository(word);
                 continue;
             };
             match repository.filter(|it| !matches!(*it, "" | "no") && !self.own_names.contains(*it))
             {
                 Some(_) if is_extension(word) => {}
                 Some(name) => _ = self.found.repositories.insert(name.to_owned()),
-                None => self.add_label(label, repository.is_some()),
+                None => self.add_label(label, repository.is_some() && package.is_none()),
             }
         }
     }
 
-    fn add_label(&mut self, label: String, is_absolute: bool) {
+    fn add_label(&mut self, label: String, is_whole: bool) {
         let Some(((package, _), path)) = labels::in_main(&label).zip(labels::path(&label)) else {
             return;
         };
         let is_target = match self.targets.0.get(&label) {
             Some(target) => matches!(target.kind, Kind::Rule(_) | Kind::Other),
             // It may have been deleted, or be a pattern such as `//toolchains:all`.
-            None => is_absolute && self.packages.contains(package) && !self.is_file(&path),
+            None => is_whole && self.packages.contains(package) && !self.is_file(&path),
         };
         if is_target {
             self.found.targets.insert(label);
         } else {
             self.add_if_present(&path);
+        }
+    }
+
+    fn add_if_repository(&mut self, word: &str) {
+        let Ok(folder) = self.root.join(word).canonicalize() else { return };
+        if folder != self.root && BAZEL_MARKERS.iter().any(|it| folder.join(it).is_file()) {
+            self.found.folders.insert(paths::relative(self.root, &folder));
         }
     }
 

@@ -1,14 +1,16 @@
 //! Turns Bazel's targets into a graph.
 
+mod repositories;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use testwake_graph::Digest;
 
-use super::configuration::{self, Configuration, read_text};
+use super::configuration::{self, read_text};
 use super::labels;
-use super::listing::{self, Listing, is_extension, is_package_file};
+use super::listing::{self, Listing, is_extension};
 use super::outline::{self, Outline, TOOLCHAINS, short};
 use super::program::{Installation, Program};
 use super::targets::{Kind, Targets};
@@ -111,6 +113,7 @@ pub(super) fn describe(setup: &Setup, listing: &Listing) -> Result<Described> {
     drawing.add_packages();
     drawing.add_transitions();
     drawing.edges.extend(aspect_edges()?);
+    drawing.drop_unused_outside_files();
 
     let Drawing { mut graph, edges, mut notes, watched, .. } = drawing;
     let watched = Vec::from_iter(watched);
@@ -211,70 +214,6 @@ impl Drawing<'_> {
         }
     }
 
-    fn add_configuration(&mut self, setup: &Setup) {
-        let mut reader = configuration::Reader::new(setup, self.targets);
-        let (external, mut local) = (&self.installation.external, Vec::new());
-        let entries = external.read_dir().into_iter().flatten().flatten();
-        for name in BTreeSet::from_iter(entries.filter_map(|it| it.file_name().into_string().ok()))
-        {
-            let (folder, marker) = (external.join(&name), external.join(format!("@{name}.marker")));
-            if let Some(path) = self.real(&folder) {
-                local.push((name, path));
-            } else if marker.is_file() {
-                reader.read_record(&read_text(&marker));
-                // Bazel's own repositories are links, and cost nothing to make again.
-                if !folder.is_symlink() || name.contains(['~', '+']) {
-                    self.notes.fetched.push((name, folder.to_string_lossy().into_owned()));
-                }
-            }
-        }
-        let mut found = reader.finish();
-        local.iter().for_each(|(name, path)| self.add_local_repository(name, path, &mut found));
-        for to in found.files.iter().chain(&found.targets) {
-            self.edge(CONFIGURATION, to);
-        }
-        [VERSION, USER_OPTIONS].into_iter().for_each(|to| self.edge(CONFIGURATION, to));
-        self.widening(
-            CONFIGURATION,
-            "every test depends on Bazel's version, its options and the definitions of external repositories",
-        );
-        self.watched.extend(found.files.iter().cloned());
-        self.notes.configuration = found.files;
-    }
-
-    /// Only the main repository is compared target by target. A BUILD file of another one stands
-    /// for all of its targets, and its `.bzl` files may define repositories.
-    fn add_local_repository(&mut self, name: &str, folder: &str, found: &mut Configuration) {
-        let mut files = listing::files_below(self.root, folder);
-        if folder.split('/').all(|it| matches!(it, "." | "..")) {
-            // It holds the workspace, whose files are not its own.
-            files.retain(|it| !paths::tidy(&self.root.join(it)).starts_with(self.root));
-        }
-        self.watched.insert(folder.to_owned());
-        let (packages, others): (Vec<_>, Vec<_>) = files.iter().partition(|it| is_package_file(it));
-        let is_named = name.split(['~', '+']).any(|it| found.repositories.contains(it));
-        let has_toolchains = packages.iter().any(|file| {
-            let text = read_text(&self.root.join(file));
-            text.contains("toolchain") || text.contains("platform(")
-        });
-        if is_named || has_toolchains {
-            return found.files.extend(files);
-        }
-        let configures = |it: &&String| is_extension(it) || it.ends_with("MODULE.bazel");
-        found.files.extend(others.into_iter().filter(configures).cloned());
-        let (unit, prefix) = (format!("<repository {name}>"), format!("@@{name}//"));
-        let targets = self.targets.rules().filter(|it| it.0.starts_with(&prefix));
-        let labels: Vec<&str> = targets.map(|it| it.0).collect();
-        if !labels.is_empty() {
-            labels.into_iter().for_each(|label| self.edge(label, &unit));
-            packages.into_iter().for_each(|file| self.edge(&unit, file));
-            let message = format!(
-                "a BUILD file in {folder} changed, so all targets of @@{name} count as changed"
-            );
-            self.widening(&unit, message);
-        }
-    }
-
     fn add_packages(&mut self) {
         for (label, target) in &self.targets.0 {
             let (Kind::Package { loads, .. }, Some((name, _))) =
@@ -297,6 +236,19 @@ impl Drawing<'_> {
                 self.notes.configuration.insert(real);
             }
         }
+    }
+
+    /// Each selection reads the outside files that the graph names, and a tool's may be large.
+    fn drop_unused_outside_files(&mut self) {
+        let mut pending = self.graph.tests.clone();
+        let mut used = BTreeSet::new();
+        while let Some(node) = pending.pop() {
+            if used.insert(node.clone()) {
+                let edges = self.edges.range((node.clone(), String::new())..);
+                pending.extend(edges.take_while(|it| it.0 == node).map(|it| it.1.clone()));
+            }
+        }
+        self.edges.retain(|(from, to)| !to.starts_with("../") || used.contains(from));
     }
 
     fn loaded_files(&self) -> BTreeSet<String> {

@@ -1,0 +1,4 @@
+load("@testwake//:defs.bzl", "testwake")
+
+# Defines //:affected and //:explain.
+testwake(tests = ["//tests:suite"])

@@ -1,0 +1,3 @@
+#include "lib/mul.h"
+
+int main(void) { return mul(2, 3) != 6; }
