@@ -38,13 +38,13 @@ const REQUESTS = {
   /** @param {Api.SelectOptions} options */
   select(options = {}) {
     const { files, base, head, manifest, maxTests, ...more } = options;
-    const { semiring, ordering, budget, reasons, save, ...unknown } = more;
+    const { semiring, ordering, budget, shard, reasons, save, ...unknown } = more;
     refuse(unknown);
     if (![budget, maxTests].every((it) => it === undefined || Number.isFinite(it))) {
       throw usage("`budget` and `maxTests` must be finite numbers");
     }
     const changes = changesOf({ files, base, head });
-    const request = { changes, semiring, ordering, max_tests: maxTests, budget, reasons, save };
+    const request = { changes, semiring, ordering, max_tests: maxTests, budget, shard, reasons, save };
     return JSON.stringify({ ...request, manifest: manifest && text(manifest) });
   },
   /**

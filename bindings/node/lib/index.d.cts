@@ -42,6 +42,8 @@ export interface SelectOptions extends ChangeOptions {
   maxTests?: number;
   /** Keeps the start of a predictive ranking that fits in this many seconds. */
   budget?: number;
+  /** Keeps one part of the selection, such as "2/4", balanced by duration. */
+  shard?: string;
   /** Fills in each test's `why`, and `untested`. */
   reasons?: boolean;
   /** Saves the selection, so that it can be explained later. True by default. */
@@ -69,6 +71,12 @@ export interface PluginOptions {
   why?: boolean;
   /** Runs everything, and records. `TESTWAKE_ALL=1` */
   all?: boolean;
+  /** Runs everything anyway, and reports the failures that would have been skipped. `TESTWAKE_AUDIT=1` */
+  audit?: boolean;
+  /** Runs one part of the selection, such as "2/4", balanced by duration. `TESTWAKE_SHARD` */
+  shard?: string;
+  /** A manifest other than `impacted_tests.json`. `TESTWAKE_MANIFEST` */
+  manifest?: string;
   /** False turns testwake off. `TESTWAKE_ENABLED=0` */
   enabled?: boolean;
 }
@@ -100,6 +108,7 @@ export interface Selection {
     nodes_visited: number;
     tests_known: number;
     tests_capped: number;
+    tests_in_other_shards?: number;
   };
   /** Seconds, under the `cost` semiring. */
   expected_duration?: number;

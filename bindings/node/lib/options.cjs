@@ -1,6 +1,8 @@
 // The options of every plugin, and the request that they stand for.
 "use strict";
 
+const path = require("node:path");
+
 const { TestwakeError } = require("./error.cjs");
 
 /** @typedef {import("./index.d.cts").PluginOptions} Options */
@@ -14,6 +16,9 @@ const OPTIONS = {
   ordering: ["deterministic", "duration", "predictive"],
   why: "boolean",
   all: "boolean",
+  audit: "boolean",
+  shard: "string",
+  manifest: "string",
   enabled: "boolean",
 };
 
@@ -44,14 +49,18 @@ function readOptions(given = {}) {
     }
     options[name] = value;
   }
+  const [, index = 0, count = 0] = /^(\d+)\/(\d+)$/.exec(String(options.shard ?? "1/1"))?.map(Number) ?? [];
+  if (index < 1 || index > count || (options.shard && options.audit)) {
+    throw new TestwakeError("usage", "testwake's `shard` is I/N, with I from 1 to N, and an audit takes none");
+  }
   // `testwake run` needs its results.
   return { ...options, enabled: options.enabled !== false || "TESTWAKE_ORDERS" in process.env };
 }
 
 /** @param {Options} options */
-function requestOf({ all, base, ordering }) {
+function requestOf({ all, base, manifest, ordering, shard }) {
   const changes = all ? "all" : base ? { base: { base } } : "since_last_pass";
-  return { changes, ordering };
+  return { changes, ordering, shard, manifest: manifest && path.resolve(manifest) };
 }
 
 module.exports = { readOptions, requestOf };

@@ -82,6 +82,7 @@ class Session {
       options: JSON.stringify([process.version, flags, process.cwd(), facts], spell),
       request: requestOf(options),
       why: Boolean(options.why),
+      audit: Boolean(options.audit),
     });
     this.#run = native((addon) => new addon.Run(request));
     process.on("exit", this.#close);

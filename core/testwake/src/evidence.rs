@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
-use testwake_graph::{
-    Builder, Digest, Label, Origin, Page, PageError, PageSource, TestSpec, path_of, varint,
-};
+use testwake_graph::{Builder, Digest, Label, Origin, PageError, PageSource, TestSpec, path_of};
+use testwake_store::traces::{shared_edges, trace_units};
 use testwake_store::{Collection, Pass, TestRow};
 
 use crate::present::Present;
@@ -14,34 +13,6 @@ use crate::workspace::DEFAULT_COMPONENT;
 use crate::{Result, Workspace};
 
 const LAYER_HEAD: &str = "evidence ";
-
-/// A set of interned unit ids.
-pub(crate) fn trace_page(mut units: Vec<u32>) -> Page {
-    units.sort_unstable();
-    units.dedup();
-    let mut bytes = Vec::new();
-    varint::put_set(&mut bytes, units.into_iter());
-    Page::new(bytes, Vec::new())
-}
-
-/// For each unit that stands for shared work, its number and then its dependencies as a set.
-pub(crate) fn shared_page(edges: &BTreeSet<(u32, u32)>) -> Page {
-    let (edges, mut bytes) = (Vec::from_iter(edges), Vec::new());
-    for group in edges.chunk_by(|a, b| a.0 == b.0) {
-        varint::put(&mut bytes, group[0].0);
-        varint::put_set(&mut bytes, group.iter().map(|edge| edge.1));
-    }
-    Page::new(bytes, Vec::new())
-}
-
-fn shared_edges(mut bytes: &[u8]) -> Option<Vec<(u32, u32)>> {
-    let mut edges = Vec::new();
-    while !bytes.is_empty() {
-        let from = varint::take(&mut bytes)?;
-        varint::take_set(&mut bytes, |to| edges.push((from, to)))?;
-    }
-    Some(edges)
-}
 
 /// The node that depends on what loading a test file does.
 pub(crate) fn collection_id(collection: &Collection) -> String {
@@ -109,11 +80,7 @@ impl Workspace {
     }
 
     pub(crate) fn trace(&self, digest: Digest) -> Result<Vec<u32>> {
-        let mut units = Vec::new();
-        let bytes = self.store()?.load(digest)?;
-        varint::take_set(&mut &bytes[..], |unit| units.push(unit))
-            .ok_or_else(PageError::damaged)?;
-        Ok(units)
+        Ok(trace_units(&self.store()?.load(digest)?).ok_or_else(PageError::damaged)?)
     }
 
     /// The root of the layer that holds each test's latest trace and all shared work, reversed.

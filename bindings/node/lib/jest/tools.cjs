@@ -12,14 +12,15 @@ const environments = new Map();
 const loaded = () => Object.values(require.cache).filter((it) => it !== undefined);
 
 /**
- * Some modules and all that they require, as far as `fence`.
+ * Some modules and all that they require.
  * @param {NodeJS.Module[]} modules
- * @param {unknown[]} [fence]
  */
-function closure(modules, fence = []) {
+function closure(modules) {
   const found = new Set(modules);
-  for (const { children } of found) {
-    for (const child of children ?? []) if (!fence.includes(child)) found.add(child);
+  for (const { children, filename } of found) {
+    // Jest loads whatever is configured through this package.
+    if (/[\\/]jest-util[\\/]/.test(filename)) continue;
+    for (const child of children ?? []) found.add(child);
   }
   return found;
 }
@@ -53,9 +54,8 @@ function environmentFiles({ constructor }) {
 
 /** The files that any test may depend on: all but those that only environments have loaded. */
 function toolFiles() {
-  const fence = [...environments.values()].filter((it) => it !== undefined);
-  const theirs = closure(fence);
-  return filesOf(closure(loaded().filter((it) => !theirs.has(it)), fence));
+  const theirs = closure([...environments.values()].filter((it) => it !== undefined));
+  return filesOf(closure(loaded().filter((it) => !theirs.has(it))));
 }
 
 module.exports = { environmentFiles, toolFiles };

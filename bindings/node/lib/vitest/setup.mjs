@@ -23,7 +23,7 @@ const INLINE_MAP = "//# sourceMappingURL=data:application/json;base64,";
 function mapOf({ code, sourceMap }) {
   const at = code.lastIndexOf(INLINE_MAP);
   if (sourceMap || at < 0) return sourceMap;
-  return Buffer.from(code.slice(at + INLINE_MAP.length).trim(), "base64").toString();
+  return Buffer.from(code.slice(at + INLINE_MAP.length).split("\n")[0], "base64").toString();
 }
 
 /**

@@ -68,8 +68,8 @@ impl Workspace {
         let run = run_number();
         let reply = self.with_view(None, |view| {
             let tests = view.graph.tests()?;
-            let (results, unmatched) =
-                junit::Matcher::new(tests.iter().map(|it| it.0)).results(&cases);
+            let matcher = junit::Matcher::new(tests.iter().map(|it| it.0)).with_titles(self.root());
+            let (results, unmatched) = matcher.results(&cases);
             view.ingest(&results, unmatched.into_iter().map(label).collect(), time, run)
         })?;
         // A report that matched nothing may be given again once the graph knows its tests.

@@ -62,7 +62,9 @@ impl Report {
         if outcome == Outcome::Failed || self.cases.is_empty() {
             let (suites, classname, name) = (Vec::new(), String::new(), target.clone());
             let (file, target) = (None, None);
-            self.cases.push(Case { suites, classname, name, file, target, outcome, seconds: 0.0 });
+            let (continues, seconds) = (false, 0.0);
+            let case = Case { suites, classname, name, file, target, continues, outcome, seconds };
+            self.cases.push(case);
         }
         self.cases.iter_mut().for_each(|case| case.target = Some(target.clone()));
         Some(target)

@@ -1,10 +1,14 @@
 //! Finds the test that a JUnit case belongs to. Each runner spells its ids in its own way.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use rustc_hash::FxHashMap;
 use testwake_graph::path_of;
+use testwake_scan::javascript::is_source;
 
+use super::titles::Titles;
 use super::{Case, bazel};
 use crate::{Outcome, TestResult};
 
@@ -14,6 +18,8 @@ pub(crate) struct Matcher<'a> {
     ids: FxHashMap<&'a str, &'a str>,
     /// Whether any test is Bazel's.
     has_labels: bool,
+    /// Where the tests are JavaScript files, if they are.
+    root: Option<&'a Path>,
 }
 
 /// pytest's `classname` and `name` for a node id, joined by a newline.
@@ -68,7 +74,17 @@ impl<'a> Matcher<'a> {
             }
         }
         let has_labels = ids.keys().any(|id| bazel::spelling(id).is_some());
-        Self { spellings, ids, has_labels }
+        Self { spellings, ids, has_labels, root: None }
+    }
+
+    /// Also matches cases by their titles in the JavaScript files below `root`.
+    pub fn with_titles(self, root: &'a Path) -> Self {
+        Self { root: Some(root), ..self }
+    }
+
+    fn titles(&self) -> Titles<'a> {
+        let read = |id: &'a str| Some((id, std::fs::read_to_string(self.root?.join(id)).ok()?));
+        Titles::new(self.ids.values().copied().filter(|id| is_source(id)).filter_map(read))
     }
 
     fn named(&self, name: &str) -> Option<&'a str> {
@@ -112,14 +128,29 @@ impl<'a> Matcher<'a> {
     /// does, and is skipped if all are.
     pub fn results<'c>(&self, cases: &'c [Case]) -> (Vec<TestResult>, Vec<&'c Case>) {
         let (mut found, mut unmatched) = (BTreeMap::new(), Vec::new());
-        for case in cases {
-            let Some(id) = self.test_of(case) else {
-                unmatched.push(case);
-                continue;
+        let titles = OnceCell::new();
+        for suite in cases.chunk_by(|_, next| next.continues) {
+            let named: Vec<_> = suite.iter().map(|case| (case, self.test_of(case))).collect();
+            let unnamed: Vec<&Case> =
+                named.iter().filter(|it| it.1.is_none()).map(|it| it.0).collect();
+            let files = match unnamed.is_empty() {
+                true => Vec::new(),
+                false => titles.get_or_init(|| self.titles()).files_of(&unnamed),
             };
-            let sum = found.entry(id).or_insert_with(|| TestResult::new(id, Outcome::Skipped, 0.0));
-            sum.outcome = sum.outcome.worst(case.outcome);
-            sum.seconds += case.seconds;
+            for (case, id) in named {
+                // Among files with the same titles, a failure may be any one's and a pass is nobody's.
+                let is_certain = files.len() == 1 || case.outcome == Outcome::Failed;
+                let titled = if is_certain { &files[..] } else { &[] };
+                let ids = if id.is_some() { id.as_slice() } else { titled };
+                unmatched.extend(ids.is_empty().then_some(case));
+                for &id in ids {
+                    let sum = found
+                        .entry(id)
+                        .or_insert_with(|| TestResult::new(id, Outcome::Skipped, 0.0));
+                    sum.outcome = sum.outcome.worst(case.outcome);
+                    sum.seconds += case.seconds;
+                }
+            }
         }
         (found.into_values().collect(), unmatched)
     }

@@ -2,6 +2,8 @@
 
 mod bazel;
 mod matching;
+mod meson;
+mod titles;
 
 use std::path::Path;
 
@@ -12,7 +14,7 @@ pub(crate) use matching::Matcher;
 use crate::{Error, Outcome, Result, text};
 
 /// Far above the size and depth of real reports.
-const MAX_BYTES: u64 = 1 << 30;
+const MAX_MEBIBYTES: u64 = 1024;
 const MAX_DEPTH: usize = 256;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -25,6 +27,8 @@ pub(crate) struct Case {
     pub file: Option<String>,
     /// The Bazel target whose log folder holds the report, as `package/name`.
     pub target: Option<String>,
+    /// Whether the case before it is in the same outermost suite.
+    pub continues: bool,
     pub outcome: Outcome,
     pub seconds: f64,
 }
@@ -41,10 +45,7 @@ pub(crate) fn read(file: &Path) -> Result<Report> {
 }
 
 pub(crate) fn load(file: &Path) -> Result<Vec<u8>> {
-    if file.metadata().map_err(Error::io(file))?.len() > MAX_BYTES {
-        return Err(invalid(file, "it is over 1 GiB; leave the tests' output out of it".into()));
-    }
-    std::fs::read(file).map_err(Error::io(file))
+    text::read_at_most(file, MAX_MEBIBYTES).map_err(Error::io(file))
 }
 
 pub(crate) fn parse_file(file: &Path, bytes: &[u8]) -> Result<Report> {
@@ -127,6 +128,7 @@ fn case(own: &Attributes, open: &[Open]) -> Case {
         name: own.get("name").unwrap_or_default().to_owned(),
         file: file.map(str::to_owned),
         target: None,
+        continues: false,
         outcome: match own.get("status") {
             Some("fail" | "failed" | "error") => Outcome::Failed,
             Some("notrun" | "disabled" | "skipped") => Outcome::Skipped,
@@ -169,7 +171,10 @@ impl Report {
                 ));
             }
             ("testcase", ..) => {
-                self.cases.push(case(&Attributes::of(element)?, open));
+                let count = self.cases.len();
+                let continues =
+                    open.iter().any(|it| matches!(it, Open::Suite(_, at) if *at < count));
+                self.cases.push(Case { continues, ..case(&Attributes::of(element)?, open) });
                 Open::Case
             }
             // A failure that a rerun hid is a failure.

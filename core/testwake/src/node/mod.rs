@@ -53,6 +53,9 @@ pub struct Start {
     pub(crate) request: SelectRequest,
     /// Whether to list the reason for each file.
     pub(crate) why: bool,
+    /// Whether to run everything anyway, and judge the selection by the results.
+    #[serde(default)]
+    pub(crate) audit: bool,
 }
 
 #[derive(Serialize)]
@@ -145,7 +148,7 @@ impl Run {
         traced.present.candidates = files.keys().cloned().collect();
 
         let options = start.options.replace(&in_json(&root), ROOT);
-        let mut request = traced.prepare(start.request, &options)?;
+        let mut request = traced.prepare(start.request, &options, start.audit)?;
         request.reasons |= start.why;
         let folder = tempfile::Builder::new().prefix("testwake-").tempdir();
         let folder = folder.map_err(Error::io(std::env::temp_dir()))?;

@@ -57,6 +57,10 @@ impl Positions {
             marks.push((offset, at));
         }
         marks.sort_by_key(|it| it.0);
+        // Vite starts a map with two marks that stand for nothing, ahead of the code that it adds.
+        if layout.map.contains("\"AAAA,CAAA;") {
+            marks.retain(|it| it.0 > 1);
+        }
         (!marks.is_empty()).then_some(Self::Mapped(starts, marks))
     }
 

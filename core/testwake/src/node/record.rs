@@ -87,12 +87,14 @@ impl Run {
         if !report.files.is_empty() {
             workspace.retrying(|| self.traced.add_evidence(&findings, &written))?;
         }
+        let audit = self.traced.audit(&results);
         self.traced.move_forward()?;
 
         let untraced = decided.filter(|it| !it.ending.failed && !it.is_traced());
         let untraced: Vec<String> = untraced.map(|it| it.id.clone()).collect();
         let note = || format!("no trace came from {}, so it stays due", summary::some(&untraced));
-        Ok(Recorded { notes: Vec::from_iter((!untraced.is_empty()).then(note)), results })
+        let notes = (!untraced.is_empty()).then(note).into_iter().chain(audit).collect();
+        Ok(Recorded { notes, results })
     }
 
     fn ended<'r>(&self, report: &'r Report) -> Vec<Ended<'r>> {

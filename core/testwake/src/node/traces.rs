@@ -228,6 +228,9 @@ impl<'a> Traces<'a> {
 
     fn program(&mut self, path: &Path) -> Result<Vec<u32>> {
         Ok(match self.place(path) {
+            Place::Own(id) if configuration::is_package(&id) => {
+                vec![self.naming.unit(&[&id, FIELDS].concat())]
+            }
             Place::Own(id) => self.naming.one_within(&id, ids::UNTRACED)?,
             Place::Package(package, _) => vec![package],
             Place::Fleeting => Vec::new(),

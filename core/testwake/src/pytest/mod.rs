@@ -18,7 +18,7 @@ use crate::present::Context;
 use crate::runners::Orders;
 use crate::sources::snapshot::differing;
 use crate::traced::{self, Choice};
-use crate::{Result, Runner, SelectRequest, Selection, Workspace};
+use crate::{Result, Runner, SelectRequest, Selection, Shard, Workspace};
 pub use report::Report;
 
 /// What the plugin knows before any of the project's code is loaded.
@@ -46,6 +46,8 @@ pub struct PlanRequest {
     filter: String,
     /// The edited sources that the interpreter cannot compile.
     broken: Vec<String>,
+    /// Whether to run everything anyway, and judge the selection by the results.
+    audit: bool,
 }
 
 /// What a run may leave out. Whatever it does not list must run.
@@ -56,6 +58,8 @@ pub struct Plan {
     skip_files: BTreeMap<String, Vec<String>>,
     /// The tests to leave out, with their mean seconds.
     skip_tests: BTreeMap<String, f64>,
+    /// It also leaves out each test that the plan does not know and the shard does not take.
+    shard: Option<Shard>,
 }
 
 /// One run of pytest.
@@ -97,7 +101,7 @@ impl Run {
     }
 
     pub fn plan(&mut self, asked: PlanRequest) -> Result<Plan> {
-        let request = self.traced.prepare(asked.request, &asked.options)?;
+        let request = self.traced.prepare(asked.request, &asked.options, asked.audit)?;
         self.filter = asked.filter;
         self.traced.present.broken = asked.broken;
         self.traced.plan(&request, |choice| self.with_files(choice))
@@ -122,7 +126,12 @@ impl Run {
                 skip_files.insert(collection.file.clone(), members);
             }
         }
-        Ok(Plan { selection: selected.selection, skip_files, skip_tests })
+        Ok(Plan {
+            selection: selected.selection,
+            skip_files,
+            skip_tests,
+            shard: selected.saved.shard,
+        })
     }
 
     /// Stores a failure at once, so that it holds even if the process dies before [`Self::record`].

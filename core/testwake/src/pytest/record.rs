@@ -11,14 +11,14 @@ use super::Run;
 use super::naming::Naming;
 use super::report::{Collected, Report};
 use super::traces::Traces;
-use crate::Result;
 use crate::sources::probes;
 use crate::traced::{self, Finding, Findings};
+use crate::{Outcome, Result, TestResult};
 
 impl Run {
     /// Takes one report for each process that ran tests, and the files that the runner has yet to
-    /// write.
-    pub fn record(&mut self, reports: &[Report], outputs: &[String]) -> Result<()> {
+    /// write. Returns lines for the user.
+    pub fn record(&mut self, reports: &[Report], outputs: &[String]) -> Result<Vec<String>> {
         let written = reports.iter().flat_map(|it| &it.written).chain(outputs);
         let written: BTreeSet<&str> = written.map(String::as_str).collect();
         self.learn_folders(reports)?;
@@ -30,7 +30,12 @@ impl Run {
         if reports.iter().any(|it| !it.results.is_empty() || !it.collected.is_empty()) {
             workspace.retrying(|| self.add_evidence(reports, &written))?;
         }
-        self.traced.move_forward()
+        let results = reports.iter().flat_map(|it| &it.results).map(|it| {
+            let outcome = if it.failed { Outcome::Failed } else { Outcome::Passed };
+            TestResult::new(&it.id, outcome, it.seconds.into())
+        });
+        let notes = self.traced.audit(&results.collect::<Vec<_>>());
+        self.traced.move_forward().map(|()| notes)
     }
 
     /// Notes where modules came from.

@@ -10,16 +10,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use testwake_graph::Digest;
 use testwake_store::Outcome;
 
+use crate::audit::Auditor;
 use crate::evidence::Evidence;
 use crate::present::{Context, Present};
 use crate::runners::Orders;
 use crate::selecting::Selected;
 use crate::sources::probes;
-use crate::{Result, Runner, SelectRequest, Workspace};
+use crate::{Result, Runner, SelectRequest, TestResult, Workspace};
 pub(crate) use naming::{Naming, Source};
 pub(crate) use record::{Collected, Finding, Findings};
 
@@ -34,13 +36,15 @@ pub(crate) struct Run {
     pub orders: Option<Orders>,
     started: SystemTime,
     manifest: Option<PathBuf>,
+    audits: bool,
+    auditor: Mutex<Option<Auditor>>,
 }
 
 /// What a run may leave out. Whatever it does not list must run.
 pub(crate) struct Choice<'a> {
     pub selected: Selected,
     pub evidence: &'a Evidence,
-    /// Whether the orders allow nothing to be left out.
+    /// Whether the orders, or an audit, allow nothing to be left out.
     pub everything: bool,
     /// The tests to leave out, with their mean seconds.
     pub skipped: BTreeMap<String, f64>,
@@ -71,13 +75,30 @@ impl Run {
             Ok(present)
         })?;
         workspace.remember_runner(runner)?;
-        Ok(Self { workspace, present, orders, started, manifest: None })
+        Ok(Self {
+            workspace,
+            present,
+            orders,
+            started,
+            manifest: None,
+            audits: false,
+            auditor: Mutex::default(),
+        })
     }
 
     /// Takes the options that can change an outcome, as text. Returns the request to plan by:
     /// the plugin's own, unless there are orders.
-    pub fn prepare(&mut self, own: SelectRequest, options: &str) -> Result<SelectRequest> {
+    pub fn prepare(
+        &mut self,
+        own: SelectRequest,
+        options: &str,
+        audit: bool,
+    ) -> Result<SelectRequest> {
         own.check()?;
+        self.audits = audit && self.orders.is_none();
+        if self.audits {
+            Auditor::check(&own)?;
+        }
         self.present.context.options = Digest::of(options.as_bytes());
         self.present.prober.give(probes::OPTIONS, self.present.context.options);
         let request = self.orders.as_ref().map_or(own, |it| it.request.clone());
@@ -98,13 +119,23 @@ impl Run {
             let ordered = self.orders.iter().flat_map(|it| &it.tests);
             let chosen: FxHashSet<&String> =
                 selected.selection.tests.iter().map(|it| &it.id).chain(ordered).collect();
-            let everything = self.orders.as_ref().is_some_and(|it| it.everything);
+            let everything = self.audits || self.orders.as_ref().is_some_and(|it| it.everything);
+            let known = || evidence.tests.iter().map(|it| it.id.clone());
+            *self.auditor.lock() = self.audits.then(|| Auditor::new(&selected, known()));
             let skipped = (evidence.tests.iter())
                 .filter(|it| !everything && !chosen.contains(&it.id))
                 .map(|it| (it.id.clone(), it.history.mean_duration.unwrap_or_default()))
                 .collect();
             finish(Choice { selected, evidence, everything, skipped })
         })
+    }
+
+    /// What the audit finds, if this is one, as lines for the user.
+    pub fn audit(&self, results: &[TestResult]) -> Vec<String> {
+        let Some(auditor) = self.auditor.lock().take() else { return Vec::new() };
+        let (audit, warning) = auditor.judge(&self.workspace, results);
+        let misses = audit.misses.iter().map(|test| format!("missed: {test}"));
+        [format!("audit: {audit}")].into_iter().chain(misses).chain(warning).collect()
     }
 
     /// The number that the run's outcomes are recorded under.

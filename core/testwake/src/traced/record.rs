@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 use testwake_graph::{Digest, Page, path_of};
 use testwake_scan::python::ids;
+use testwake_store::traces::{shared_page, trace_page};
 use testwake_store::{Collection, Outcome, Pass};
 
 use super::Run;
 use crate::Result;
-use crate::evidence::{shared_page, trace_page};
 use crate::present::OUTPUTS;
 use crate::sources::probes::Salt;
 use crate::sources::snapshot::{Snapshot, differing};
@@ -153,7 +153,7 @@ impl Run {
                 let outcome = Outcome { run, failed: it.failed, seconds: it.seconds };
                 writer.add_outcome(platform, it.id, outcome)?;
                 if let Some(trace) = it.trace.filter(|_| !failed.contains(it.id)) {
-                    writer.add_pass(platform, it.id, run, pass(trace)?)?;
+                    writer.add_pass(platform, it.id, pass(trace)?)?;
                 }
             }
             Ok(())
@@ -198,9 +198,7 @@ impl Run {
                 evidence.tests.iter().filter_map(|it| Some((it.id.as_str(), it.pass?)))
             {
                 match found.revived.get(id) {
-                    Some(&earlier) => {
-                        writer.add_pass(platform, id, self.number(), moved(earlier))?
-                    }
+                    Some(&earlier) => writer.add_pass(platform, id, moved(earlier))?,
                     None if stale.contains(id) || pass == moved(pass) => {}
                     None => writer.move_pass(platform, id, pass, snapshot.digest)?,
                 }

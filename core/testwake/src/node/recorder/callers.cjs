@@ -5,6 +5,10 @@ const path = require("node:path");
 
 const FRAMES = 40;
 
+/** The packages with which Jest loads modules, and reads source maps. */
+const JEST_LOADER =
+  /[\\/]node_modules[\\/](jest-(runtime|resolve|runner|haste-map)|@jest[\\/]transform)[\\/]/;
+
 /** The folders of testwake's own code. */
 const ours = [__dirname];
 
@@ -29,12 +33,15 @@ function callSites() {
 }
 
 /**
- * `loader` is Node's module loader, or a transform that it called. `other` is an installed package
+ * `loader` is a module loader, or a transform that it called. `other` is an installed package
  * on its own.
  * @returns {"project" | "loader" | "other"}
  */
 function caller() {
-  for (const site of callSites()) {
+  const sites = callSites();
+  const first = sites.find((it) => !/^node:|graceful-fs/.test(it.getFileName() ?? ""));
+  if (JEST_LOADER.test(first?.getFileName() ?? "")) return "loader";
+  for (const site of sites) {
     const file = site.getFileName() ?? "";
     if (site.isAsync()) break;
     if (file.startsWith("node:internal/modules/")) {

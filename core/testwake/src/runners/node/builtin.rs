@@ -244,6 +244,7 @@ impl Attempt<'_> {
             files: files.iter().map(|it| root.join(it)).collect(),
             complete: shard.is_empty() && arguments.patterns == Arguments::parse(&stated).patterns,
             request: self.job.request.clone(),
+            audit: false,
             why: std::env::var_os("TESTWAKE_WHY").is_some_and(|it| !it.is_empty() && it != "0"),
         })
     }

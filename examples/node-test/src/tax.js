@@ -1,0 +1,3 @@
+const RATE = 0.2;
+
+export const withTax = (cents) => Math.round(cents * (1 + RATE));

@@ -1,0 +1,7 @@
+import { expect, test } from "vitest";
+
+import { withTax } from "../src/index.js";
+
+test("adds a fifth", () => {
+  expect(withTax(1000)).toBe(1200);
+});

@@ -1,0 +1,211 @@
+"""The plugins with their runners' options."""
+
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+
+from node.conftest import under
+
+NAME_FILTER = {"jest": "-t", "vitest": "-t", "node": "--test-name-pattern"}
+LISTING = {"jest": ["jest", "--listTests"], "vitest": ["vitest", "list", "--filesOnly"]}
+
+
+@under("jest", "vitest4", "node", further=["vitest5"])
+def test_only_a_whole_file_passes(recorded):
+    recorded.touch_add()
+    recorded.wake(NAME_FILTER[recorded.kind], "signs", runs="math")
+    assert recorded.due() == "math"
+    if recorded.kind != "node":
+        recorded.edit("test/math.test.js", 'test("signs"', 'test.only("signs"')
+        recorded.wake(runs="math")
+        assert recorded.due() == "math"
+
+
+@under("jest", "vitest5", further=["vitest4"])
+def test_it_lists_and_says_why(recorded):
+    recorded.touch_add()
+    listed = recorded.run(*LISTING[recorded.kind], TESTWAKE_WHY="1")
+    assert [it.split("/")[-1] for it in listed.stdout.split()] == ["math.test.js"]
+    assert "test/math.test.js  shop.cjs::add changed" in listed.stderr
+    chain = recorded.json("explain", "test/math.test.js")["chain"]
+    assert chain[-1]["to"] == "shop.cjs::add"
+    recorded.add_test("new", 'test("is new", () => {});')
+    assert recorded.due() == "math new"
+
+
+@under("jest", "vitest4", "node", further=["vitest5"])
+def test_shards_that_share_a_store_miss_nothing(project):
+    flag, ran = "--test-shard" if project.kind == "node" else "--shard", []
+    for part in ["1/2", "2/2"]:
+        assert project.run(*project.command, f"{flag}={part}").status == 0
+        ran.append(project.ran())
+    assert sorted(ran) == [["math"], ["text"]]
+    project.wake(f"{flag}=2/2", runs="")
+
+
+@under("jest", "vitest4", further=["vitest5"])
+def test_a_retry_hides_no_failure(project):
+    flaky = "let tries = 0; test('settles', %s() => assert.equal(++tries, 2));"
+    retried = {"jest": "jest.retryTimes(1);" + flaky % "", "vitest": flaky % "{ retry: 1 }, "}
+    project.add_test("flaky", retried[project.kind])
+    project.wake(runs="flaky math text")
+    assert project.json("status")["failing"] == ["test/flaky.test.js"]
+
+
+@under("jest", "vitest4", "node", further=["vitest5"])
+def test_a_crashed_worker_fails_only_its_file(project):
+    project.add_test("crash", 'test("dies", () => process.kill(process.pid, "SIGKILL"));')
+    workers = ["--maxWorkers=2", "--no-cache"] if project.kind == "jest" else []
+    assert project.run(*project.command, *workers).status == 1
+    assert project.due() == "crash"
+
+
+@under("jest", further=["vitest4", "vitest5"])
+def test_bail_keeps_the_failure_and_leaves_the_rest_due(project):
+    project.break_add()
+    alone = ["--runInBand"] if project.kind == "jest" else ["--no-file-parallelism"]
+    project.wake("--bail=1", *alone, runs="math", status=1)
+    assert project.json("status")["failing"] == ["test/math.test.js"]
+    assert project.due() == "math text"
+
+
+@under("jest", "vitest5", further=["vitest4"])
+def test_v8_coverage_is_whole_and_selection_stays_fine(project):
+    if project.kind == "jest":
+        project.configure("coverageProvider: 'v8', coverageThreshold: { global: { functions: 100 } }")
+    else:
+        project.configure("coverage: { include: ['shop.cjs'], thresholds: { functions: 100 } }")
+    project.wake("--coverage", runs="math text")
+    project.touch_add()
+    assert "coverage is partial" in project.wake("--coverage", runs="math")
+
+
+@under("jest", "vitest4", further=["vitest5"])
+def test_projects_in_their_own_files(project):
+    for name in ["math", "text"]:
+        if project.kind == "jest":
+            config = f"module.exports = {{ transform: {{}}, testRegex: '{name}.test' }};"
+            project.write(f"jest.{name}.js", config)
+        else:
+            test = f"{{ name: '{name}', globals: true, include: ['test/{name}.*'] }}"
+            project.write(f"vitest.{name}.config.mjs", f"export default {{ test: {test} }};")
+    pattern = "<rootDir>/jest.%s.js" if project.kind == "jest" else "vitest.%s.config.mjs"
+    project.configure(f"projects: {[pattern % it for it in ['math', 'text']]}")
+    project.wake(runs="math text")
+    project.break_add()
+    project.wake(runs="math", status=1)
+
+
+@under("jest", "node", further=["vitest4", "vitest5"])
+def test_base_and_ordering(project):
+    project.add_test("slow", "test('waits', () => new Promise((it) => setTimeout(it, 2500)));")
+    project.commit_and_branch()
+    project.touch_add()
+    project.wake(runs="math slow text")
+    if project.kind == "node":
+        run = ["testwake", "run", "--runner", "node"]
+        assert project.run(*run, "--base", "main").status == 0
+        assert project.ran() == ["math"]
+        ordered = project.run(*run, "--all", "--ordering", "duration", "--", "--test-concurrency=1")
+    else:
+        project.wake(runs="math", TESTWAKE_BASE="main")
+        alone = "--runInBand" if project.kind == "jest" else "--no-file-parallelism"
+        how = {"TESTWAKE_ALL": "1", "TESTWAKE_ORDERING": "duration"}
+        ordered = project.run(*project.command, alone, "--no-cache", **how)
+    assert (ordered.status, project.ran()[0]) == (0, "slow"), ordered
+
+
+@under("jest", "vitest4", further=["vitest5"])
+def test_a_damaged_store_warns_and_runs_everything(project):
+    project.write(".testwake/store.sqlite", "This is no database.")
+    project.wake(runs="math text", warns=True)
+
+
+@under("jest", further=["vitest4", "vitest5"])
+def test_a_mistyped_path_or_option_is_an_error(project):
+    project.wake("no-such-file", runs="", status=1)
+    refused = project.wake(runs="", status=1, TESTWAKE_ORDERING="random")
+    assert "TESTWAKE_ORDERING must be one of deterministic, duration, predictive" in refused
+
+
+@under("vitest4", further=["vitest5"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "isolate: false, maxWorkers: 1",
+        pytest.param("pool: 'threads'", marks=pytest.mark.further),
+        pytest.param("pool: 'vmThreads', maxWorkers: 1", marks=pytest.mark.further),
+    ],
+)
+def test_each_pool_sees_work_that_is_done_once(project, settings):
+    project.write("rate.txt", "2")
+    project.append("shop.cjs", "let rate;\nexports.rate = () => (rate ??= read());")
+    project.append("shop.cjs", "const read = () => +require('fs').readFileSync('rate.txt');")
+    for name in ["math", "text"]:
+        project.append(f"test/{name}.test.js", "test('rate', () => assert.equal(shop.rate(), 2));")
+    project.configure(settings)
+    project.wake(runs="math text")
+    assert project.due() == ""
+    project.write("rate.txt", "3")
+    assert project.due() == "math text"
+
+
+@under(further=["jest"])
+def test_ts_jest_checks_types_unless_told_not_to(project):
+    project.write("tsconfig.json", '{ "compilerOptions": { "strict": true, "types": [] } }')
+    project.write("units.ts", "export const kilo = 1000;\nexport const name = (): string => 'kg';")
+    project.add_test("units", "test('k', () => assert.equal(require('../units').kilo, 1000));")
+    project.configure("preset: 'ts-jest'")
+    project.wake(runs="math text units")
+    project.edit("units.ts", "string", "number")
+    project.wake(runs="units", status=1)
+
+
+@under(further=["vitest4"])
+def test_typecheck_sees_a_type_only_edit(project):
+    project.write("tsconfig.json", '{ "compilerOptions": { "skipLibCheck": true, "types": [] } }')
+    project.write("units.ts", "export type Unit = string;")
+    project.write(
+        "test/units.test-d.ts",
+        "import type { Unit } from '../units';\ndeclare const test: any;\n"
+        "test('is text', () => { const unit: Unit = 'kg'; });",
+    )
+    project.configure("typecheck: { enabled: true }")
+    project.wake(runs="math text")
+    assert project.due() == ""
+    project.edit("units.ts", "string", "number")
+    project.wake(runs="", status=1)
+
+
+@under("vitest4", further=["jest", "vitest5", "node"])
+def test_watch_mode_reruns_what_an_edit_affects(recorded):
+    def wait_until(condition):
+        deadline = time.monotonic() + 90
+        while not condition():
+            assert watcher.poll() is None, console.read_text()
+            assert time.monotonic() < deadline, console.read_text()
+            time.sleep(0.2)
+
+    words = {"jest": ["jest", "--watchAll"], "vitest": ["vitest", "--watch"]}
+    console = recorded.root.parent / "console"
+    with console.open("w") as output:
+        watcher = subprocess.Popen(
+            words.get(recorded.kind, [*recorded.command, "--watch"]),
+            cwd=recorded.root,
+            env={k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")} | recorded.env,
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+        )
+    try:
+        wait_until(lambda: "selected 0 of 2" in console.read_text())
+        time.sleep(2)
+        recorded.break_add()
+        wait_until(lambda: recorded.json("status")["failing"] == ["test/math.test.js"])
+        assert recorded.ran() == ["math"], console.read_text()
+    finally:
+        watcher.send_signal(signal.SIGTERM)
+        watcher.communicate()
