@@ -1,17 +1,18 @@
 //! Each command: one call to the core, and its reply printed.
 
 use std::cell::RefCell;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
 use clap::CommandFactory;
 use clap_complete::Shell;
 use testwake::{Error, GcRequest, Selection, Workspace};
 
-use crate::args::{Cli, Command, Format, Run, Select};
+use crate::args::{Cli, Command};
 use crate::console::{Console, Stream};
 use crate::exit::{self, FAILURE, Failure, SUCCESS};
-use crate::{gate, print, progress};
+use crate::flags::{Format, Run, Select};
+use crate::{gate, input, print, progress};
 
 /// Returns the exit code.
 pub fn execute(cli: Cli, console: &mut Console) -> Result<i32, Failure> {
@@ -19,9 +20,10 @@ pub fn execute(cli: Cli, console: &mut Console) -> Result<i32, Failure> {
     let workspace = || Workspace::discover(folder.unwrap_or(Path::new(".")));
     let Console { out, err } = console;
     match cli.command {
-        Command::Select(flags) => return select(workspace()?, &flags, console),
+        Command::Select(flags) => return select(workspace()?, &flags, folder, console),
         Command::Explain(flags) => {
-            let explain = |workspace: &Workspace| workspace.explain(&flags.test, &flags.subject());
+            let subject = flags.subject(folder)?;
+            let explain = |workspace: &Workspace| workspace.explain(&flags.test, &subject);
             let reply = progress::show(workspace()?, err, "explaining", explain)?;
             match flags.format {
                 Some(Format::Dot) => print::dot(out, &reply),
@@ -30,7 +32,7 @@ pub fn execute(cli: Cli, console: &mut Console) -> Result<i32, Failure> {
                 None => print::explanation(out, &reply),
             }?;
         }
-        Command::Run(flags) => return run(&workspace()?, &flags, console),
+        Command::Run(flags) => return run(&workspace()?, &flags, folder, console),
         Command::Gate(flags) => return gate::gate(workspace()?, &flags, console),
         Command::Init(flags) => gate::init(&workspace()?, &flags, out)?,
         Command::Policy(command) => return gate::policy(workspace()?, &command, console),
@@ -41,7 +43,7 @@ pub fn execute(cli: Cli, console: &mut Console) -> Result<i32, Failure> {
         }
         Command::Import { file, json } => {
             let workspace = workspace()?;
-            let (name, bytes) = read(folder, &file)?;
+            let (name, bytes) = input::read(folder, &file)?;
             let import = |workspace: &Workspace| workspace.import(&name, &bytes);
             let reply = progress::show(workspace, err, "importing", import)?;
             if json { print::json(out, &reply) } else { print::imported(out, &reply) }?;
@@ -79,15 +81,26 @@ pub fn execute(cli: Cli, console: &mut Console) -> Result<i32, Failure> {
     Ok(SUCCESS)
 }
 
-fn select(workspace: Workspace, flags: &Select, console: &mut Console) -> Result<i32, Failure> {
-    let select = |workspace: &Workspace| workspace.select(&flags.request());
+fn select(
+    workspace: Workspace,
+    flags: &Select,
+    folder: Option<&Path>,
+    console: &mut Console,
+) -> Result<i32, Failure> {
+    let request = flags.request(folder)?;
+    let select = |workspace: &Workspace| workspace.select(&request);
     let selection = progress::show(workspace, &console.err, "selecting", select)?;
     // The verdict's code stands even if nobody reads the list to its end.
     exit::unless_closed_pipe(print_selection(&selection, flags, console))?;
     Ok(if flags.exit_code { exit::of_verdict(selection.verdict) } else { SUCCESS })
 }
 
-fn run(workspace: &Workspace, flags: &Run, console: &mut Console) -> Result<i32, Failure> {
+fn run(
+    workspace: &Workspace,
+    flags: &Run,
+    folder: Option<&Path>,
+    console: &mut Console,
+) -> Result<i32, Failure> {
     let Console { out, err } = console;
     let shared = RefCell::new(&mut *err);
     let announce = |selection: &Selection| {
@@ -95,7 +108,7 @@ fn run(workspace: &Workspace, flags: &Run, console: &mut Console) -> Result<i32,
         let _ = print::summary(err, selection, false);
         let _ = print::cap_warning(err, selection).and_then(|()| err.flush());
     };
-    let report = workspace.run_with(&flags.request(), announce)?;
+    let report = workspace.run_with(&flags.request(folder)?, announce)?;
     if flags.json {
         exit::unless_closed_pipe(print::json(out, &report))?;
     }
@@ -119,18 +132,6 @@ fn print_selection(selection: &Selection, flags: &Select, console: &mut Console)
     }
     let _ = print::cap_warning(err, selection);
     Ok(())
-}
-
-/// The file's name for messages, and its content.
-fn read(folder: Option<&Path>, file: &Path) -> Result<(String, Vec<u8>), Error> {
-    let (path, content) = if file.as_os_str() == "-" {
-        let mut bytes = Vec::new();
-        (Path::new("standard input"), io::stdin().read_to_end(&mut bytes).map(|_| bytes))
-    } else {
-        (file, std::fs::read(folder.unwrap_or(Path::new("")).join(file)))
-    };
-    let bytes = content.map_err(|source| Error::Io { path: path.into(), source })?;
-    Ok((path.display().to_string(), bytes))
 }
 
 /// It shows no progress, which would draw over a pager that is reading the output.

@@ -7,9 +7,9 @@ use testwake::{
     GateReport, GateRequest, MANIFEST_SCHEMA, PolicyCheck, Shard, StepStatus, Workspace,
 };
 
-use crate::args::{Policy, Scan, Setup};
 use crate::console::{Console, ERROR, GOOD, STRONG, Stream, WARNING, escape};
 use crate::exit::{self, FAILURE, Failure, SUCCESS};
+use crate::flags::{Policy, Scan, Setup};
 use crate::print::words::{self, count, list};
 use crate::{print, progress};
 

@@ -8,8 +8,10 @@ mod args;
 mod commands;
 mod console;
 mod exit;
+mod flags;
 mod gate;
 mod help;
+mod input;
 mod print;
 mod progress;
 

@@ -44,7 +44,16 @@ const REQUESTS = {
       throw usage("`budget` and `maxTests` must be finite numbers");
     }
     const changes = changesOf({ files, base, head });
-    const request = { changes, semiring, ordering, max_tests: maxTests, budget, shard, reasons, save };
+    const request = {
+      changes,
+      semiring,
+      ordering,
+      max_tests: maxTests,
+      budget,
+      shard,
+      reasons,
+      save,
+    };
     return JSON.stringify({ ...request, manifest: manifest && text(manifest) });
   },
   /**
@@ -53,7 +62,10 @@ const REQUESTS = {
    */
   explain(test, { files, base, head, manifest, selection, ...unknown } = {}) {
     refuse(unknown);
-    const fresh = { changes: changesOf({ files, base, head }), manifest: manifest && text(manifest) };
+    const fresh = {
+      changes: changesOf({ files, base, head }),
+      manifest: manifest && text(manifest),
+    };
     if (selection === undefined) return JSON.stringify({ test, subject: { fresh } });
     if (files !== undefined || base !== undefined) {
       throw usage("a saved `selection` has its own changes; drop `files` and `base`");

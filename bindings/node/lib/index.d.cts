@@ -1,6 +1,7 @@
 export type Semiring = "boolean" | "viterbi" | "tropical" | "cost";
 export type Ordering = "deterministic" | "duration" | "predictive";
-export type Runner = "pytest" | "jest" | "vitest" | "node" | "ctest" | "meson" | "bazel" | "command";
+export type Runner =
+  "pytest" | "jest" | "vitest" | "node" | "ctest" | "meson" | "bazel" | "command";
 
 export type ErrorCode =
   | "usage"
@@ -135,12 +136,7 @@ export interface Explanation {
   test: string;
   selected: boolean;
   reason:
-    | SelectedTest["cause"]
-    | "capped"
-    | "already_passed"
-    | "no_edges"
-    | "out_of_scope"
-    | "unreached";
+    SelectedTest["cause"] | "capped" | "already_passed" | "no_edges" | "out_of_scope" | "unreached";
   summary: string;
   changed: string[];
   /** One path from the test to a change, with the fewest edges. */

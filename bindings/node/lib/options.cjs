@@ -49,9 +49,13 @@ function readOptions(given = {}) {
     }
     options[name] = value;
   }
-  const [, index = 0, count = 0] = /^(\d+)\/(\d+)$/.exec(String(options.shard ?? "1/1"))?.map(Number) ?? [];
+  const [, index = 0, count = 0] =
+    /^(\d+)\/(\d+)$/.exec(String(options.shard ?? "1/1"))?.map(Number) ?? [];
   if (index < 1 || index > count || (options.shard && options.audit)) {
-    throw new TestwakeError("usage", "testwake's `shard` is I/N, with I from 1 to N, and an audit takes none");
+    throw new TestwakeError(
+      "usage",
+      "testwake's `shard` is I/N, with I from 1 to N, and an audit takes none",
+    );
   }
   // `testwake run` needs its results.
   return { ...options, enabled: options.enabled !== false || "TESTWAKE_ORDERS" in process.env };

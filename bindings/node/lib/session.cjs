@@ -74,7 +74,9 @@ class Session {
    */
   constructor({ facts, ...start }, options) {
     environment ??= { ...process.env };
-    const flags = process.execArgv.filter((it) => !/^--(inspect|max-old|expose.gc|cpu-prof)/.test(it));
+    const flags = process.execArgv.filter(
+      (it) => !/^--(inspect|max-old|expose.gc|cpu-prof)/.test(it),
+    );
     const request = JSON.stringify({
       ...start,
       environment,
@@ -90,7 +92,9 @@ class Session {
     /** @type {Set<string>} */
     this.skip = new Set(plan.skip);
     /** @type {Map<string, number> | undefined} */
-    this.ranks = plan.order && new Map(plan.order.map((/** @type {string} */ it, /** @type {number} */ at) => [it, at]));
+    this.ranks =
+      plan.order &&
+      new Map(plan.order.map((/** @type {string} */ it, /** @type {number} */ at) => [it, at]));
     /** @type {string[]} */
     this.summary = plan.summary;
     /** What another process needs to take part. */
@@ -125,7 +129,9 @@ class Session {
       const { tools, ...report } = conclude();
       for (const file of tools) if (!recorder.isOurs(file)) this.log.used.tools.add(file);
       this.log.save("session");
-      const reply = native(() => this.#run.record(JSON.stringify({ ...report, session: "session" })));
+      const reply = native(() =>
+        this.#run.record(JSON.stringify({ ...report, session: "session" })),
+      );
       say(JSON.parse(reply).notes);
     });
     this.close();
@@ -137,6 +143,7 @@ class Session {
 }
 
 const EVERYTHING_RUNS = "every test runs, since selecting failed";
-const PARTIAL_COVERAGE = "coverage is partial, so no threshold applies; measure it with TESTWAKE_ALL=1";
+const PARTIAL_COVERAGE =
+  "coverage is partial, so no threshold applies; measure it with TESTWAKE_ALL=1";
 
 module.exports = { EVERYTHING_RUNS, PARTIAL_COVERAGE, Session, attempt, noteFailure, say };

@@ -9,7 +9,7 @@ use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use testwake::{Error, pytest};
+use testwake::{Error, Shard, pytest};
 
 pyo3::create_exception!(testwake._native, Failure, PyException, "A code, a message, near matches.");
 
@@ -91,10 +91,22 @@ impl Run {
         py.detach(|| self.0.lock().fail(test)).map_err(raise)
     }
 
-    fn record(&self, py: Python<'_>, reports: Vec<String>, outputs: Vec<String>) -> PyResult<()> {
+    fn record(
+        &self,
+        py: Python<'_>,
+        reports: Vec<String>,
+        outputs: Vec<String>,
+    ) -> PyResult<Vec<String>> {
         let reports = || reports.iter().map(|it| parse(it)).collect::<Result<Vec<_>, _>>();
         py.detach(|| self.0.lock().record(&reports()?, &outputs)).map_err(raise)
     }
+}
+
+/// Whether `shard` gets each of these tests, which the selection did not know.
+#[pyfunction]
+pub fn takes_new(shard: &str, tests: Vec<String>) -> PyResult<Vec<bool>> {
+    let shard: Shard = shard.parse().map_err(|problem| raise(Error::Usage(problem)))?;
+    Ok(tests.iter().map(|test| shard.takes_new(test)).collect())
 }
 
 /// Runs the `testwake` program, and returns its exit status.

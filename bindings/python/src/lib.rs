@@ -8,7 +8,7 @@ mod tracer;
 #[pyo3::pymodule(gil_used = true)]
 mod _native {
     #[pymodule_export]
-    use crate::api::{Failure, Run, Workspace, main};
+    use crate::api::{Failure, Run, Workspace, main, takes_new};
     #[pymodule_export]
     use crate::hooks::{Auditor, Hook};
     #[pymodule_export]

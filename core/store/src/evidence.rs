@@ -135,13 +135,7 @@ impl Writer<'_> {
     }
 
     /// Makes `pass` the test's latest, and keeps the last few on other snapshots.
-    pub fn add_pass(
-        &self,
-        platform: &str,
-        id: &str,
-        _run: i64,
-        pass: Pass,
-    ) -> rusqlite::Result<()> {
+    pub fn add_pass(&self, platform: &str, id: &str, pass: Pass) -> rusqlite::Result<()> {
         self.set_latest_pass(platform, id, pass, stamp())
     }
 

@@ -1,6 +1,7 @@
 //! Checks a selection against a run of every test.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
@@ -24,6 +25,22 @@ pub struct Audit {
     pub seconds_saved: f64,
     /// Those that failed, sorted. From now on the same change selects them.
     pub misses: Vec<String>,
+}
+
+impl fmt::Display for Audit {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { ran, skipped, seconds_saved, .. } = self;
+        let tests = if *ran == 1 { "test" } else { "tests" };
+        write!(
+            out,
+            "the selection would have skipped {skipped} of {ran} {tests}, saved {seconds_saved:.1} s and missed "
+        )?;
+        match self.misses.len() {
+            0 => write!(out, "no failure"),
+            1 => write!(out, "1 failure"),
+            misses => write!(out, "{misses} failures"),
+        }
+    }
 }
 
 /// What an audit needs of a selection.

@@ -33,6 +33,8 @@ mod discovery;
 mod error;
 mod evidence;
 mod explain;
+#[cfg(test)]
+mod fuzz;
 mod gate;
 mod git;
 mod graph_file;
@@ -40,6 +42,7 @@ mod import_export;
 mod junit;
 #[doc(hidden)]
 pub mod node;
+mod path_list;
 mod paths;
 mod policy;
 mod present;
@@ -75,5 +78,7 @@ pub use request::*;
 pub use results::{Ingested, Outcome, RunReport, TestResult};
 pub use reviewing::*;
 pub use statistics::{FlakyTest, MissedTest, Statistics, WideUnit};
+#[doc(hidden)]
+pub use text::read_at_most;
 pub use upkeep::{GcRequest, Merged, Pruned};
 pub use workspace::Workspace;

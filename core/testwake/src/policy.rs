@@ -7,6 +7,8 @@ use testwake_policy::{FILE_NAME, Manifest};
 
 use crate::{Workspace, paths, text};
 
+const MAX_MEBIBYTES: u64 = 64;
+
 #[derive(Clone)]
 pub(crate) struct Policy {
     /// The manifest's path from the root, whether or not it is there.
@@ -27,7 +29,7 @@ impl Workspace {
         }
         let location = named.map_or_else(|| self.root().join(FILE_NAME), |it| self.locate(it));
         let path = paths::relative(self.root(), &location);
-        let (found, read) = match std::fs::read(&location) {
+        let (found, read) = match text::read_at_most(&location, MAX_MEBIBYTES) {
             Ok(bytes) => {
                 let parsed = text::decode(&bytes).and_then(|text| Manifest::parse(&text));
                 (true, parsed.map_err(|problem| format!("{path} is invalid: {problem}")))

@@ -1,9 +1,30 @@
 //! Decodes text files as editors and shells save them.
 
 use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
 
 /// How much of a file without a byte order mark is searched for signs of UTF-16.
 const SAMPLE: usize = 4096;
+
+/// The content of a file, unless it is over `mebibytes`.
+pub fn read_at_most(file: &Path, mebibytes: u64) -> io::Result<Vec<u8>> {
+    let file = File::open(file)?;
+    let too_large =
+        || io::Error::new(io::ErrorKind::FileTooLarge, format!("it is over {mebibytes} MiB"));
+    let (length, limit) = (file.metadata()?.len(), mebibytes << 20);
+    if length > limit {
+        return Err(too_large());
+    }
+    // A pipe or a device has no length.
+    let mut bytes = Vec::with_capacity(length as usize);
+    if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        Err(too_large())
+    } else {
+        Ok(bytes)
+    }
+}
 
 /// The text of a file in UTF-8 or UTF-16, without its byte order mark. The error names the line
 /// and the cause; the caller names the file.

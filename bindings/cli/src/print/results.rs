@@ -38,19 +38,7 @@ pub fn ran(err: &mut Stream, report: &RunReport) -> io::Result<()> {
 }
 
 pub fn audit(out: &mut Stream, audit: &Audit) -> io::Result<()> {
-    let (ran, seconds) = (count(audit.ran, "test"), words::number(audit.seconds_saved));
-    let (style, missed) = match audit.misses.len() {
-        0 => (GOOD, "no failure".to_owned()),
-        misses => (ERROR, count(misses, "failure")),
-    };
-    out.note(
-        style,
-        "audit",
-        &format!(
-            "the selection would have skipped {} of {ran}, saved {seconds} s and missed {missed}",
-            audit.skipped
-        ),
-    )?;
+    out.note(if audit.misses.is_empty() { GOOD } else { ERROR }, "audit", &audit.to_string())?;
     audit.misses.iter().try_for_each(|test| out.note(ERROR, "missed", test))
 }
 

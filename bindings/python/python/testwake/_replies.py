@@ -33,6 +33,7 @@ class Stats:
     nodes_visited: int
     tests_known: int
     tests_capped: int
+    tests_in_other_shards: int | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -19,7 +19,7 @@ fn record(store: &Store, id: &str, outcomes: &[(i64, bool)]) -> TestRow {
 fn add_passes(store: &Store, names: &[&str]) {
     let written = store.write(|writer| {
         writer.add_test(PLATFORM, "test")?;
-        (0..).zip(names).try_for_each(|(run, it)| writer.add_pass(PLATFORM, "test", run, pass(it)))
+        names.iter().try_for_each(|it| writer.add_pass(PLATFORM, "test", pass(it)))
     });
     written.unwrap();
 }

@@ -24,8 +24,8 @@ fn each_kind_of_row_keeps_its_pages_until_it_goes() {
     let written = store.write(|writer| {
         writer.put(pages.iter().chain([&page("unnamed", &[])]))?;
         writer.add_test(PLATFORM, "test")?;
-        writer.add_pass(PLATFORM, "test", 1, pass("earlier"))?;
-        writer.add_pass(PLATFORM, "test", 2, pass("latest"))?;
+        writer.add_pass(PLATFORM, "test", pass("earlier"))?;
+        writer.add_pass(PLATFORM, "test", pass("latest"))?;
         writer.set_collection(PLATFORM, &collection)?;
         writer.sweep()
     });

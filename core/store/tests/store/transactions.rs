@@ -16,7 +16,7 @@ fn write_generation(writer: &Writer<'_>, run: i64) -> rusqlite::Result<()> {
     writer.set("setting", name.as_bytes())?;
     writer.intern(&name)?;
     writer.add_outcome(PLATFORM, "test", outcome(run, run % 2 == 0))?;
-    writer.add_pass(PLATFORM, "test", run, pass)?;
+    writer.add_pass(PLATFORM, "test", pass)?;
     let (file, filter) = ("file".into(), String::new());
     writer.set_collection(PLATFORM, &Collection { file, filter, pass, members: page.digest })?;
     writer.save_selection(&selection("id", page.digest))?;

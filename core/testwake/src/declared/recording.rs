@@ -77,7 +77,7 @@ impl View<'_> {
             for result in results {
                 writer.add_outcome(&platform, &result.id, result.stored(run))?;
                 if trusted && !failed.contains(result.id.as_str()) {
-                    writer.add_pass(&platform, &result.id, run, pass)?;
+                    writer.add_pass(&platform, &result.id, pass)?;
                 }
             }
             Ok(())
@@ -91,7 +91,7 @@ impl View<'_> {
         let (view, platform) = (self.reread(), super::platform());
         let found = view.staleness_at(now, true)?;
         let (stale, snapshot) = (found.stale_tests(), now.snapshot.page());
-        let (rows, run) = (view.declared_rows()?, crate::results::run_number());
+        let rows = view.declared_rows()?;
         Ok(self.workspace.store()?.write(|writer| {
             writer.put([&now.files, &snapshot])?;
             for (id, pass) in rows.iter().filter_map(|it| Some((it.id.as_str(), it.pass?))) {
@@ -99,7 +99,6 @@ impl View<'_> {
                     Some(&earlier) => writer.add_pass(
                         &platform,
                         id,
-                        run,
                         Pass { snapshot: snapshot.digest, ..earlier },
                     )?,
                     None if stale.contains(id) || pass.snapshot == snapshot.digest => {}

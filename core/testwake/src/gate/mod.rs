@@ -13,6 +13,8 @@ use std::path::PathBuf;
 use testwake_policy::{FILE_NAME, Seconds};
 
 pub use report::*;
+#[cfg(test)]
+pub(crate) use sarif::Sarif;
 
 use crate::audit::Auditor;
 use crate::policy::Policy;

@@ -30,7 +30,7 @@ const RESERVED: &AsciiSet = &CONTROLS
     .add(b'|')
     .add(b'}');
 
-pub(super) struct Sarif(Value);
+pub(crate) struct Sarif(Value);
 
 fn uri(path: &str) -> String {
     utf8_percent_encode(path, RESERVED).to_string()

@@ -84,13 +84,7 @@ pub(super) fn markdown(report: &GateReport) -> String {
     let _ = writeln!(page, "{}{}.", if counts.is_empty() { "" } else { ": " }, counts.join(", "));
 
     if let Some(audit) = &report.audit {
-        let _ = writeln!(
-            page,
-            "\nThis was an audit. The selection would have skipped {} tests, saved {:.1} s and missed {} failures.",
-            audit.skipped,
-            audit.seconds_saved,
-            audit.misses.len()
-        );
+        let _ = writeln!(page, "\nThis was an audit: {audit}.");
         section(
             &mut page,
             "Failures that the selection missed",

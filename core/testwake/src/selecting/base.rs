@@ -8,6 +8,7 @@ use crate::runners::{Change, ChangeKind};
 use crate::sources::probes::{EXISTS, LISTING};
 use crate::sources::relink::Texts;
 use crate::sources::snapshot::{ChangedFile, Delta};
+use crate::sources::tree::is_litter;
 use crate::view::View;
 use crate::{FallbackKind, Result, paths};
 
@@ -15,7 +16,7 @@ impl View<'_> {
     pub(super) fn changes_since_base(&self, base: &str, head: Option<&str>) -> Result<ChangeSet> {
         let attempt = || -> Result<Result<ChangeSet>, Failure> {
             let mut diff = git::diff(self.workspace.root(), base, head)?;
-            diff.paths.retain(|path| !self.is_output(path));
+            diff.paths.retain(|path| !self.is_output(path) && !self.is_tool_cache(path));
             diff.opaque_folders.retain(|path| !self.is_output(path));
             let wanted = diff.paths.iter().map(String::as_str).filter(|_| self.traced.is_some());
             let wanted: Vec<&str> = wanted.filter(|path| !path.starts_with("../")).collect();
@@ -41,6 +42,15 @@ impl View<'_> {
             );
             Ok(set)
         })
+    }
+
+    /// Whether a path is in a folder such as `__pycache__` that git was not told to ignore. Only a
+    /// traced runner has its own way to see installed packages change.
+    fn is_tool_cache(&self, path: &str) -> bool {
+        let is_cache =
+            |name: &str| is_litter(name) && (self.traced.is_some() || name != "node_modules");
+        let in_cache = path.split('/').rev().skip(1).any(is_cache);
+        in_cache && self.graph.find(path).is_ok_and(|it| it.is_none())
     }
 
     fn changes_of(&self, diff: &Diff, old: &Texts<'_>, new: &Texts<'_>) -> Result<ChangeSet> {

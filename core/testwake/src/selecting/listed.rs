@@ -54,6 +54,13 @@ impl View<'_> {
     /// The first reading that exists on disk or in the graph.
     fn best_reading(&self, typed: &str) -> Result<String> {
         let mut readings = self.workspace.readings(typed);
+        // A shell passes on what an editor leaves around the names of a list.
+        let bare = typed.trim_start_matches('\u{feff}').trim();
+        readings.extend(if bare == typed || bare.is_empty() {
+            Vec::new()
+        } else {
+            self.workspace.readings(bare)
+        });
         for reading in &readings {
             if self.knows(path_of(reading))? {
                 return Ok(reading.clone());

@@ -10,10 +10,13 @@ ORDERINGS = ("deterministic", "duration", "predictive")
 _SWITCHES = {
     "testwake": "run only the tests that can be affected by what changed since they last passed",
     "testwake_all": "run every test, and record",
+    "testwake_audit": "run every test anyway, and report failures that would have been skipped",
     "testwake_why": "list the reason why each test ran",
 }
 _VALUES = {
     "testwake_base": "also run what is affected by the changes since the merge base with this ref",
+    "testwake_shard": "run part I, from 1, of N parts of the selection, balanced by duration",
+    "testwake_manifest": "the manifest, if it is not impacted_tests.json in the rootdir",
     "testwake_ordering": "the order of the tests: as collected, longest or likeliest failure first",
 }
 
@@ -24,6 +27,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         group.addoption("--" + name.replace("_", "-"), action="store_true", help=text)
         parser.addini(name, text, type="bool", default=False)
     group.addoption("--testwake-base", metavar="REF", help=_VALUES["testwake_base"])
+    group.addoption("--testwake-shard", metavar="I/N", help=_VALUES["testwake_shard"])
+    group.addoption("--testwake-manifest", metavar="PATH", help=_VALUES["testwake_manifest"])
     group.addoption("--testwake-ordering", choices=ORDERINGS, help=_VALUES["testwake_ordering"])
     for name, text in _VALUES.items():
         parser.addini(name, text, default="")

@@ -7,6 +7,7 @@ from typing import Any
 
 import pytest
 
+from testwake import _native
 from testwake._trace.places import Places
 
 
@@ -19,6 +20,8 @@ class Choosing:
         self._skip_files: dict[str, list[str]] = plan["skip_files"]
         self._skip_tests: dict[str, float] = plan["skip_tests"]
         self._order: list[str] | None = plan["order"]
+        self._shard: str | None = plan["shard"]
+        self._own: set[str] = set(plan.get("own", ()))
         #: The files that were not imported, and all the tests that were left out.
         self.files: set[str] = set()
         self.tests: set[str] = set()
@@ -43,8 +46,13 @@ class Choosing:
         self, config: pytest.Config, items: list[pytest.Item]
     ) -> Iterator[None]:
         yield
-        left_out = [item for item in items if item.nodeid in self._skip_tests]
-        items[:] = [item for item in items if item.nodeid not in self._skip_tests]
+        skipped = set(self._skip_tests)
+        if self._shard:
+            new = [item.nodeid for item in items if item.nodeid not in self._own]
+            taken = _native.takes_new(self._shard, new)
+            skipped.update(test for test, ours in zip(new, taken, strict=True) if not ours)
+        left_out = [item for item in items if item.nodeid in skipped]
+        items[:] = [item for item in items if item.nodeid not in skipped]
         if self._order is not None:
             # A test that the plan does not know is new, and goes first.
             ranks = {test: rank for rank, test in enumerate(self._order)}

@@ -35,7 +35,13 @@ class Session:
         self._scopes: Scopes | None = None
         self._choosing: Choosing | None = None
         self._selection: dict[str, Any] | None = None
-        self._plan: dict[str, Any] = {"skip_files": {}, "skip_tests": {}, "order": None}
+        self._plan: dict[str, Any] = {
+            "skip_files": {},
+            "skip_tests": {},
+            "order": None,
+            "shard": None,
+        }
+        self._notes: list[str] = []
         self._reports: list[str] = []
         self._chosen: list[str] = []
         self._skipped: set[str] = set()
@@ -86,6 +92,8 @@ class Session:
         ordering = self._setting("testwake_ordering") or ORDERINGS[0]
         if ordering not in ORDERINGS:
             raise pytest.UsageError(f"testwake_ordering must be one of {', '.join(ORDERINGS)}")
+        if shard := self._setting("testwake_shard"):
+            self._check_shard(shard)
         if hasattr(config, "workerinput"):
             # Workers must collect alike, so each follows the plan even if it cannot trace.
             self._plan = json.loads(config.workerinput["testwake"])
@@ -102,20 +110,42 @@ class Session:
             self._scopes = Scopes(config, recording)
             config.pluginmanager.register(self._scopes, "testwake-scopes")
 
+    def _check_shard(self, shard: str) -> None:
+        try:
+            _native.takes_new(shard, [])
+        except _native.Failure as failure:
+            raise pytest.UsageError(f"--testwake-shard: {failure.args[1]}") from None
+        if self._setting("testwake_audit"):
+            raise pytest.UsageError("an audit runs every test, so it takes no shard")
+
+    def _manifest(self) -> str | None:
+        """A flag's path is from the working folder, and an ini key's from the rootdir."""
+        if given := self._config.getoption("testwake_manifest"):
+            return str(self._config.invocation_params.dir / given)
+        return self._config.getini("testwake_manifest") or None
+
     def _make_plan(self, recording: Recording, ordering: str) -> None:
         # Nothing is recorded under a plan that was never made: its options would be unknown.
         run, self._run = self._run, None
         assert run is not None
-        base, everything = self._setting("testwake_base"), self._setting("testwake_all")
+        base, shard = self._setting("testwake_base"), self._setting("testwake_shard") or None
+        changes: object = {"base": {"base": base, "head": None}} if base else "since_last_pass"
+        audit, everything = self._setting("testwake_audit"), self._setting("testwake_all")
+        if everything and shard:
+            changes = "all"
+        everything = everything and not shard and not audit
         root = Path(recording.tracer.places.root)
         asked = {
             "request": {
-                "changes": {"base": {"base": base, "head": None}} if base else "since_last_pass",
+                "changes": changes,
+                "shard": shard,
+                "manifest": self._manifest(),
                 "ordering": ordering,
                 "semiring": "cost" if everything else "boolean",
                 "reasons": self._setting("testwake_why"),
                 "save": not everything,
             },
+            "audit": audit,
             "options": context.options(self._config, self._parser),
             "filter": self._config.getoption("markexpr") or "",
             "broken": [name for name in self._edited if sources.cannot_compile(root / name)],
@@ -131,6 +161,8 @@ class Session:
                 plan["order"].sort(key=ranked.get, reverse=True)
         if everything:
             plan |= {"skip_files": {}, "skip_tests": {}}
+        if plan["shard"]:
+            plan["own"] = [test["id"] for test in self._selection["tests"]]
         self._keep_remembered_failures(plan)
         self._plan |= plan
 
@@ -200,7 +232,8 @@ class Session:
                 if error := self._recording.tracer.native.error():
                     self._warnings.append(f"some tests will run on any change; tracing met {error}")
             if self._run and self._recording and not hasattr(config, "workerinput"):
-                self._run.record(self._reports, outputs(config, self._recording.tracer.places))
+                written = outputs(config, self._recording.tracer.places)
+                self._notes = self._run.record(self._reports, written)
         if hasattr(config, "workeroutput"):
             output = {
                 "reports": self._reports,
@@ -212,10 +245,10 @@ class Session:
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         write = terminalreporter.write_line
         if selection := self._selection:
-            everything = self._setting("testwake_all")
+            flags = [it for it in ("all", "audit") if self._setting(f"testwake_{it}")]
             if self._setting("testwake_why") and self._chosen:
                 terminalreporter.section("why each test was selected")
-                otherwise = "--testwake-all runs it" if everything else "it is new"
+                otherwise = f"--testwake-{flags[0]} runs it" if flags else "it is new"
                 for line in summary.reasons(selection, self._chosen, self._remembered, otherwise):
                     write(line)
             saved = sum(self._plan["skip_tests"].get(test, 0) for test in self._skipped)
@@ -223,6 +256,8 @@ class Session:
                 write(f"testwake: {line}")
             if self._skipped:
                 write(f"testwake: `testwake explain TEST --selection {selection['id']}` says why")
+        for note in self._notes:
+            write(f"testwake: {note}")
         if self._partial_coverage:
             write("testwake: coverage totals are partial, so no threshold applies", yellow=True)
         for warning in dict.fromkeys(self._warnings):
