@@ -1,0 +1,99 @@
+"""The gate under pytest, CTest and `command`. Node and Bazel have it with their own tests."""
+
+import json
+
+import pytest
+
+FLAKE = "test -e ../seen || { touch ../seen; exit 1; }"
+
+PYTEST = {
+    "pytest.ini": "[pytest]\npythonpath = .\n",
+    "a.py": "A = 1\n",
+    "test_a.py": """
+import os, pytest
+from a import A
+
+@pytest.mark.parametrize("n", [1, 2])
+def test_a(n):
+    print("output of a")
+    assert A and (n == 1 or os.path.exists("../seen") or not open("../seen", "w"))
+""",
+    "test_b.py": "def test_b():\n    pass\n",
+}
+CTEST = {
+    "a.c": "int main(void) { return 0; }\n",
+    "b.c": "int main(void) { return 0; }\n",
+    "CMakeLists.txt": """
+cmake_minimum_required(VERSION 3.20)
+project(demo C)
+enable_testing()
+foreach(name a b)
+  add_executable(${name} ${name}.c)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
+""",
+}
+FLAKY_C = f"""#include <stdio.h>
+#include <stdlib.h>
+int main(void) {{ puts("output of a"); return system("cd .. && {FLAKE}") != 0; }}
+"""
+
+
+def start(project, files, **manifest):
+    for name, text in files.items():
+        project.write(name, text)
+    project.write("impacted_tests.json", json.dumps({"version": 1, **manifest}))
+    project.commit()
+
+
+def test_pytest(empty):
+    start(empty, PYTEST)
+    empty.write("../seen", "")
+    first = empty.gate()
+    assert set(first.classes) == {
+        "test_a.py::test_a[1]",
+        "test_a.py::test_a[2]",
+        "test_b.py::test_b",
+    }
+    assert empty.gate().selection["verdict"] == "none"
+
+    (empty.root / "../seen").unlink()
+    empty.write("a.py", "A = 2\n")
+    gate = empty.gate("--base main --test-repetitions 2", status=1)
+    assert gate.classes == {"test_a.py::test_a[1]": "stable-pass", "test_a.py::test_a[2]": "flaky"}
+    assert "a.py::A changed" in gate.selection["tests"][0]["rationale"]
+    assert gate.text("attempt-2/console.log").count("output of a") == 2
+    status = json.loads(empty.run("testwake", "status", "--json").stdout)
+    assert status["failing"] == ["test_a.py::test_a[2]"]
+
+
+def test_the_junit_of_plain_pytest_is_ingested(empty):
+    start(empty, PYTEST)
+    empty.write("../seen", "")
+    empty.run("testwake", "run")
+    (empty.root / "../seen").unlink()
+    empty.run("pytest", "--junitxml=../report.xml", status=1)
+    ingested = json.loads(empty.run("testwake", "ingest", "../report.xml", "--json").stdout)
+    assert (ingested["passed"], ingested["failed"], ingested["unmatched"]) == (2, 1, [])
+    assert empty.run("testwake", "select").stdout == "test_a.py::test_a[2]\n"
+
+
+def test_ctest(empty):
+    start(empty, CTEST)
+    empty.run("cmake", "-S.", "-Bbuild", "-GNinja", "-DFETCHCONTENT_FULLY_DISCONNECTED=ON")
+    empty.write("a.c", FLAKY_C)
+    gate = empty.gate("--base main --test-repetitions 2", status=1)
+    assert (gate.classes, gate.selection["changed_paths"]) == ({"a": "flaky"}, ["a.c"])
+    assert "output of a" in gate.text("attempt-2/console.log")
+
+
+@pytest.mark.parametrize(
+    ("second", "classification"),
+    [("<testcase name='a'/>", "stable-pass"), ("", "inconsistent"), ("<testcase", "inconsistent")],
+)
+def test_command(empty, second, classification):
+    script = f"""cases="<testcase name='a'/>"; ({FLAKE}) && cases="{second}"
+        echo "<testsuite>$cases</testsuite>" > "$TESTWAKE_JUNIT" """
+    start(empty, {}, runner={"kind": "command", "list": ["echo", "a"], "run": ["sh", "-c", script]})
+    gate = empty.gate("--test-repetitions 2", status=int(classification != "stable-pass"))
+    assert gate.classes == {"a": classification}
