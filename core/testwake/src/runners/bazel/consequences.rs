@@ -1,8 +1,10 @@
 //! What a change does to the definitions of targets, which today's graph cannot show.
 
+use std::path::Path;
+
 use super::Bazel;
 use super::graph::Notes;
-use super::listing::{Listing, is_package_file};
+use super::listing::{Listing, is_extension, is_package_file};
 use super::outline::Outline;
 use super::overlay::Overlay;
 use super::program::Program;
@@ -71,7 +73,7 @@ impl Bazel<'_> {
         command.current_dir(overlay.root()).arg("--batch");
         command.arg(format!("--output_base={}", overlay.output_base().display()));
         // The configuration is today's, so today's external repositories serve with no download.
-        let reused = notes.fetched.iter().filter(|it| std::path::Path::new(&it.1).is_dir());
+        let reused = notes.fetched.iter().filter(|it| Path::new(&it.1).is_dir());
         let reused = reused.map(|(name, folder)| format!("--override_repository={name}={folder}"));
         let targets = program.main_targets(command, reused.collect())?;
         let is_elsewhere = |kind: &Kind| matches!(kind, Kind::Package { location, .. } if !location.starts_with(overlay.root()));
@@ -86,7 +88,7 @@ impl Bazel<'_> {
 }
 
 fn is_loaded(notes: &Notes, path: &str) -> bool {
-    super::listing::is_extension(path) && notes.outline.files.contains(path)
+    is_extension(path) && notes.outline.files.contains(path)
 }
 
 /// With no earlier text, any target that a file takes part in defining may differ.

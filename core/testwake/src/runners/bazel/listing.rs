@@ -24,6 +24,11 @@ pub(super) fn is_extension(path: &str) -> bool {
     path.ends_with(".bzl") || path.ends_with(".scl")
 }
 
+/// Tells Bazel's links by their target, so those of any `--symlink_prefix` or checkout count.
+pub(super) fn leads_to_outputs(target: &Path) -> bool {
+    target.iter().any(|it| it == "execroot")
+}
+
 /// All that loading the packages of a workspace reads of it.
 #[derive(Serialize)]
 pub(super) struct Listing {
@@ -103,10 +108,7 @@ impl<'a> Walk<'a> {
             let link =
                 kind.filter(|it| it.is_symlink()).and_then(|_| entry.path().read_link().ok());
             match link {
-                // This finds the links of any `--symlink_prefix`, and those of a moved checkout.
-                Some(target) if target.iter().any(|it| it == "execroot") => {
-                    self.outputs.insert(path);
-                }
+                Some(target) if leads_to_outputs(&target) => _ = self.outputs.insert(path),
                 Some(_) if entry.path().is_dir() => self.enter(&path),
                 None if kind.is_some_and(|it| it.is_dir()) => self.enter(&path),
                 _ => self.files.push((path, link.map(|it| it.to_string_lossy().into_owned()))),

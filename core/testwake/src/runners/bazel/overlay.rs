@@ -9,6 +9,7 @@ use std::{fs, io};
 
 use tempfile::TempDir;
 
+use super::listing::leads_to_outputs;
 use crate::{Error, Result, paths};
 
 /// How many folders above the root are mirrored, for repositories at paths such as `../lib`.
@@ -80,7 +81,10 @@ impl Overlay {
 /// A file is copied, since Bazel may write to one, such as its lockfile.
 fn mirror(entry: &fs::DirEntry, copy: &Path) -> io::Result<()> {
     match entry.file_type()? {
-        kind if kind.is_symlink() => link(&entry.path().read_link()?, copy),
+        kind if kind.is_symlink() => match entry.path().read_link()? {
+            target if leads_to_outputs(&target) => Ok(()),
+            target => link(&target, copy),
+        },
         kind if kind.is_file() => fs::copy(entry.path(), copy).map(drop),
         _ => link(&entry.path(), copy),
     }
