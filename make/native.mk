@@ -1,1 +1,25 @@
+# CMake, CTest and Meson.
+#
+#   make test-native    real builds, with the oldest and the newest supported tools
+#   make bench-native   selection shares and seeded faults in json-c and graphene
 
+NATIVE_OLD := $(VENV)/native-old
+
+.PHONY: test-native bench-native
+
+TESTS += test-native
+BENCHES += bench-native
+
+test-native: $(NATIVE_OLD)/.requirements
+	cargo build
+	"$(BIN)/python" -m pytest tests/native $(PYTEST_ARGS) --dist loadgroup
+
+bench-native: $(VENV)/.requirements
+	cargo build --release
+	"$(BIN)/python" tests/native/faults.py json-c graphene \
+		--testwake "$(TARGET)/release/testwake" --archives "$(TARGET)/archives"
+
+$(NATIVE_OLD)/.requirements: $(VENV)/.requirements
+	"$(BIN)/python" -m venv $(NATIVE_OLD)
+	$(NATIVE_OLD)/bin/python -m pip install -q -r tools/requirements-native-old.txt
+	@touch $@

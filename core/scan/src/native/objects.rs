@@ -110,12 +110,19 @@ impl Objects {
             || file.iter().flat_map(|it| it.sections()).any(|section| {
                 section.name().is_ok_and(|it| it.starts_with(".gnu.lto_") || it == ".llvm.lto")
             });
-        let object = match file.filter(|_| !is_lto) {
-            Some(file) => self.read(id, &file, wanted),
+        let object = match file.as_ref().filter(|_| !is_lto) {
+            Some(file) => self.read(id, file, wanted),
             None => {
-                // Every format spells the names of its symbols out.
-                let named =
-                    |name: &&&str| bytes.windows(name.len()).any(|it| it == name.as_bytes());
+                // Every format spells the names of its symbols out, and GCC has a table of them.
+                let mut sections = file.iter().flat_map(|it| it.sections());
+                let table = sections
+                    .find(|it| it.name().is_ok_and(|it| it.starts_with(".gnu.lto_.symtab")));
+                let (text, end) =
+                    table.and_then(|it| it.data().ok()).map_or((bytes, ""), |it| (it, "\0"));
+                let named = |name: &&&str| {
+                    let name = [name, end].concat();
+                    text.windows(name.len()).any(|it| it == name.as_bytes())
+                };
                 let calls = LOADS_CODE.iter().chain(&STARTS_PROGRAMS).filter(named);
                 Object {
                     needs: calls.map(|name| self.symbol(name)).collect(),

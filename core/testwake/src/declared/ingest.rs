@@ -51,6 +51,7 @@ impl Workspace {
             let location = self.locate(file);
             let bytes = junit::load(&location)?;
             let mut report = junit::parse_file(file, &bytes)?;
+            report.correct_from_meson_log(&location);
             let target = report.place_in_testlogs(&location);
             let written =
                 location.metadata().and_then(|it| it.modified()).map_err(Error::io(file))?;

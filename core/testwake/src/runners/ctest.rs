@@ -167,6 +167,7 @@ impl BuildSystem for Ctest<'_> {
             "Unix Makefiles" => Some(makefiles::read(disk)?),
             _ => None,
         };
-        Ok(Tree { steps, tests: self.tests(disk)?, options: cache.options(), litter: &LITTER })
+        let litter = LITTER.iter().filter(|_| disk.is_in_source()).map(|&it| it.into()).collect();
+        Ok(Tree { steps, tests: self.tests(disk)?, options: cache.options(), litter })
     }
 }

@@ -84,7 +84,7 @@ impl BuildSystem for Meson<'_> {
             steps: is_ninja.then(|| ninja::read(disk, &self.ninja())).transpose()?,
             tests: self.tests(disk)?,
             options: self.options(disk)?,
-            litter: &[],
+            litter: vec![self.lock_file(disk)?],
         })
     }
 }

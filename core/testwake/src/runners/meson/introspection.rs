@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Meson;
-use crate::Result;
 use crate::runners::native::{Disk, Test, not_configured, parse_json};
+use crate::{Result, paths};
 
 #[derive(Deserialize)]
 pub(super) struct About {
@@ -31,6 +31,7 @@ pub(super) struct Directories {
 #[derive(Deserialize)]
 struct Project {
     descriptive_name: String,
+    subproject_dir: Option<String>,
     #[serde(default)]
     subprojects: Vec<Named>,
 }
@@ -125,6 +126,14 @@ impl Meson<'_> {
             }
         };
         Ok(self.entries(disk)?.into_iter().map(test).collect())
+    }
+
+    /// The file that Meson leaves among the subprojects, from the root.
+    pub(super) fn lock_file(&self, disk: &Disk) -> Result<String> {
+        let project: Project = self.introspect(disk, "intro-projectinfo.json")?;
+        let folder = project.subproject_dir.unwrap_or_else(|| "subprojects".into());
+        let source = self.about(disk)?.directories.source;
+        Ok(paths::relative(&disk.root, &disk.real(source.as_ref(), &format!("{folder}/.wraplock"))))
     }
 
     pub(super) fn options(&self, disk: &Disk) -> Result<String> {

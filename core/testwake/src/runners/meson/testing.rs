@@ -1,6 +1,8 @@
 //! Runs `meson test`, and reads its JSON log. Its JUnit file lacks a TAP test's exit status.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -50,10 +52,19 @@ fn logged_names(entries: &[Entry]) -> BTreeMap<String, String> {
     ids
 }
 
+fn interpreter_of(script: &Path) -> Option<PathBuf> {
+    let mut start = Vec::new();
+    File::open(script).ok()?.take(256).read_to_end(&mut start).ok()?;
+    Some(String::from_utf8_lossy(start.strip_prefix(b"#!")?).split_whitespace().next()?.into())
+}
+
 /// Why a test cannot start. Meson would give up on the whole run.
 fn obstacle(entry: &Entry) -> Option<String> {
     let program = entry.cmd.first().map(Path::new).filter(|it| it.is_absolute());
-    if let Some(program) = program.filter(|it| !is_program(it)) {
+    let interpreter = program.and_then(interpreter_of);
+    if let Some(program) =
+        program.into_iter().chain(interpreter.as_deref()).find(|it| !is_program(it))
+    {
         return Some(format!("{} is missing or not executable", program.display()));
     }
     let folder = entry.workdir.as_ref().filter(|it| !Path::new(it).is_dir());

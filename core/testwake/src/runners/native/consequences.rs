@@ -62,12 +62,8 @@ impl Notes {
 
     /// A path that nothing was built from.
     fn add_stranger(&self, widening: &mut Widening, path: &str, kind: ChangeKind) {
-        let folders = paths::folders_of(path).filter(|it| self.folders.contains(*it));
-        let folders: Vec<String> = folders.map(|it| [FOLDER, it].concat()).collect();
-        if kind == ChangeKind::Deleted && !folders.is_empty() {
-            widening.explained.extend(Dialect::of(path).is_none().then(|| path.to_owned()));
-            widening.changed.extend(folders);
-        }
+        let named = paths::folders_of(path).chain([path]).filter(|it| self.folders.contains(*it));
+        widening.changed.extend(named.map(|it| [FOLDER, it].concat()));
         let name = name_of(Path::new(path));
         let namesakes =
             self.files.iter().filter(|it| name_of(Path::new(it.0)) == name && !it.1.configures);

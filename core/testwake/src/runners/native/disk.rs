@@ -98,7 +98,7 @@ impl Disk {
         self.real(&self.build, word)
     }
 
-    pub(super) fn is_in_source(&self) -> bool {
+    pub fn is_in_source(&self) -> bool {
         self.root.starts_with(&self.build)
     }
 

@@ -13,6 +13,7 @@ pub(super) enum Widened {
     UnknownHeaders,
     StartedPrograms,
     OpaqueTests,
+    WholeProject,
     ScriptPrograms,
     GeneratedData,
     Flags,
@@ -70,6 +71,10 @@ impl Widened {
             Self::OpaqueTests => (
                 "<unknown inputs>",
                 "tests that are opaque scripts or outside programs run on any change; `testwake scan` names them, and `runner.inputs` in the manifest maps them to programs",
+            ),
+            Self::WholeProject => (
+                "<whole project>",
+                "tests that are given the project's root folder run on any change",
             ),
             Self::ScriptPrograms => (
                 "<programs beside scripts>",

@@ -35,7 +35,7 @@ pub(super) struct Grapher<'a> {
     /// The files that configuring wrote.
     configured: BTreeSet<PathBuf>,
     pub guesses: Vec<(String, Guess)>,
-    /// The folders that tests name, from the root.
+    /// The folders that tests name, and the paths that they name in vain, from the root.
     pub folders: BTreeSet<String>,
     widened: BTreeSet<Widened>,
 }
@@ -146,6 +146,11 @@ impl<'a> Grapher<'a> {
         self.define(from, unit, value);
     }
 
+    /// Whether git ignores a file of the project. Nothing tells that of one outside the root.
+    fn is_ignored(&self, path: &Path) -> bool {
+        path.starts_with(&self.disk.root) && !self.files.is_listed(path)
+    }
+
     fn know(&mut self, path: &Path) -> String {
         if !self.known.contains_key(path) {
             self.known.insert(path.to_owned(), self.disk.unit(path));
@@ -192,7 +197,7 @@ impl<'a> Grapher<'a> {
             Place::Build => {
                 path.metadata().and_then(|it| it.modified()).ok() <= self.steps.configured
             }
-            Place::Project if self.files.is_listed(path) || !is_program(path) => true,
+            Place::Project if !self.is_ignored(path) || !is_program(path) => true,
             // A tool that git ignores, as in a virtual environment.
             Place::Project => return Some(self.disk.hash(path)),
             Place::System => !path.starts_with("/proc") && !path.starts_with("/sys"),
@@ -260,11 +265,13 @@ impl<'a> Grapher<'a> {
     fn add_build_files(&mut self, options: &str) -> Result<Vec<String>> {
         let (disk, all) = (self.disk, self.doubt(Widened::BuildFiles));
         let own = self.steps.build_files.iter().filter(|it| disk.place(it) == Place::Project);
-        let own: Vec<&PathBuf> = own.filter(|it| self.files.is_listed(it)).collect();
+        let own: Vec<&PathBuf> = own.filter(|it| !self.is_ignored(it)).collect();
         let configured = std::mem::take(&mut self.configured);
         let is_filled_in = |template: &&PathBuf| {
             is_code_template(template)
-                && configured.iter().any(|it| it.file_name() == template.file_stem())
+                && configured
+                    .iter()
+                    .any(|it| self.files.is_code(it) && it.file_name() == template.file_stem())
         };
         let (templates, build_files): (Vec<_>, Vec<_>) = own.into_iter().partition(is_filled_in);
         for path in &configured {
@@ -272,7 +279,9 @@ impl<'a> Grapher<'a> {
             let content = format!("<configured>::{}", disk.path_from_build(path));
             self.define(&unit, content, &disk.portable(&text));
             // A template can be filled in twice, under any name, and a file can be a mere copy.
-            templates.iter().for_each(|it| _ = self.depend(&unit, it));
+            if self.files.is_code(path) {
+                templates.iter().for_each(|it| _ = self.depend(&unit, it));
+            }
             self.guesses.push((unit, Guess::Original(name_of(path).to_owned())));
         }
         build_files.iter().for_each(|it| _ = self.depend(all, it));
@@ -287,7 +296,8 @@ impl<'a> Grapher<'a> {
     fn outputs(&self, setup: &Setup, tree: &Tree) -> Vec<String> {
         let disk = self.disk;
         if !disk.is_in_source() {
-            return vec![setup.build_dir.clone(), disk.path_from_root(&disk.build)];
+            let own = [setup.build_dir.clone(), disk.path_from_root(&disk.build)];
+            return own.into_iter().chain(tree.litter.iter().cloned()).collect();
         }
         let made =
             self.steps.list.iter().filter(|it| matches!(it.action, Action::Compile | Action::Link));

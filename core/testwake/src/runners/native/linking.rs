@@ -158,19 +158,8 @@ impl Grapher<'_> {
                 }
             }
         }
-        // A program may be built after what it needs in order to run.
-        let mut pending: Vec<&PathBuf> =
-            step.after.iter().filter(|_| step.makes_program()).collect();
-        let mut seen = BTreeSet::new();
-        while let Some(path) = pending.pop() {
-            let Some(made) = self.maker(path).filter(|&it| seen.insert(it)) else { continue };
-            let other = self.step(made);
-            let is_linked = parts.libraries.iter().any(|it| it.0 == made);
-            if other.action == Action::Alias {
-                pending.extend(&other.inputs);
-            } else if !(is_linked || other.makes_archive() || is_object(path)) {
-                self.depend_on_step(&unit, made);
-            }
+        if step.makes_program() {
+            self.add_prerequisites(&unit, index, &parts)?;
         }
         let scripts =
             step.discovered.iter().flatten().filter(|it| self.disk.place(it) == Place::Project);
@@ -181,6 +170,25 @@ impl Grapher<'_> {
         self.define_flags(&unit, self.aspect("<command>", index), &command);
         self.needed.extend(&parts.objects);
         Ok(Rc::clone(self.linker.parts.entry(index).or_insert(Rc::new(parts))))
+    }
+
+    /// A program may be built after what it needs in order to run.
+    fn add_prerequisites(&mut self, unit: &str, program: usize, parts: &Parts) -> Result<()> {
+        let mut seen = BTreeSet::new();
+        for &(library, _) in &parts.libraries {
+            seen.extend(self.link(library)?.1);
+        }
+        let mut pending = Vec::from_iter(&self.step(program).after);
+        while let Some(path) = pending.pop() {
+            let Some(made) = self.maker(path).filter(|&it| seen.insert(it)) else { continue };
+            let step = self.step(made);
+            if step.action == Action::Alias {
+                pending.extend(&step.inputs);
+            } else if !(step.makes_archive() || is_object(path) || self.files.is_code(path)) {
+                self.depend_on_step(unit, made);
+            }
+        }
+        Ok(())
     }
 
     fn imports(&mut self, library: &Path) -> Result<Vec<Symbol>> {

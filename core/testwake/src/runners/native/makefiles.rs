@@ -158,7 +158,9 @@ fn target_steps(disk: &Disk, folder: &Path, after: &[PathBuf]) -> Result<Vec<Ste
             continue;
         }
         let mut lines = Vec::new();
-        for line in rule.recipe.iter().filter(|it| !it.contains("cmake_echo_color")) {
+        let is_chore =
+            |line: &str| line.contains("cmake_echo_color") || line.contains("cmake_clean_target");
+        for line in rule.recipe.iter().filter(|it| !is_chore(it)) {
             lines.push(command(disk, folder, makefile.expand(line.trim_start_matches('@')))?);
         }
         let ran = if action == Action::Alias { None } else { disk.modified(&output) };

@@ -14,6 +14,7 @@ pub(super) mod ninja;
 mod notes;
 mod scripts;
 mod staleness;
+mod test_commands;
 mod test_inputs;
 mod tree;
 

@@ -9,8 +9,8 @@ pub(crate) struct Tree {
     pub tests: Vec<Test>,
     /// The options that the tree was configured with, as text.
     pub options: String,
-    /// What configuring and testing write besides the steps' outputs, in a folder of sources.
-    pub litter: &'static [&'static str],
+    /// What the build system writes into a folder of sources, besides the steps' outputs.
+    pub litter: Vec<String>,
 }
 
 #[derive(Default)]

@@ -1,0 +1,210 @@
+//! Finds what a test runs and reads, from its command, its scripts and the manifest.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::commands::paths_in;
+use super::disk::Place;
+use super::graph::Grapher;
+use super::scripts::{Script, is_shell, is_shell_script};
+use super::tree::{Test, name_of};
+use crate::{OpaqueFile, Result};
+
+/// Programs that start or read only what their arguments name.
+const TRANSPARENT: [&str; 13] = [
+    "env",
+    "valgrind",
+    "timeout",
+    "nice",
+    "stdbuf",
+    "setarch",
+    "xvfb-run",
+    "dbus-run-session",
+    "wine",
+    "true",
+    "false",
+    "cmp",
+    "diff",
+];
+const LIBRARY_PATHS: [&str; 2] = ["LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"];
+
+/// How a test's programs were found.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sight {
+    Direct,
+    Manifest,
+    Script,
+    Opaque,
+}
+
+#[derive(Default)]
+pub(super) struct Inputs {
+    /// The paths in its command, and those in its environment.
+    pub arguments: Vec<PathBuf>,
+    pub variables: Vec<PathBuf>,
+    /// Those that are declared, mapped, or named by its scripts.
+    pub others: Vec<PathBuf>,
+    pub scripts: Vec<PathBuf>,
+}
+
+impl Inputs {
+    pub fn all(&self) -> impl Iterator<Item = &PathBuf> {
+        self.arguments.iter().chain(&self.variables).chain(&self.others)
+    }
+}
+
+/// The words of a command from the first that is more than a launcher or a launcher's option.
+fn launched(command: &[String]) -> &[String] {
+    let name = |at: usize| command.get(at).map_or("", |it| name_of(Path::new(it)));
+    let skipped = match (name(0), name(1), name(2)) {
+        ("cmake", "-E", "env") => 3,
+        ("cmake", "-E", "compare_files" | "echo" | "true" | "false") => return &[],
+        ("true" | "false" | "cmp" | "diff", ..) => return &[],
+        (first, ..) if TRANSPARENT.contains(&first) || first.starts_with("qemu-") => 1,
+        _ => return command,
+    };
+    let is_option =
+        |it: &&String| it.starts_with('-') || it.contains('=') || it.parse::<f64>().is_ok();
+    launched(&command[skipped + command[skipped..].iter().take_while(is_option).count()..])
+}
+
+impl Grapher<'_> {
+    pub fn note_opaque(&mut self, test: &Test, why: &str) {
+        let message = format!("{why}, so the test runs on any change");
+        self.graph.opaque.push(OpaqueFile { path: test.id.clone(), message });
+    }
+
+    fn made_as(&self, name: &str) -> Vec<PathBuf> {
+        let steps = self.files.made.get(name).into_iter().flatten();
+        steps.map(|&it| self.step(it).output().to_owned()).collect()
+    }
+
+    pub fn inputs(&mut self, test: &Test, mapped: &[&Vec<String>]) -> Result<(Sight, Inputs)> {
+        let paths = |text: &String| paths_in(self.disk, &test.folder, text);
+        let variables = test.environment.iter().filter(|it| !LIBRARY_PATHS.contains(&&*it.0));
+        let mut inputs = Inputs {
+            arguments: test.command.iter().flat_map(paths).collect(),
+            variables: variables.flat_map(|it| paths(&it.1)).collect(),
+            others: test.needs.clone(),
+            scripts: Vec::new(),
+        };
+        let sight = self.look_at_command(test, &mut inputs)?;
+        for entry in mapped.iter().copied().flatten() {
+            let name = entry.replace("{name}", &test.name);
+            let (mut paths, path) = (self.made_as(&name), self.disk.real(&self.disk.root, &name));
+            paths.extend(
+                [self.disk.in_build(&name)].into_iter().filter(|it| self.file_maker(it).is_some()),
+            );
+            self.disk.watch(&path);
+            paths.extend(path.exists().then_some(path));
+            if paths.is_empty() {
+                self.note_opaque(
+                    test,
+                    &format!("`runner.inputs` names {name}, which is no program, file or folder"),
+                );
+                return Ok((Sight::Opaque, inputs));
+            }
+            inputs.arguments.extend(paths);
+        }
+        if !mapped.is_empty() && !test.command.is_empty() {
+            return Ok((Sight::Manifest, inputs));
+        } else if let Err(why) = &sight {
+            self.note_opaque(test, why);
+        }
+        Ok((sight.unwrap_or(Sight::Opaque), inputs))
+    }
+
+    fn is_made_program(&self, path: &Path) -> bool {
+        self.file_maker(path).is_some_and(|it| self.step(it).makes_program())
+    }
+
+    /// The inner error says why the test is opaque.
+    fn look_at_command(
+        &mut self,
+        test: &Test,
+        inputs: &mut Inputs,
+    ) -> Result<Result<Sight, String>> {
+        let (program, rest) = match launched(&test.command) {
+            _ if test.command.is_empty() && !test.disabled => {
+                return Ok(Err("its program is not built".into()));
+            }
+            [] => return Ok(Ok(Sight::Direct)),
+            [program, rest @ ..] => (program, rest),
+        };
+        let path = self.disk.real(&test.folder, program);
+        if self.is_made_program(&path) {
+            return Ok(Ok(Sight::Direct));
+        }
+        let mut script = Script::default();
+        rest.iter().for_each(|it| script.add(it));
+        let first = match rest.iter().find(|it| !it.starts_with('-')) {
+            _ if !is_shell(program) => Some(path.clone()),
+            _ if rest.iter().any(|it| it.starts_with('-') && it.ends_with('c')) => None,
+            file => file.map(|it| self.disk.real(&test.folder, it)),
+        };
+        self.files.scripts.extend(first.clone());
+        inputs.scripts.extend(first.clone());
+        let unclear =
+            |what: &Path| Ok(Err(format!("the inputs of {} cannot be established", name_of(what))));
+        if let Some(file) =
+            self.read_scripts(first.as_deref(), is_shell(program), &mut script, inputs)?
+        {
+            return unclear(&file);
+        }
+        // A script is taken to wrap a program that it is given, or that has its name or the test's.
+        let stem = first.as_deref().and_then(Path::file_stem).and_then(|it| it.to_str());
+        let namesakes = stem.into_iter().chain([&*test.name]).flat_map(|it| self.made_as(it));
+        let given = inputs.arguments.iter().chain(&inputs.variables).cloned();
+        let wrapped: Vec<_> =
+            namesakes.chain(given).filter(|it| self.is_made_program(it)).collect();
+        let wraps = !wrapped.is_empty() && !script.explores;
+        let made = self.files.made.keys().filter(|it| script.mentions(it));
+        inputs
+            .others
+            .extend(made.flat_map(|it| self.made_as(it)).filter(|it| it.exists()).chain(wrapped));
+        inputs.others.sort_unstable();
+        if wraps { Ok(Ok(Sight::Script)) } else { unclear(first.as_ref().unwrap_or(&path)) }
+    }
+
+    /// Reads the first script and all that it leads to. Returns a program among them that is not
+    /// a shell script.
+    fn read_scripts(
+        &self,
+        first: Option<&Path>,
+        by_shell: bool,
+        script: &mut Script,
+        inputs: &mut Inputs,
+    ) -> Result<Option<PathBuf>> {
+        let (mut pending, mut seen) = (Vec::from_iter(first.map(Path::to_owned)), BTreeSet::new());
+        loop {
+            for file in pending.drain(..) {
+                let is_ours = self.disk.place(&file) != Place::System && file.is_file();
+                let text = if is_ours {
+                    self.disk.text(&file)?.unwrap_or_default()
+                } else {
+                    String::new()
+                };
+                let is_first = Some(&*file) == first;
+                if is_shell_script(&text)
+                    || is_ours && (name_of(&file).ends_with(".sh") || is_first && by_shell)
+                {
+                    script.add(&text);
+                    inputs.scripts.extend(file.canonicalize());
+                } else if is_first || text.starts_with("#!") {
+                    return Ok(Some(file));
+                }
+            }
+            let named = self.files.listed.iter().filter(|it| script.names.contains(name_of(it)));
+            let given = inputs
+                .arguments
+                .iter()
+                .chain(&inputs.variables)
+                .filter(|it| self.files.is_listed(it));
+            pending.extend(named.chain(given).filter(|&it| seen.insert(it.clone())).cloned());
+            inputs.others.extend(pending.iter().cloned());
+            if pending.is_empty() {
+                return Ok(None);
+            }
+        }
+    }
+}

@@ -1,0 +1,6 @@
+#include "shop.h"
+
+int total(int net, int grams)
+{
+    return with_tax(net) + shipping(grams);
+}

@@ -1,0 +1,6 @@
+#include "shop.h"
+
+int shipping(int grams)
+{
+    return grams > 2000 ? 900 : 500;
+}
