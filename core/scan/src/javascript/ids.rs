@@ -8,9 +8,9 @@ pub use crate::python::ids::{DECLARATION, MODULE, NAMESPACE, PACKAGE, unit};
 /// What an exported name stands for, where that is not the module's binding of the same name.
 pub const EXPORT: &str = "(export)";
 
-/// Every function and binding of the file, its effects and its exports.
+/// Every function and binding of the file, and its effects.
 pub const CODE: &str = "<code>";
-/// The [`CODE`] of the file and of all that it may import.
+/// The [`CODE`] and the exports of the file and of all that it may import.
 pub const UNTRACED: &str = "<untraced>";
 /// All that a type checker reads for the file. It exists only if the settings say that types count.
 pub const TYPES: &str = "<types>";

@@ -39,6 +39,7 @@ fn a_path_goes_through_namespaces_and_aliases() {
             const taken = async () => {{ const {{ en }} = {root}.locales; }};"
         );
         check(&fixture, "+t.js::ja -t.js::en +t.js::any +t.js::all -t.js::taken -t.js::<module>");
+        check(&fixture, "-core.js::<code> +core.js::<untraced>");
     }
 }
 

@@ -113,7 +113,6 @@ impl<'a> Program<'a> {
 
     pub fn code_unit(&self, file: u32) -> Unit<'a> {
         let mut unit = Unit::new(Key::code(file));
-        unit.depend(Key::namespace(file));
         for (index, piece) in (0..).zip(&self.outline(file).pieces) {
             unit.mix(&piece.symbol);
             unit.depend(Key::Piece(file, index));
@@ -123,7 +122,7 @@ impl<'a> Program<'a> {
 
     pub fn untraced_unit(&'a self, file: u32) -> Unit<'a> {
         let mut unit = Unit::new(Key::untraced(file));
-        unit.depend(Key::code(file));
+        unit.dependencies.extend([Key::code(file), Key::namespace(file)]);
         for import in self.live_imports(file).filter(|it| !it.builtin) {
             unit.mix(import.identity);
             unit.depend_on_outside(import);
