@@ -29,6 +29,7 @@ test-node-all: node-package $(NODE_NEWER) $(VENV)/.requirements
 
 # The tests use what a user would get: the packed tarball, unpacked among the runners.
 node-package: $(NODE_TOOLS)/.installed $(NODE_VITEST5)/.installed
+	cargo build --bin testwake
 	rm -rf $(TARGET)/node/packed && mkdir -p $(TARGET)/node/packed
 	TESTWAKE_PROFILE=dev npm pack --loglevel warn --pack-destination $(TARGET)/node/packed
 	@set -e; for modules in $(NODE_TOOLS) $(NODE_VITEST5); do \

@@ -21,7 +21,12 @@ if (cargo.error) {
 if (cargo.status !== 0) process.exit(1);
 
 const messages = cargo.stdout.split("\n").filter(Boolean);
-const built = messages.map((it) => JSON.parse(it)).findLast((it) => it.target?.name === "testwake_node");
+const built = messages
+  .map((it) => JSON.parse(it))
+  .findLast((it) => it.target?.name === "testwake_node");
 // Overwriting a library would crash the processes that have it loaded.
-copyFileSync(built.filenames.find((/** @type {string} */ it) => /\.(so|dylib|dll)$/.test(it)), `${ADDON}.new`);
+copyFileSync(
+  built.filenames.find((/** @type {string} */ it) => /\.(so|dylib|dll)$/.test(it)),
+  `${ADDON}.new`,
+);
 renameSync(`${ADDON}.new`, ADDON);

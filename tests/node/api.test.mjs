@@ -43,8 +43,16 @@ test("errors have codes", async () => {
   assert.throws(() => empty().select(), { code: "no_graph" });
   assert.throws(() => new Workspace("no/such/folder"), { code: "io" });
   assert.throws(() => workspace.importGraph({ version: 9 }), { code: "invalid_graph" });
-  assert.throws(() => workspace.explain("pars", { files }), { code: "unknown_test", near: ["parse"] });
-  for (const options of [{ files: "src/a.c" }, { files, base: "main" }, { fils: [] }, { budget: NaN }]) {
+  assert.throws(() => workspace.explain("pars", { files }), {
+    code: "unknown_test",
+    near: ["parse"],
+  });
+  for (const options of [
+    { files: "src/a.c" },
+    { files, base: "main" },
+    { fils: [] },
+    { budget: NaN },
+  ]) {
     assert.throws(() => workspace.select(options), { code: "usage" });
   }
   await assert.rejects(workspace.selectAsync({ ordering: "random" }), TestwakeError);

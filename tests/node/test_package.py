@@ -41,7 +41,9 @@ def test_types_reach_both_kinds_of_module(project):
 def test_example(tmp_path, runner):
     project = place(tmp_path, runner)
     folder = REPOSITORY / "examples" / {"node": "node-test"}.get(runner, project.kind)
-    shutil.copytree(folder, project.root, ignore=shutil.ignore_patterns("node_modules", ".testwake"))
+    shutil.copytree(
+        folder, project.root, ignore=shutil.ignore_patterns("node_modules", ".testwake")
+    )
     assert "selected all 2 test files" in project.run("npm", "test")
     assert project.due() == ""
     project.edit("src/tax.js", "0.2", "0.25")

@@ -67,15 +67,19 @@ def test_a_crashed_worker_fails_only_its_file(project):
 def test_bail_keeps_the_failure_and_leaves_the_rest_due(project):
     project.break_add()
     alone = ["--runInBand"] if project.kind == "jest" else ["--no-file-parallelism"]
-    project.wake("--bail=1", *alone, runs="math", status=1)
+    assert project.run(*project.command, "--bail=1", *alone).status == 1
+    ran = project.ran()
     assert project.json("status")["failing"] == ["test/math.test.js"]
-    assert project.due() == "math text"
+    # The next file may have started before the runner stopped.
+    assert project.due() in ["math text", *(["math"] if "text" in ran else [])]
 
 
 @under("jest", "vitest5", further=["vitest4"])
 def test_v8_coverage_is_whole_and_selection_stays_fine(project):
     if project.kind == "jest":
-        project.configure("coverageProvider: 'v8', coverageThreshold: { global: { functions: 100 } }")
+        project.configure(
+            "coverageProvider: 'v8', coverageThreshold: { global: { functions: 100 } }"
+        )
     else:
         project.configure("coverage: { include: ['shop.cjs'], thresholds: { functions: 100 } }")
     project.wake("--coverage", runs="math text")

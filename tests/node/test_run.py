@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 
 import pytest
 
@@ -31,7 +30,9 @@ def test_run_selects_without_the_line_of_configuration(project):
 @under("jest", further=["vitest4", "vitest5", "node"])
 def test_the_gate_keeps_the_output_of_passing_tests(project):
     project.add_test("loud", "test('talks', () => console.log('a passing remark'));")
-    project.write("impacted_tests.json", json.dumps({"version": 1, "runner": {"kind": project.kind}}))
+    project.write(
+        "impacted_tests.json", json.dumps({"version": 1, "runner": {"kind": project.kind}})
+    )
     project.commit_and_branch()
     project.testwake("gate", "--base", "main", "--test-repetitions", "2")
     for attempt in ["attempt-1", "attempt-2"]:
@@ -41,7 +42,6 @@ def test_the_gate_keeps_the_output_of_passing_tests(project):
 
 @under("node", "jest", further=["vitest4"])
 def test_the_native_program_needs_no_npm_package(project):
-    subprocess.run(["cargo", "build", "-q", "--bin", "testwake"], cwd=REPOSITORY, check=True)
     (project.root.parent / "node_modules").unlink()
     project.write("jest.config.js", "module.exports = { transform: {} };")
     project.write("vitest.config.mjs", "export default { test: { globals: true } };")
@@ -58,15 +58,22 @@ def test_the_native_program_needs_no_npm_package(project):
 def test_ingest_finds_the_file_of_each_case(project):
     suite = "require('node:test').describe" if project.kind == "node" else "describe"
     for name, other in [("cart", "1"), ("till", "2")]:
-        body = f"test('works', () => assert.equal({other}, 1)); test(`has ${{2}} {name}s`, () => {{}});"
+        body = f"test('works', () => assert.equal({other}, 1));"
+        body += f"test(`has ${{2}} {name}s`, () => {{}});"
         project.add_test(name, f"{suite}('shop', () => {{ {body} }});")
     project.run(
         *{
             "jest": ["jest", "--reporters=jest-junit"],
             "vitest": ["vitest", "run", "--reporter=junit", "--outputFile=junit.xml"],
-            "node": ["node", "--test", "--test-reporter=junit", "--test-reporter-destination=junit.xml"],
+            "node": [
+                "node",
+                "--test",
+                "--test-reporter=junit",
+                "--test-reporter-destination=junit.xml",
+            ],
         }[project.kind],
         TESTWAKE_ENABLED="0",
+        JEST_JUNIT_OUTPUT_DIR=str(project.root),
     )
     assert not (project.root / ".testwake").exists()
     assert project.json("scan", "--runner", project.kind)["tests"] == 4
@@ -77,7 +84,9 @@ def test_ingest_finds_the_file_of_each_case(project):
 
 @under("jest")
 def test_two_runners_keep_their_own_evidence(recorded):
-    recorded.write("checks/sign.js", "require('node:test')('s', () => require('../shop.cjs').sign(1));")
+    recorded.write(
+        "checks/sign.js", "require('node:test')('s', () => require('../shop.cjs').sign(1));"
+    )
     node = ["testwake", "run", "--runner", "node", "--json", "--", "checks/sign.js"]
     assert outcomes(recorded.run(*node)) == {"checks/sign.js": "passed"}
     recorded.touch_add()

@@ -17,7 +17,17 @@ const configured = {};
 const HARMLESS =
   /^(id|cache|cacheDirectory|displayName|filter|reporters|silent|verbose|slowTestThreshold|detectOpenHandles|openHandlesTimeout|testLocationInResults|testMatch|testRegex|testPathIgnorePatterns|watch.*|.*[cC]overage.*)$/;
 
-const GLOBAL_OPTIONS = ["testTimeout", "maxConcurrency", "globalSetup", "globalTeardown", "randomize"];
+/** The options that name a module. */
+const HOOKS =
+  "globalSetup globalTeardown resolver snapshotResolver runner testRunner runtime".split(" ");
+
+const GLOBAL_OPTIONS = [
+  "testTimeout",
+  "maxConcurrency",
+  "globalSetup",
+  "globalTeardown",
+  "randomize",
+];
 
 /**
  * A project's configuration as it was before the recorder was added.
@@ -132,12 +142,22 @@ function toolsOf(globalConfig, projects) {
   const flag = process.argv.findLastIndex((it) => /^(-c|--config)(=|$)/.test(it));
   const named = flag < 0 ? [] : [process.argv[flag].split(/=(.*)/)[1] ?? process.argv[flag + 1]];
   const hooks = [globalConfig, ...projects].flatMap((it) => [
-    ...[it.globalSetup, it.globalTeardown, it.resolver, it.snapshotResolver, it.runner],
-    ...[it.testRunner, it.runtime, it.haste?.hasteImplModulePath],
+    ...HOOKS.map((name) => it[name]),
+    it.haste?.hasteImplModulePath,
     ...(it.transform ?? []).map((/** @type {string[]} */ entry) => entry[1]),
   ]);
   const files = [...named, ...hooks].filter((it) => it && !it.startsWith("{"));
-  return files.map((it) => path.resolve(it)).filter((it) => statSync(it, { throwIfNoEntry: false })?.isFile());
+  return files
+    .map((it) => path.resolve(it))
+    .filter((it) => statSync(it, { throwIfNoEntry: false })?.isFile());
 }
 
-module.exports = { configured, factsOf, ownSequencer, settingsOf, toolsOf, withRecorder, withoutRecorder };
+module.exports = {
+  configured,
+  factsOf,
+  ownSequencer,
+  settingsOf,
+  toolsOf,
+  withRecorder,
+  withoutRecorder,
+};

@@ -37,7 +37,9 @@ function watchTransforms(transformer) {
     return result;
   };
   intercept(transformer, "transform", (call, [file]) => keep(file, unobserved(call)));
-  intercept(transformer, "transformAsync", async (call, [file]) => keep(file, await unobserved(call)));
+  intercept(transformer, "transformAsync", async (call, [file]) =>
+    keep(file, await unobserved(call)),
+  );
   intercept(transformer, "transformJson", (call, [file, options]) =>
     options?.isInternalModule ? call() : keep(file, unobserved(call)),
   );
@@ -78,7 +80,10 @@ function record(ticket, runtime, args) {
   const [config, environment, , transformer, sources, , test, globalConfig] = args;
   const log = new recorder.Log(JSON.parse(ticket).folder);
   const { used } = log;
-  const [generated, ending] = [watchTransforms(transformer), watchEvents(environment, globalConfig)];
+  const [generated, ending] = [
+    watchTransforms(transformer),
+    watchEvents(environment, globalConfig),
+  ];
   intercept(runtime, "requireInternalModule", (call) => unobserved(call));
   recorder.watchVariables(environment.global.process, environment.global);
   for (const file of [...config.setupFiles, ...config.setupFilesAfterEnv]) used.entries.add(file);

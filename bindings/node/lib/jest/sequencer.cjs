@@ -13,7 +13,8 @@ const { toolFiles } = require("./tools.cjs");
 /** @typedef {{ path: string, context: { config: Loose } }} Test */
 
 /** The flags by which Jest looks at only some test files. */
-const NARROWING = /^--(selectProjects|ignoreProjects|projects|testMatch|testRegex|roots|testPathIgnorePatterns)/;
+const NARROWING =
+  /^--(selectProjects|ignoreProjects|projects|testMatch|testRegex|roots|testPathIgnorePatterns)/;
 
 /**
  * @param {Loose} result
@@ -99,7 +100,9 @@ module.exports = class Sequencer {
     const projects = contexts.map((it) => config.withoutRecorder(it.config));
     const options = config.configured.options ?? readOptions();
     const narrowed =
-      ["onlyChanged", "findRelatedTests", "runTestsByPath", "filter"].some((it) => globalConfig[it]) ||
+      ["onlyChanged", "findRelatedTests", "runTestsByPath", "filter"].some(
+        (it) => globalConfig[it],
+      ) ||
       globalConfig.testPathPatterns.isSet() ||
       process.argv.some((flag) => NARROWING.test(flag));
     const session = new Session(
@@ -145,7 +148,8 @@ module.exports = class Sequencer {
       for (const { path: file } of tests) {
         files.set(file, { path: file, traces: (files.get(file)?.traces ?? 0) + 1, endings: [] });
       }
-      for (const it of results) files.get(it.testFilePath)?.endings.push(endingOf(it, globalConfig));
+      for (const it of results)
+        files.get(it.testFilePath)?.endings.push(endingOf(it, globalConfig));
       return {
         files: [...files.values()],
         tools: [...config.toolsOf(globalConfig, projects), ...toolFiles()],

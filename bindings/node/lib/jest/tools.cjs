@@ -44,7 +44,9 @@ function environmentFiles({ constructor }) {
   if (!environments.has(constructor)) {
     const value = (/** @type {unknown} */ exports) =>
       Object.getOwnPropertyDescriptor(Object(exports), "default")?.value;
-    const own = loaded().filter((it) => it.exports === constructor || value(it.exports) === constructor);
+    const own = loaded().filter(
+      (it) => it.exports === constructor || value(it.exports) === constructor,
+    );
     // A module may pass another's class on.
     environments.set(constructor, own.length === 1 ? own[0] : undefined);
   }

@@ -1,7 +1,14 @@
 // Selects when Vitest looks for test files, and records around each of its runs.
 "use strict";
 
-const { EVERYTHING_RUNS, PARTIAL_COVERAGE, Session, attempt, noteFailure, say } = require("../session.cjs");
+const {
+  EVERYTHING_RUNS,
+  PARTIAL_COVERAGE,
+  Session,
+  attempt,
+  noteFailure,
+  say,
+} = require("../session.cjs");
 const configured = require("./configured.cjs");
 const { hasFailed, testFiles } = require("./endings.cjs");
 const { Watcher } = require("./watcher.cjs");
@@ -48,7 +55,8 @@ class Plugin {
    * @param {Options} options
    */
   constructor(vitest, options) {
-    [this.#vitest, this.#options] = [vitest, options];
+    this.#vitest = vitest;
+    this.#options = options;
     this.#passWithNoTests = vitest.config.passWithNoTests;
     wrap(vitest, "runFiles", (original, specifications, ...rest) =>
       this.#run(specifications, () => original(specifications, ...rest)),
@@ -67,7 +75,8 @@ class Plugin {
     const { sequence } = this.#vitest.config;
     const select = (/** @type {Loose[]} */ part) =>
       (this.#sharded = this.#running ? this.#drop(part, this.#session) : this.#select(part, false));
-    const order = (/** @type {Loose[]} */ all) => this.#session?.inOrder(all, (it) => it.moduleId) ?? all;
+    const order = (/** @type {Loose[]} */ all) =>
+      this.#session?.inOrder(all, (it) => it.moduleId) ?? all;
     sequence.sequencer = class extends sequence.sequencer {
       /** @param {Loose[]} specifications */
       async shard(specifications) {
@@ -188,7 +197,8 @@ class Plugin {
  */
 function attach(vitest, options) {
   const { config } = vitest;
-  if (attached.has(config) || config.mode === "benchmark" || config.cliOptions?.benchmarkOnly) return;
+  if (attached.has(config) || config.mode === "benchmark" || config.cliOptions?.benchmarkOnly)
+    return;
   attached.add(config);
   attempt(EVERYTHING_RUNS, () => new Plugin(vitest, options));
 }

@@ -30,7 +30,9 @@ function factsOf(vitest) {
   const ofProject = (/** @type {Loose} */ { config, vite }) => [
     COUNTED.map((name) => config[name]),
     [config.sequence.hooks, config.sequence.concurrent, Boolean(config.sequence.shuffle)],
-    [...config.setupFiles, ...(config.execArgv ?? [])].filter((it) => it !== SETUP && it !== REQUIRE),
+    [...config.setupFiles, ...(config.execArgv ?? [])].filter(
+      (it) => it !== SETUP && it !== REQUIRE,
+    ),
     [config.browser?.enabled, config.experimental?.viteModuleRunner],
     [vite.config.configFile, vite.config.define, vite.config.resolve.alias],
   ];
@@ -52,7 +54,9 @@ function settingsOf(projects) {
     (config.environment === "node" ? ["ssr"] : ["ssr", "client"]).map((name) => {
       const { conditions, extensions, mainFields } = vite.config.environments[name].resolve;
       return {
-        aliases: vite.config.resolve.alias.filter((/** @type {Loose} */ it) => typeof it.replacement === "string").map(aliasOf),
+        aliases: vite.config.resolve.alias
+          .filter((/** @type {Loose} */ it) => typeof it.replacement === "string")
+          .map(aliasOf),
         conditions: conditions.map((/** @type {string} */ it) => it.replace("|production", "")),
         extensions,
         mainFields,
@@ -71,9 +75,12 @@ const withRoot = (vitest) => [...new Set([vitest.getRootProject(), ...vitest.pro
  */
 function toolsOf(vitest) {
   const files = withRoot(vitest).flatMap(({ config, vite }) => [
-    ...[vite.config.configFile, ...vite.config.configFileDependencies],
+    vite.config.configFile,
+    ...vite.config.configFileDependencies,
     ...[config.globalSetup, config.snapshotSerializers].flat(),
-    ...[config.runner, config.diff, config.snapshotEnvironment],
+    config.runner,
+    config.diff,
+    config.snapshotEnvironment,
     ...(vite.environments.__vitest__?.moduleGraph.fileToModulesMap.keys() ?? []),
   ]);
   return [...files, ...Object.keys(require.cache)].filter(

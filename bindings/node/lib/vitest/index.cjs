@@ -1,6 +1,6 @@
 "use strict";
 
-const { readdirSync } = require("node:fs");
+const { readdirSync, realpathSync } = require("node:fs");
 const { createRequire } = require("node:module");
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
@@ -21,17 +21,25 @@ const attach = (vitest, options) => require("./attach.cjs").attach(vitest, optio
  * @param {string} root
  */
 async function hookRoot(root) {
-  const from = process.argv[1]?.includes("vitest") ? process.argv[1] : path.join(root, "package.json");
-  const manifest = createRequire(require("node:fs").realpathSync(path.dirname(from)) + path.sep).resolve("vitest/package.json");
+  const from = process.argv[1]?.includes("vitest")
+    ? process.argv[1]
+    : path.join(root, "package.json");
+  const manifest = createRequire(realpathSync(path.dirname(from)) + path.sep).resolve(
+    "vitest/package.json",
+  );
   const chunks = path.join(path.dirname(manifest), "dist/chunks");
   const chunk = readdirSync(chunks).find((name) => name.startsWith("cli-api."));
   const exported = await import(pathToFileURL(path.join(chunks, chunk ?? "")).href);
-  const { prototype } = Object.values(exported).find((it) => it?.prototype?.rerunTestSpecifications);
+  const { prototype } = Object.values(exported).find(
+    (it) => it?.prototype?.rerunTestSpecifications,
+  );
   if (hooked.has(prototype)) return;
   hooked.add(prototype);
   for (const name of ["start", "collect", "standalone", "getRelevantTestSpecifications"]) {
     require("../recorder.cjs").intercept(prototype, name, (call, _, vitest) => {
-      const plugin = vitest.vite.config.plugins.find((/** @type {Loose} */ it) => it.name === "testwake");
+      const plugin = vitest.vite.config.plugins.find(
+        (/** @type {Loose} */ it) => it.name === "testwake",
+      );
       plugin?.configureVitest({ vitest });
       return call();
     });

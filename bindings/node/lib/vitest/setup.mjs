@@ -6,11 +6,11 @@ import * as vitest from "vitest";
 
 /** @import { Generated } from "../../../../core/testwake/src/node/recorder/recorder.cjs" */
 /** @typedef {Record<string | symbol, any>} Loose */
+/** @typedef {typeof import("../recorder.cjs")} Recorder */
 
-/** @type {Loose} */
 const [host, realm, api] = [process, globalThis, vitest].map((it) => /** @type {Loose} */ (it));
 
-/** @type {typeof import("../recorder.cjs") | undefined} */
+/** @type {Recorder | undefined} */
 const recorder = host[Symbol.for("testwake.recorder")];
 
 /** Where the log is kept, since this module may be evaluated again for each test file. */
@@ -28,7 +28,7 @@ function mapOf({ code, sourceMap }) {
 
 /**
  * The modules that Vitest has evaluated.
- * @param {InstanceType<NonNullable<typeof recorder>["Log"]>} log
+ * @param {InstanceType<Recorder["Log"]>} log
  */
 function evaluated(log) {
   const { evaluatedModules, moduleExecutionInfo } = realm.__vitest_worker__;
@@ -41,10 +41,17 @@ function evaluated(log) {
       log.used.read.add(file);
       continue;
     }
-    const versions = external ? [] : [id, `mock:${id}`].map((it) => evaluatedModules.getModuleById(it)?.meta);
+    const versions = external
+      ? []
+      : [id, `mock:${id}`].map((it) => evaluatedModules.getModuleById(it)?.meta);
     const known = versions.filter((it) => it?.code);
     // The code is wrapped in a function that ends with a line of two braces.
-    const wrapped = known.map((it) => ({ code: it.code, before: startOffset, after: 3, map: () => mapOf(it) }));
+    const wrapped = known.map((it) => ({
+      code: it.code,
+      before: startOffset,
+      after: 3,
+      map: () => mapOf(it),
+    }));
     generated.set(file, [...(generated.get(file) ?? []), ...wrapped]);
   }
   return generated;
@@ -52,7 +59,7 @@ function evaluated(log) {
 
 /**
  * Test files that share a worker share modules, and so a log. A pool of `vm` gives each a realm.
- * @param {NonNullable<typeof recorder>} recorder
+ * @param {Recorder} recorder
  */
 function begin(recorder) {
   const { config, ctx, providedContext } = realm.__vitest_worker__;
@@ -62,15 +69,18 @@ function begin(recorder) {
   Object.defineProperty(realm, LOG, { value: log, configurable: true });
   for (const file of config.setupFiles.slice(1)) log.used.entries.add(file);
   const borrowed = config.coverage.enabled && config.coverage.provider === "v8";
-  recorder.unobserved(() => recorder.coverage.start({ borrowed, afresh: ctx.pool.startsWith("vm") }));
+  recorder.unobserved(() =>
+    recorder.coverage.start({ borrowed, afresh: ctx.pool.startsWith("vm") }),
+  );
   recorder.switchTo(log);
 }
 
-/** @param {NonNullable<typeof recorder>} recorder */
+/** @param {Recorder} recorder */
 function finish(recorder) {
   const log = realm[LOG];
   try {
-    if (log) recorder.finish(log, { test: realm.__vitest_worker__.filepath, generated: evaluated(log) });
+    if (log)
+      recorder.finish(log, { test: realm.__vitest_worker__.filepath, generated: evaluated(log) });
   } catch (error) {
     console.warn(`testwake: warning: this file is not recorded: ${error}`);
   }
@@ -90,7 +100,9 @@ if (recorder) {
       begin(recorder);
       if (!prototype[HOOKED].has(runner)) {
         prototype[HOOKED].add(runner);
-        recorder.intercept(runner, "onAfterRunFiles", (after) => after().then(() => finish(recorder)));
+        recorder.intercept(runner, "onAfterRunFiles", (after) =>
+          after().then(() => finish(recorder)),
+        );
       }
       return call();
     });

@@ -8,6 +8,7 @@ mod analysis;
 pub(crate) mod configuration;
 mod environment;
 mod packages;
+mod places;
 mod positions;
 mod record;
 mod report;

@@ -33,6 +33,15 @@ impl Ended<'_> {
     fn is_traced(&self) -> bool {
         self.traces.len() >= self.file.traces
     }
+
+    fn result(&self) -> TestResult {
+        let outcome = match self.ending {
+            Ending { failed: true, .. } => Outcome::Failed,
+            Ending { partial: true, .. } if !self.is_traced() => Outcome::Skipped,
+            _ => Outcome::Passed,
+        };
+        TestResult::new(&self.id, outcome, self.ending.seconds.into())
+    }
 }
 
 /// Whether a test file's text may single out some of its tests.
@@ -49,12 +58,7 @@ impl Run {
     pub fn record(&mut self, report: &Report) -> Result<Recorded> {
         let root = self.traced.workspace.root().to_owned();
         let ended = self.ended(report);
-        let results: Vec<_> = (ended.iter())
-            .map(|Ended { id, ending, .. }| {
-                let outcome = if ending.failed { Outcome::Failed } else { Outcome::Passed };
-                TestResult::new(id, outcome, ending.seconds.into())
-            })
-            .collect();
+        let results: Vec<_> = ended.iter().map(Ended::result).collect();
         self.traced.orders.as_ref().map(|it| it.answer(&results)).transpose()?;
 
         let mut later: Vec<String> = report.outputs.iter().map(|it| id_of(&root, it)).collect();
@@ -120,7 +124,8 @@ impl Run {
             let ending = Ending {
                 failed: all().any(|it| it.failed),
                 skipped: all().any(|it| it.skipped),
-                partial: all().any(|it| it.partial)
+                partial: report.partial
+                    || all().any(|it| it.partial)
                     || file.endings.len().max(heard.len()) < file.traces
                     || all().any(|it| it.skipped) && is_focused(),
                 seconds: seconds(&file.endings).max(seconds(&heard)),

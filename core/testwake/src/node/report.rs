@@ -1,5 +1,6 @@
 //! What a runner and its processes say of a run. Paths are absolute.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::Deserialize;
@@ -14,6 +15,8 @@ pub struct Report {
     pub(crate) session: Option<String>,
     /// Files that it has yet to write.
     pub(crate) outputs: Vec<PathBuf>,
+    /// Whether any of the files may have run only in part.
+    pub(crate) partial: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -67,7 +70,7 @@ pub(super) struct Trace {
     /// Folders that were listed, and that were listed with all below them.
     pub listed: Vec<PathBuf>,
     pub walked: Vec<PathBuf>,
-    pub written: Vec<PathBuf>,
+    pub written: BTreeSet<PathBuf>,
     pub variables: Vec<String>,
     pub packages: Vec<String>,
     /// The names of its children's traces. A child that left none could have read anything.

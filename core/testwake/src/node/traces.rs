@@ -10,6 +10,7 @@ use testwake_scan::javascript::{self, Facts, LinkedFile, ids};
 
 use super::configuration::{self, FIELDS, FOLDER, MOCKS, NAMES, folder_of, package_id};
 use super::packages::package_of;
+use super::places::{self, Place};
 use super::positions::Positions;
 use super::report::{Script, Trace, Types};
 use crate::present::Present;
@@ -21,17 +22,6 @@ const SESSION: &str = "<session>";
 
 /// Variables that Node or the C library reads out of the recorder's sight.
 const HIDDEN_VARIABLES: [&str; 5] = ["TZ", "LANG", "LC_ALL", "NODE_OPTIONS", "NODE_PATH"];
-
-/// Where a path is.
-#[derive(Clone)]
-enum Place {
-    /// In the project, or beside it.
-    Own(Rc<str>),
-    /// In the installed package that is this unit.
-    Package(u32, Rc<str>),
-    /// In a cache, a temporary folder or the kernel.
-    Fleeting,
-}
 
 /// The edges of one run.
 pub(super) struct Traces<'a> {
@@ -136,8 +126,12 @@ impl<'a> Traces<'a> {
         for path in &trace.programs {
             units.extend(self.program(path)?);
         }
+        // A test that writes a file where it finds none, as with a snapshot, reads it next time.
+        let kept: Vec<_> =
+            trace.probed.iter().filter(|it| trace.written.contains(*it)).cloned().collect();
         let inputs = [
             (&trace.read, ""),
+            (&kept, ""),
             (&trace.probed, EXISTS),
             (&trace.listed, LISTING),
             (&trace.walked, NAMES),
@@ -298,21 +292,10 @@ impl<'a> Traces<'a> {
     }
 
     fn find(&mut self, path: &Path) -> Place {
-        let mut id = paths::relative(self.root, path);
-        if id.starts_with("..") || id.contains("node_modules") {
-            let Some(real) = paths::through_links(path) else { return Place::Fleeting };
-            id = paths::relative(self.root, &real);
-            if !id.contains("node_modules") && self.is_fleeting(&real) {
-                return Place::Fleeting;
-            }
-        }
-        let Some((folder, name)) = package_of(&id) else {
-            let is_ours = id.split('/').any(|it| it == ".testwake" || it == "node_modules");
-            return if is_ours { Place::Fleeting } else { Place::Own(id.into()) };
-        };
-        if name.starts_with('.') && (name.contains("cache") || name.contains("vite")) {
+        let Some(id) = places::lasting_id(self.root, self.folder, path) else {
             return Place::Fleeting;
-        }
+        };
+        let Some((folder, name)) = package_of(&id) else { return Place::Own(id.into()) };
         if !self.packages.contains_key(folder) {
             // A name follows the package through an upgrade, wherever that puts it.
             let copies = self.present.prober.packages.folders(name);
@@ -321,18 +304,6 @@ impl<'a> Traces<'a> {
             self.packages.insert(folder.to_owned(), unit);
         }
         Place::Package(self.packages[folder], id.as_str().into())
-    }
-
-    fn is_fleeting(&self, path: &Path) -> bool {
-        let temporary = self.folder.parent().and_then(|it| it.canonicalize().ok());
-        // A project may itself lie in a temporary folder, with all that belongs to it.
-        let is_temporary = temporary.is_some_and(|temporary| {
-            let top = self.root.ancestors().find(|it| it.parent() == Some(&temporary));
-            path.starts_with(&temporary) && !top.is_some_and(|it| path.starts_with(it))
-        });
-        !path.starts_with(self.root)
-            && (is_temporary
-                || ["/proc", "/sys", "/dev", "/run"].iter().any(|it| path.starts_with(it)))
     }
 
     fn link(&mut self, from: u32, to: impl IntoIterator<Item = u32>) {

@@ -1,5 +1,6 @@
 //! Starts Jest, Vitest and `node:test`.
 
+mod arguments;
 mod builtin;
 mod discovery;
 

@@ -22,12 +22,16 @@ const { intercept, note, save } = require("./log.cjs");
  * @typedef {{ code: string, before: number, after: number, map(): string | undefined }} Generated
  */
 
+/** V8 keeps the counters of finished test files until a session ends, and each reading walks them. */
+const STARTS_PER_SESSION = 50;
+
 /** @type {Map<string, Script>} */
 const scripts = new Map();
 /** @type {inspector.Session | undefined} */
 let session;
 let listening = false;
 let heard = false;
+let starts = 0;
 
 const { post } = inspector.Session.prototype;
 
@@ -40,7 +44,9 @@ const { post } = inspector.Session.prototype;
 function ask(to, method, parameters) {
   let answer;
   /** @type {(error: Error | null, value: unknown) => void} */
-  const receive = (error, value) => (answer = error ?? value);
+  const receive = (error, value) => {
+    answer = error ?? value;
+  };
   Reflect.apply(post, to, [method, parameters, receive]);
   return answer;
 }
@@ -113,6 +119,7 @@ function stop() {
 function start({ borrowed = false, afresh = false }) {
   listen();
   heard = false;
+  if (afresh && ++starts % STARTS_PER_SESSION === 0) stop();
   // Node's own coverage reads the counters out of our sight.
   if (!borrowed && !process.env.NODE_V8_COVERAGE && !session) {
     session = new inspector.Session();

@@ -4,6 +4,7 @@
 const { createWriteStream, readFileSync } = require("node:fs");
 const { createRequire } = require("node:module");
 const path = require("node:path");
+const { PassThrough } = require("node:stream");
 const { run } = require("node:test");
 const { pathToFileURL } = require("node:url");
 
@@ -33,7 +34,7 @@ async function main() {
     if ((todo ?? false) === false) process.exitCode = 1;
   });
   reporters.forEach((reporter, index) => {
-    const copy = events.pipe(new (require("node:stream").PassThrough)({ objectMode: true }));
+    const copy = events.pipe(new PassThrough({ objectMode: true }));
     copy.compose(reporter).pipe(open(job.destinations[index]));
   });
 }

@@ -9,7 +9,8 @@ const { TRACE } = require("./children.cjs");
 const recorder = require("./recorder.cjs");
 
 /** Options that name a file which Node reads, or runs out of sight. */
-const FILE_OPTION = /^--(env-file(?:-if-exists)?|(?:experimental-)?loader|test-global-setup)(?:=(.*))?$/;
+const FILE_OPTION =
+  /^--(env-file(?:-if-exists)?|(?:experimental-)?loader|test-global-setup)(?:=(.*))?$/;
 
 /** @param {import("./log.cjs").Log} log */
 function noteOptions(log) {
@@ -53,7 +54,10 @@ function trace({ folder, name, nodeOptions }) {
 const orders = isMainThread && process.env[TRACE] ? JSON.parse(process.env[TRACE]) : undefined;
 if (!orders) {
   // Vitest's setup file may run in another realm, with modules of its own.
-  Object.defineProperty(process, Symbol.for("testwake.recorder"), { value: recorder, configurable: true });
+  Object.defineProperty(process, Symbol.for("testwake.recorder"), {
+    value: recorder,
+    configurable: true,
+  });
   if (process.env.VITEST) recorder.install();
 } else if (orders.name || process.env.NODE_TEST_CONTEXT) {
   trace(orders);

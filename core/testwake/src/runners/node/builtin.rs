@@ -3,13 +3,14 @@
 //! It needs no npm package: the recorder's scripts are part of this program.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
 use serde::Deserialize;
 use testwake_scan::javascript::{Resolution, Settings};
 
+use super::arguments::Arguments;
 use super::discovery::test_files;
 use crate::node::{self, Ending, Plan, Report, Run, Start, TestFile};
 use crate::runners::{Exit, Job, Ran, Setup, capture};
@@ -34,14 +35,6 @@ const SCRIPTS: &[(&str, &str)] = scripts![
     "variables.cjs"
 ];
 
-/// Node's options whose value may be the next argument.
-const VALUED: &str = "-r -C --require --import --loader --experimental-loader --conditions \
-    --env-file --env-file-if-exists --disable-warning --test-concurrency --test-timeout \
-    --test-name-pattern --test-skip-pattern --test-reporter --test-reporter-destination \
-    --test-shard --test-isolation --test-global-setup --test-coverage-include \
-    --test-coverage-exclude --test-coverage-lines --test-coverage-branches \
-    --test-coverage-functions";
-
 const FILTERS: [&str; 3] = ["--test-name-pattern", "--test-skip-pattern", "--test-only"];
 
 /// The starts of the options that cannot change an outcome.
@@ -56,66 +49,15 @@ const HARMLESS: [&str; 6] = [
 
 const LOADERS: [&str; 5] = ["-r", "--require", "--import", "--loader", "--experimental-loader"];
 
+const DESTINATION: &str = "--test-reporter-destination";
+
 const POLL: Duration = Duration::from_millis(300);
-
-/// Node's command line.
-#[derive(Clone, Default)]
-struct Arguments {
-    options: Vec<(String, Option<String>)>,
-    patterns: Vec<String>,
-}
-
-impl Arguments {
-    fn parse(args: &[String]) -> Self {
-        let (mut parsed, mut args) = (Self::default(), args.iter().cloned());
-        while let Some(arg) = args.next() {
-            match arg.split_once('=') {
-                _ if !arg.starts_with('-') => parsed.patterns.push(arg),
-                Some((name, value)) => parsed.options.push((name.into(), Some(value.into()))),
-                None if VALUED.split(' ').any(|it| it == arg) => {
-                    parsed.options.push((arg, args.next()))
-                }
-                None => parsed.options.push((arg, None)),
-            }
-        }
-        parsed
-    }
-
-    fn has(&self, names: &[&str]) -> bool {
-        self.options.iter().any(|it| names.contains(&it.0.as_str()))
-    }
-
-    fn values(&self, names: &[&str]) -> Vec<String> {
-        let named = self.options.iter().filter(|it| names.contains(&it.0.as_str()));
-        named.filter_map(|it| it.1.clone()).collect()
-    }
-
-    fn take(&mut self, name: &str) -> Vec<String> {
-        let taken = self.options.extract_if(.., |it| it.0 == name);
-        taken.map(|it| it.1.unwrap_or_default()).collect()
-    }
-
-    fn spelled(&self) -> impl Iterator<Item = String> {
-        self.options.iter().flat_map(|(name, value)| match value {
-            Some(value) if name.starts_with("--") => vec![format!("{name}={value}")],
-            value => [name].into_iter().chain(value).cloned().collect(),
-        })
-    }
-}
 
 #[derive(Deserialize)]
 struct Version {
     platform: String,
     full: String,
     typescript: bool,
-}
-
-/// What `recorder/reporter.cjs` heard of a file.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Heard {
-    failed: bool,
-    skipped: bool,
 }
 
 pub(super) fn run(workspace: &Workspace, setup: &Setup, job: &Job<'_>) -> Result<Ran> {
@@ -257,7 +199,7 @@ impl Attempt<'_> {
         let text = |path: PathBuf| path.to_string_lossy().into_owned();
         let arguments = &mut self.arguments;
         let (mut reporters, mut destinations) =
-            (arguments.take("--test-reporter"), arguments.take("--test-reporter-destination"));
+            (arguments.take("--test-reporter"), arguments.take(DESTINATION));
         reporters.extend(reporters.is_empty().then(|| "spec".into()));
         destinations.resize(reporters.len(), "stdout".into());
         reporters.push(text(folder.join("reporter.cjs")));
@@ -294,7 +236,7 @@ impl Attempt<'_> {
         } else {
             for (reporter, destination) in reporters.iter().zip(&destinations) {
                 command.arg(format!("--test-reporter={reporter}"));
-                command.arg(format!("--test-reporter-destination={destination}"));
+                command.arg(format!("{DESTINATION}={destination}"));
             }
             command.args(arguments.spelled()).arg("--test").args(files);
         }
@@ -303,30 +245,23 @@ impl Attempt<'_> {
 
     fn report(&self, plan: &Plan, files: Vec<PathBuf>, exit: Exit) -> Report {
         let heard = std::fs::read(plan.ticket.folder.join("heard")).ok();
-        let heard: BTreeMap<PathBuf, Heard> =
-            heard.and_then(|it| serde_json::from_slice(&it).ok()).unwrap_or_default();
+        let heard: Option<BTreeMap<PathBuf, Ending>> =
+            heard.and_then(|it| serde_json::from_slice(&it).ok());
         // Node may name only the helper that defined a test, and any file may have called that.
-        let is_unplaced = |(path, it): (&PathBuf, &Heard)| it.failed && !files.contains(path);
-        let partial = self.arguments.has(&FILTERS) || heard.iter().any(is_unplaced);
-        let file = |path: &Path| {
-            let ending = |it: &Heard| Ending {
-                failed: it.failed,
-                skipped: it.skipped,
-                partial,
-                seconds: 0.0,
-            };
-            let unheard = (exit == Exit::Success || partial).then(Heard::default);
-            let endings = Vec::from_iter(heard.get(path).or(unheard.as_ref()).map(ending));
-            TestFile { path: path.to_owned(), traces: 1, endings, types: None }
+        let is_unplaced = |(path, it): (&PathBuf, &Ending)| it.failed && !files.contains(path);
+        let is_doubtful = heard.as_ref().is_none_or(|it| it.iter().any(is_unplaced));
+        let file = |path: &PathBuf| {
+            let ending = heard.as_ref().and_then(|it| it.get(path)).copied();
+            let endings = Vec::from_iter(ending.or((exit == Exit::Success).then(Ending::default)));
+            TestFile { path: path.clone(), traces: 1, endings, types: None }
         };
-        let outputs =
-            Arguments::parse(&self.setup.settings.args).values(&["--test-reporter-destination"]);
-        let outputs =
-            outputs.iter().map(|it| self.workspace.root().join(it)).filter(|it| it.is_file());
+        let outputs = Arguments::parse(&self.setup.settings.args).values(&[DESTINATION]);
+        let outputs = outputs.iter().map(|it| self.workspace.root().join(it));
         Report {
-            files: files.iter().map(|it| file(it)).collect(),
+            files: files.iter().map(file).collect(),
             session: None,
-            outputs: outputs.collect(),
+            outputs: outputs.filter(|it| it.is_file()).collect(),
+            partial: is_doubtful || self.arguments.has(&FILTERS),
         }
     }
 }
