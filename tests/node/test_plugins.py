@@ -158,7 +158,7 @@ def test_each_pool_sees_work_that_is_done_once(project, settings):
 
 
 @under(further=["jest"])
-def test_ts_jest_checks_types_unless_told_not_to(project):
+def test_ts_jest_sees_a_type_only_edit(project):
     project.write("tsconfig.json", '{ "compilerOptions": { "strict": true, "types": [] } }')
     project.write("units.ts", "export const kilo = 1000;\nexport const name = (): string => 'kg';")
     project.add_test("units", "test('k', () => assert.equal(require('../units').kilo, 1000));")

@@ -1,7 +1,7 @@
 // Stands in for jest-runtime, which Jest makes for each test file before its setup files run.
 "use strict";
 
-const { readFileSync } = require("node:fs");
+const { existsSync, readFileSync } = require("node:fs");
 const path = require("node:path");
 
 const recorder = require("../recorder.cjs");
@@ -30,7 +30,9 @@ function watchTransforms(transformer) {
   /** @type {(file: string, result: any) => any} */
   const keep = (file, result) => {
     const { code, sourceMapPath } = result;
-    const map = () => (sourceMapPath ? readFileSync(sourceMapPath, "utf8") : undefined);
+    // A result from Jest's cache names a source map whether or not it has one.
+    const map = () =>
+      sourceMapPath && existsSync(sourceMapPath) ? readFileSync(sourceMapPath, "utf8") : undefined;
     const known = generated.get(file) ?? [];
     const isNew = typeof code === "string" && !known.some((it) => it.code === code);
     generated.set(file, isNew ? [...known, { code, before: 0, after: 0, map }] : known);

@@ -20,8 +20,9 @@ use crate::{Result, Workspace, paths};
 
 const SESSION: &str = "<session>";
 
-/// Variables that Node or the C library reads out of the recorder's sight.
-const HIDDEN_VARIABLES: [&str; 5] = ["TZ", "LANG", "LC_ALL", "NODE_OPTIONS", "NODE_PATH"];
+/// Variables that Node, the C library or a transformer reads out of the recorder's sight.
+const HIDDEN_VARIABLES: [&str; 7] =
+    ["TZ", "LANG", "LC_ALL", "NODE_OPTIONS", "NODE_PATH", "NODE_ENV", "BABEL_ENV"];
 
 /// The edges of one run.
 pub(super) struct Traces<'a> {
