@@ -41,7 +41,7 @@
 /**
  * Counts the additions to this version: functions, fields and enum values.
  */
-#define TW_ABI_REVISION 0
+#define TW_ABI_REVISION 1
 
 /**
  * A flag of tw_graph_add_test: select the test whatever changed.
@@ -123,6 +123,14 @@ enum tw_status
      * A failure that has no number of its own.
      */
     TW_ERROR_OTHER = 14,
+    /**
+     * The manifest is missing or invalid. A selection runs everything instead of giving this.
+     */
+    TW_ERROR_INVALID_MANIFEST = 15,
+    /**
+     * Git cannot say what changed. A selection runs everything instead of giving this.
+     */
+    TW_ERROR_GIT = 16,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -375,6 +383,10 @@ enum tw_fallback_kind
      * The request asked for every test.
      */
     TW_FALLBACK_REQUESTED = 10,
+    /**
+     * The store cannot be used, and nothing is recorded.
+     */
+    TW_FALLBACK_STORE = 11,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -423,6 +435,10 @@ enum tw_reason
      * Skipped: no change reaches it.
      */
     TW_REASON_UNREACHED = 9,
+    /**
+     * Skipped: another shard runs it.
+     */
+    TW_REASON_OTHER_SHARD = 10,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -545,6 +561,12 @@ typedef struct tw_select_options {
      * Keeps the start of a predictive ranking that fits in this many seconds; 0 for no cap.
      */
     double budget;
+    /**
+     * Keeps part `shard_index`, from 1, of `shard_count` parts of equal duration; both 0 for all.
+     * Since revision 1.
+     */
+    uint32_t shard_index;
+    uint32_t shard_count;
 } tw_select_options;
 
 /**
@@ -606,6 +628,10 @@ typedef struct tw_selection_info {
      * The components that the change reached, sorted.
      */
     struct tw_strings components_visited;
+    /**
+     * Selected tests that other shards run. Since revision 1.
+     */
+    size_t tests_in_other_shards;
 } tw_selection_info;
 
 /**
@@ -971,9 +997,9 @@ tw_status tw_ingest_junit(const struct tw_workspace *workspace,
 
 /**
  * Answers a request in JSON, with the reply that the `testwake` program prints under `--json`.
- * `name` is "select", "explain", "scan", "run", "ingest", "ingest_junit", "status", "import" or
- * "export"; later releases add names. `request` may be NULL, for "{}". The request of "import"
- * and the reply of "export" are the text of a graph file.
+ * `name` is a command, such as "select", "run" or "status"; the error for an unknown one lists
+ * them all. `request` may be NULL, for "{}". The request of "import" and the reply of "export" are
+ * the text of a graph file.
  *
  * Ownership: `*out` is the caller's to change, and to free with tw_string_free.
  * Threads: many at once.

@@ -209,6 +209,7 @@ struct SelectOptions {
     tw_ordering ordering = TW_ORDERING_DETERMINISTIC;
     std::size_t max_tests = 0;
     double budget = 0;
+    uint32_t shard_index = 0, shard_count = 0;
 
     static SelectOptions of_files(std::vector<std::string> changed) {
         SelectOptions options;
@@ -317,6 +318,8 @@ private:
         raw.ordering = options.ordering;
         raw.max_tests = options.max_tests;
         raw.budget = options.budget;
+        raw.shard_index = options.shard_index;
+        raw.shard_count = options.shard_count;
         return raw;
     }
 

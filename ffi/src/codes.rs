@@ -53,6 +53,8 @@ pub enum tw_reason {
     TW_REASON_OUT_OF_SCOPE = 8,
     /// Skipped: no change reaches it.
     TW_REASON_UNREACHED = 9,
+    /// Skipped: another shard runs it.
+    TW_REASON_OTHER_SHARD = 10,
 }
 
 /// The kind of doubt behind a fallback. The selection is already widened for it, whatever the value.
@@ -80,6 +82,8 @@ pub enum tw_fallback_kind {
     TW_FALLBACK_LOST_EDGE = 9,
     /// The request asked for every test.
     TW_FALLBACK_REQUESTED = 10,
+    /// The store cannot be used, and nothing is recorded.
+    TW_FALLBACK_STORE = 11,
 }
 
 /// How an edge is known. An edge counts whatever the value.
@@ -127,6 +131,7 @@ impl From<Reason> for tw_reason {
             Reason::NoEdges => Self::TW_REASON_NO_EDGES,
             Reason::OutOfScope => Self::TW_REASON_OUT_OF_SCOPE,
             Reason::Unreached => Self::TW_REASON_UNREACHED,
+            Reason::OtherShard => Self::TW_REASON_OTHER_SHARD,
             _ => Self::TW_REASON_OTHER,
         }
     }
@@ -145,6 +150,7 @@ impl From<FallbackKind> for tw_fallback_kind {
             FallbackKind::Widened => Self::TW_FALLBACK_WIDENED,
             FallbackKind::LostEdge => Self::TW_FALLBACK_LOST_EDGE,
             FallbackKind::Requested => Self::TW_FALLBACK_REQUESTED,
+            FallbackKind::Store => Self::TW_FALLBACK_STORE,
             _ => Self::TW_FALLBACK_OTHER,
         }
     }
@@ -200,6 +206,7 @@ pub unsafe extern "C" fn tw_reason_name(reason: MaybeUninit<tw_reason>) -> *cons
         c"no_edges",
         c"out_of_scope",
         c"unreached",
+        c"other_shard",
     ];
     unsafe { name(reason, &names) }
 }
@@ -223,6 +230,7 @@ pub unsafe extern "C" fn tw_fallback_kind_name(
         c"widened",
         c"lost_edge",
         c"requested",
+        c"store",
     ];
     unsafe { name(kind, &names) }
 }

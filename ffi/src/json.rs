@@ -17,9 +17,9 @@ fn hand_over(reply: &str) -> *mut c_char {
 }
 
 /// Answers a request in JSON, with the reply that the `testwake` program prints under `--json`.
-/// `name` is "select", "explain", "scan", "run", "ingest", "ingest_junit", "status", "import" or
-/// "export"; later releases add names. `request` may be NULL, for "{}". The request of "import"
-/// and the reply of "export" are the text of a graph file.
+/// `name` is a command, such as "select", "run" or "status"; the error for an unknown one lists
+/// them all. `request` may be NULL, for "{}". The request of "import" and the reply of "export" are
+/// the text of a graph file.
 ///
 /// Ownership: `*out` is the caller's to change, and to free with tw_string_free.
 /// Threads: many at once.

@@ -81,6 +81,10 @@ pub struct tw_select_options {
     max_tests: usize,
     /// Keeps the start of a predictive ranking that fits in this many seconds; 0 for no cap.
     budget: f64,
+    /// Keeps part `shard_index`, from 1, of `shard_count` parts of equal duration; both 0 for all.
+    /// Since revision 1.
+    shard_index: u32,
+    shard_count: u32,
 }
 
 unsafe impl Options for tw_select_options {
@@ -96,6 +100,8 @@ unsafe impl Options for tw_select_options {
         offset_of!(Self, ordering),
         offset_of!(Self, max_tests),
         offset_of!(Self, budget),
+        offset_of!(Self, shard_index),
+        offset_of!(Self, shard_count),
     ];
 }
 
@@ -114,6 +120,10 @@ impl tw_select_options {
         }
         request.max_tests = Some(options.max_tests).filter(|&it| it != 0);
         request.budget = Some(options.budget).filter(|&it| it != 0.0);
+        if (options.shard_index, options.shard_count) != (0, 0) {
+            let shard = format!("{}/{}", options.shard_index, options.shard_count);
+            request.shard = Some(shard.parse().map_err(Failure::usage)?);
+        }
         request.save = options.flags & TW_SELECT_NO_SAVE == 0;
         request.reasons = options.flags & TW_SELECT_REASONS != 0;
         Ok(request)

@@ -46,6 +46,8 @@ pub struct tw_selection_info {
     collect: tw_strings,
     /// The components that the change reached, sorted.
     components_visited: tw_strings,
+    /// Selected tests that other shards run. Since revision 1.
+    tests_in_other_shards: usize,
 }
 
 /// One test of a selection.
@@ -88,6 +90,7 @@ impl tw_selection {
             rules: texts.list(&selection.rules),
             collect: texts.list(&selection.collect),
             components_visited: texts.list(&selection.stats.components_visited),
+            tests_in_other_shards: selection.stats.tests_in_other_shards.unwrap_or_default(),
         };
         Self { info, tests, fallbacks: texts.fallbacks(&selection.fallbacks), _texts: texts }
     }

@@ -45,6 +45,10 @@ pub enum tw_status {
     TW_ERROR_PANIC = 13,
     /// A failure that has no number of its own.
     TW_ERROR_OTHER = 14,
+    /// The manifest is missing or invalid. A selection runs everything instead of giving this.
+    TW_ERROR_INVALID_MANIFEST = 15,
+    /// Git cannot say what changed. A selection runs everything instead of giving this.
+    TW_ERROR_GIT = 16,
 }
 
 pub(crate) struct Failure(pub tw_status, pub String);
@@ -63,6 +67,8 @@ impl From<Error> for Failure {
             Error::UnknownSelection(_) => TW_ERROR_UNKNOWN_SELECTION,
             Error::Store(_) => TW_ERROR_STORE,
             Error::Io { .. } => TW_ERROR_IO,
+            Error::InvalidManifest(_) => TW_ERROR_INVALID_MANIFEST,
+            Error::Git(_) => TW_ERROR_GIT,
             _ => TW_ERROR_OTHER,
         };
         Self(status, error.to_string())
@@ -163,6 +169,8 @@ pub unsafe extern "C" fn tw_status_name(status: MaybeUninit<tw_status>) -> *cons
         c"io",
         c"panic",
         c"other",
+        c"invalid_manifest",
+        c"git",
     ];
     unsafe { codes::name(status, &names) }
 }

@@ -36,6 +36,7 @@ static void select_options(const tw_workspace *workspace) {
     REFUSED(ordering = (tw_ordering)-1, TW_ERROR_USAGE, "`ordering`");
     REFUSED(budget = -1, TW_ERROR_USAGE, "budget");
     REFUSED(budget = NAN, TW_ERROR_USAGE, "budget");
+    REFUSED(shard_count = 2, TW_ERROR_USAGE, "from 1 to N");
     REFUSED(flags = 1u << 31, TW_ERROR_UNSUPPORTED, "0x80000000");
     REFUSED(size = 0, TW_ERROR_USAGE, "sizeof");
     REFUSED(size = offsetof(tw_select_options, files) + 2, TW_ERROR_USAGE, "sizeof");
@@ -47,11 +48,11 @@ static void smaller_and_larger_options(const tw_workspace *workspace) {
     tw_selection *selection;
     struct {
         tw_select_options known;
-        size_t shard;
+        size_t addition;
     } newer = {changing(&a_c), 0};
     newer.known.size = sizeof newer;
     SELECTS(workspace, &newer.known, SAMPLE_TESTS);
-    newer.shard = 2;
+    newer.addition = 2;
     FAILS(tw_select(workspace, &newer.known, &selection), TW_ERROR_UNSUPPORTED, "upgrade");
 
     /* On the heap, where valgrind sees a read past the end. */
@@ -142,7 +143,7 @@ static void at_exit(void) {
 int main(void) {
     SAME(tw_last_error(), "");
     SAME(tw_status_name(TW_ERROR_NO_GRAPH), "no_graph");
-    SAME(tw_status_name(TW_ERROR_OTHER), "other");
+    SAME(tw_status_name(TW_ERROR_GIT), "git");
     SAME(tw_status_name(1000), "unknown");
     atexit(at_exit);
 

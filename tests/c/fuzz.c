@@ -9,7 +9,7 @@
 #define OR_NULL(pointer) (is_wild() ? NULL : (pointer))
 
 static uint64_t state;
-static size_t seen[TW_ERROR_OTHER + 1];
+static size_t seen[TW_ERROR_PANIC];
 static tw_workspace *workspace;
 static tw_graph *graph;
 static tw_selection *selection;
@@ -66,6 +66,7 @@ static tw_select_options *select_options(void) {
     options.ordering = code(3);
     options.max_tests = is_wild() ? SIZE_MAX : below(3);
     options.budget = number();
+    if (is_wild()) options.shard_index = code(3), options.shard_count = code(3);
     return resized(&options, sizeof options);
 }
 

@@ -31,6 +31,22 @@ static void orderings_and_caps(const tw_workspace *workspace) {
     tw_selection_free(selection);
 }
 
+static void shards(const tw_workspace *workspace) {
+    tw_selection *selection;
+    tw_explanation *explanation;
+    tw_select_options options = changing(&a_c);
+    options.shard_count = 2;
+    options.shard_index = 1;
+    SELECTS(workspace, &options, "parse=1");
+    options.shard_index = 2;
+    OK(tw_select(workspace, &options, &selection));
+    CHECK(tw_selection_get_info(selection)->tests_in_other_shards == 1);
+    OK(tw_explain(workspace, "parse", &options, &explanation));
+    CHECK(tw_explanation_get_info(explanation)->reason == TW_REASON_OTHER_SHARD);
+    tw_explanation_free(explanation);
+    tw_selection_free(selection);
+}
+
 static void what_a_selection_says(const tw_workspace *workspace) {
     const char *files[] = {"./src/a.c", "src/unused.c", "README.md"};
     tw_selection *selection;
@@ -198,6 +214,7 @@ int main(void) {
     SAME(tw_workspace_root(workspace), ":memory:");
     semirings(workspace);
     orderings_and_caps(workspace);
+    shards(workspace);
     what_a_selection_says(workspace);
     an_unknown_path_selects_everything(workspace);
     an_explanation_has_every_edge(workspace);

@@ -53,10 +53,12 @@ def test_cmake_finds_both_libraries_and_the_program(prefix, tmp_path):
             "add_executable(alone affected.c own.c)\n"
             "target_link_libraries(alone PRIVATE testwake::static)\n"
             "add_custom_target(version ALL COMMAND testwake::program --version)\n"
+            "testwake_add_affected_target()\n"
         )
     run(*cmake(prefix, sources, build))
     assert run(prefix / "bin/testwake", "--version") in run("cmake", "--build", build)
     assert run(build / "affected", "src/lexer.c") == run(build / "alone", "src/lexer.c") == OUTPUT
+    assert f"{prefix}/bin/testwake run" in (build / "build.ninja").read_text()
     assert "libtestwake" not in run("readelf", "-d", build / "alone")
 
 
