@@ -47,7 +47,6 @@ impl Workspace {
     /// Runs a tier of the gate, and writes `quality-report/`. An error means that the request is
     /// wrong or that the report cannot be written; any other failure is in the report.
     pub fn gate(&self, request: &GateRequest) -> Result<GateReport> {
-        self.need_files("run the gate", "only select")?;
         self.need_files("run the gate", "select and ingest")?;
         if request.audit {
             Auditor::check(&SelectRequest { shard: request.shard, ..SelectRequest::default() })?;
