@@ -2,7 +2,7 @@
 """Measure selection on real C projects, and seed a fault into each of their source files.
 
 The full suite is the truth: a test that fails there and was not selected is a miss. The fault
-makes every function of the file trap, so it breaks each test that runs any of its code.
+makes every function of the file crash, so it breaks each test that runs any of its code.
 """
 
 import argparse
@@ -16,11 +16,13 @@ import subprocess
 import sys
 import tempfile
 import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-SECTIONS = "-ffunction-sections -fdata-sections"
+BUILDS = {"plain": "", "sections": "-ffunction-sections -fdata-sections"}
 FUNCTION_START = re.compile(rb"(\)[ \t]*\n\{)")
 
 
@@ -100,6 +102,14 @@ class Checkout:
         return len(results), {it["id"] for it in results if it["outcome"] == "failed"}
 
 
+@contextmanager
+def fault_in(path: Path) -> Iterator[None]:
+    text = path.read_bytes()
+    path.write_bytes(FUNCTION_START.sub(rb"\1 if (*(volatile char *)0) __builtin_trap();", text))
+    yield
+    path.write_bytes(text)
+
+
 def measure(checkout: Checkout, subject: Subject) -> dict[str, Any]:
     checkout.call(*subject.configure.split())
     checkout.call("ninja", "-C", "build")
@@ -110,21 +120,18 @@ def measure(checkout: Checkout, subject: Subject) -> dict[str, Any]:
     library = sorted(compiled.intersection(checkout.root.glob(subject.sources)))
     everything = sorted(it for it in compiled if it.suffix == ".c" and "build" not in it.parts[-3:])
     listed = {path: checkout.select("--files", str(path)) for path in everything}
+    unbuilt = {}
+    for path in everything:
+        with fault_in(path):
+            unbuilt[path] = checkout.select("--base", "HEAD")
     shares: dict[str, list[float]] = {"files": [], "stale": [], "base": [], "failed": []}
     missed, failures = [], 0
     for path in everything:
-        text = path.read_bytes()
-        path.write_bytes(
-            FUNCTION_START.sub(rb"\1 if (*(volatile char *)0) __builtin_trap();", text)
-        )
-        stale = checkout.select("--base", "HEAD")
-        checkout.call("ninja", "-C", "build")
-        checkout.forget()
-        base = checkout.select("--base", "HEAD")
-        failed = checkout.run_all()[1] - broken
-        path.write_bytes(text)
-        checkout.call("ninja", "-C", "build")
-        checkout.forget()
+        with fault_in(path):
+            checkout.call("ninja", "-C", "build")
+            checkout.forget()
+            stale, base = unbuilt[path], checkout.select("--base", "HEAD")
+            failed = checkout.run_all()[1] - broken
         failures += len(failed)
         missed += [f"{path.name}: {it}" for it in sorted(failed - (listed[path] & stale & base))]
         if path in library:
@@ -146,15 +153,18 @@ def main() -> int:
     parser.add_argument("projects", nargs="+", choices=SUBJECTS)
     parser.add_argument("--testwake", type=Path, required=True, help="the program")
     parser.add_argument("--archives", type=Path, required=True, help="where releases are kept")
+    parser.add_argument("--only", choices=BUILDS, help="one way to build, instead of both")
     options, status = parser.parse_args(), 0
     for name in options.projects:
         subject = SUBJECTS[name]
         archive = fetch(subject, options.archives.resolve())
-        for flags, limit in zip(("", SECTIONS), subject.limits, strict=True):
+        for (build, flags), limit in zip(BUILDS.items(), subject.limits, strict=True):
+            if options.only not in (None, build):
+                continue
             with tempfile.TemporaryDirectory() as folder:
                 root, program = Path(folder).resolve(), options.testwake.resolve()
                 found = measure(Checkout(root, archive, program, flags), subject)
-            print(json.dumps({"project": name, "sections": bool(flags), **found}), flush=True)
+            print(json.dumps({"project": name, "build": build, **found}), flush=True)
             # The limits are whole percentages.
             worst = round(max(found["share"].values()), 2)
             status |= bool(found["missed"]) or not found["failures"] or worst > limit

@@ -41,7 +41,7 @@ fn a_plain_edit_loses_only_its_names() {
         ("int f(void) {}", "static int f(void); int f(void) {}", "f"),
         ("int f(void) {} int g(void) {}", "#if 0\nint f(void) {}\n#endif\nint g(void) {}", "f"),
         ("int f = 1, g[2] = {f};", "", "f g"),
-        ("int (*f)(int);", "", "f"),
+        ("unsigned int (*f)(int);", "", "f"),
         ("int f(void); extern int g; static int h(int f) {}", "", ""),
         ("int f(void) {}", "int f(void) {} int g(void) {}", ""),
         ("#define LIMIT 1\nstatic int a[LIMIT];", "#define LIMIT 2\nstatic int a[LIMIT];", ""),
