@@ -15,7 +15,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -23,6 +22,9 @@ from pathlib import Path
 from typing import Any
 
 BUILDS = {"plain": "", "sections": "-ffunction-sections -fdata-sections"}
+SOURCES = (
+    "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {mirror} bookworm main\n"
+)
 FUNCTION_START = re.compile(rb"(\)[ \t]*\n\{)")
 
 
@@ -38,14 +40,14 @@ class Subject:
 
 SUBJECTS = {
     "json-c": Subject(
-        "j/json-c/json-c_0.16.orig.tar.gz",
+        "json-c_0.16.orig.tar.gz",
         "3ecaeedffd99a60b1262819f9e60d7d983844073abc74e495cb822b251904185",
         "*.c",
         "cmake -S . -B build -G Ninja -DBUILD_SHARED_LIBS=OFF -DCMAKE_POLICY_VERSION_MINIMUM=3.5",
         (0.58, 0.45),
     ),
     "graphene": Subject(
-        "g/graphene/graphene_1.10.8.orig.tar.xz",
+        "graphene_1.10.8.orig.tar.xz",
         "52e3f69828a2e1895a29d08d8a457ecad7a7a554901596069284fd9cf092fcf9",
         "src/*.c",
         "meson setup build --wrap-mode=nodownload -Dgobject_types=false"
@@ -55,17 +57,27 @@ SUBJECTS = {
 }
 
 
+def debian_mirror() -> str:
+    ask = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)"]
+    mirrors = subprocess.check_output(ask, text=True).split()
+    found = next((it for it in mirrors if it.endswith("/debian/")), None)
+    return found or sys.exit("apt has no Debian mirror; put the releases in --archives yourself")
+
+
 def fetch(subject: Subject, folder: Path) -> Path:
-    """Debian's copy of the upstream release, from the mirror that apt uses."""
-    archive = folder / Path(subject.archive).name
+    """Debian 12's copy of the upstream release. The system's own package lists are left alone."""
+    archive = folder / subject.archive
     if not archive.exists():
-        listed = subprocess.check_output(
-            ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)"], text=True
-        )
-        mirror = next(it for it in listed.split() if it.endswith("/debian/"))
         folder.mkdir(parents=True, exist_ok=True)
-        with urllib.request.urlopen(f"{mirror}pool/main/{subject.archive}") as response:
-            archive.write_bytes(response.read())
+        with tempfile.TemporaryDirectory() as state:
+            Path(state, "sources.list").write_text(SOURCES.format(mirror=debian_mirror()))
+            Path(state, "partial").mkdir()
+            apt = ["apt-get", "-qq", f"-oDir::Etc::SourceList={state}/sources.list"]
+            apt += [f"-oDir::{it}={state}" for it in ("State::Lists", "Cache")]
+            apt += [f"-oDir::Etc::SourceParts={state}/partial"]
+            package = subject.archive.split("_")[0]
+            for words in (["update"], ["source", "--download-only", "--tar-only", package]):
+                subprocess.run([*apt, *words], cwd=folder, check=True, stdout=sys.stderr)
     if hashlib.sha256(archive.read_bytes()).hexdigest() != subject.sha256:
         sys.exit(f"{archive} is not the expected release; delete it and try again")
     return archive
