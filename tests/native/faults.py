@@ -71,10 +71,10 @@ def fetch(subject: Subject, folder: Path) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory() as state:
             Path(state, "sources.list").write_text(SOURCES.format(mirror=debian_mirror()))
-            Path(state, "partial").mkdir()
+            Path(state, "lists/partial").mkdir(parents=True)
             apt = ["apt-get", "-qq", f"-oDir::Etc::SourceList={state}/sources.list"]
-            apt += [f"-oDir::{it}={state}" for it in ("State::Lists", "Cache")]
-            apt += [f"-oDir::Etc::SourceParts={state}/partial"]
+            apt += [f"-oDir::State::Lists={state}/lists", f"-oDir::Cache={state}"]
+            apt += [f"-oDir::Etc::SourceParts={state}/lists/partial"]
             package = subject.archive.split("_")[0]
             for words in (["update"], ["source", "--download-only", "--tar-only", package]):
                 subprocess.run([*apt, *words], cwd=folder, check=True, stdout=sys.stderr)
