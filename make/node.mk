@@ -22,7 +22,7 @@ NODE_PYTEST = NEWER_NODE="$(abspath $(NODE_NEWER))/bin" \
 	"$(BIN)/python" -m pytest $(wildcard tests/node/test_*.py) $(PYTEST_ARGS)
 
 test-node: node-package $(NODE_NEWER) $(VENV)/.requirements
-	$(NODE_PYTEST) -m "not further"
+	$(NODE_PYTEST) -m "not $(LEFT_OUT)"
 
 test-node-all: node-package $(NODE_NEWER) $(VENV)/.requirements
 	$(NODE_PYTEST)

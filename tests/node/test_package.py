@@ -52,7 +52,7 @@ def test_example(tmp_path, runner):
 
 
 @under("node")
-@pytest.mark.parametrize("source", ["tarball", "git"])
+@pytest.mark.parametrize("source", ["tarball", pytest.param("git", marks=pytest.mark.further)])
 def test_install(project, source):
     """From git it installs the last commit, whatever the working tree holds."""
     if source == "git" and not (REPOSITORY / ".git").exists():

@@ -13,7 +13,7 @@ NAME_FILTER = {"jest": "-t", "vitest": "-t", "node": "--test-name-pattern"}
 LISTING = {"jest": ["jest", "--listTests"], "vitest": ["vitest", "list", "--filesOnly"]}
 
 
-@under("jest", "vitest4", "node", further=["vitest5"])
+@under("jest", "node", further=["vitest4", "vitest5"])
 def test_only_a_whole_file_passes(recorded):
     recorded.touch_add()
     recorded.wake(NAME_FILTER[recorded.kind], "signs", runs="math")
@@ -24,7 +24,7 @@ def test_only_a_whole_file_passes(recorded):
         assert recorded.due() == "math"
 
 
-@under("jest", "vitest5", further=["vitest4"])
+@under("vitest5", further=["jest", "vitest4"])
 def test_it_lists_and_says_why(recorded):
     recorded.touch_add()
     listed = recorded.run(*LISTING[recorded.kind], TESTWAKE_WHY="1")
@@ -36,7 +36,7 @@ def test_it_lists_and_says_why(recorded):
     assert recorded.due() == "math new"
 
 
-@under("jest", "vitest4", "node", further=["vitest5"])
+@under("vitest4", "node", further=["jest", "vitest5"])
 def test_shards_that_share_a_store_miss_nothing(project):
     flag, ran = "--test-shard" if project.kind == "node" else "--shard", []
     for part in ["1/2", "2/2"]:
@@ -46,7 +46,7 @@ def test_shards_that_share_a_store_miss_nothing(project):
     project.wake(f"{flag}=2/2", runs="")
 
 
-@under("jest", "vitest4", further=["vitest5"])
+@under("jest", further=["vitest4", "vitest5"])
 def test_a_retry_hides_no_failure(project):
     flaky = "let tries = 0; test('settles', %s() => assert.equal(++tries, 2));"
     retried = {"jest": "jest.retryTimes(1);" + flaky % "", "vitest": flaky % "{ retry: 1 }, "}
@@ -55,7 +55,7 @@ def test_a_retry_hides_no_failure(project):
     assert project.json("status")["failing"] == ["test/flaky.test.js"]
 
 
-@under("jest", "vitest4", "node", further=["vitest5"])
+@under("vitest4", "node", further=["jest", "vitest5"])
 def test_a_crashed_worker_fails_only_its_file(project):
     project.add_test("crash", 'test("dies", () => process.kill(process.pid, "SIGKILL"));')
     workers = ["--maxWorkers=2", "--no-cache"] if project.kind == "jest" else []
@@ -74,7 +74,7 @@ def test_bail_keeps_the_failure_and_leaves_the_rest_due(project):
     assert project.due() in ["math text", *(["math"] if "text" in ran else [])]
 
 
-@under("jest", "vitest5", further=["vitest4"])
+@under("jest", further=["vitest5", "vitest4"])
 def test_v8_coverage_is_whole_and_selection_stays_fine(project):
     if project.kind == "jest":
         project.configure(
@@ -87,7 +87,7 @@ def test_v8_coverage_is_whole_and_selection_stays_fine(project):
     assert "coverage is partial" in project.wake("--coverage", runs="math")
 
 
-@under("jest", "vitest4", further=["vitest5"])
+@under("vitest4", further=["jest", "vitest5"])
 def test_projects_in_their_own_files(project):
     for name in ["math", "text"]:
         if project.kind == "jest":
@@ -103,7 +103,7 @@ def test_projects_in_their_own_files(project):
     project.wake(runs="math", status=1)
 
 
-@under("jest", "node", further=["vitest4", "vitest5"])
+@under("node", further=["jest", "vitest4", "vitest5"])
 def test_base_and_ordering(project):
     project.add_test("slow", "test('waits', () => new Promise((it) => setTimeout(it, 2500)));")
     project.commit_and_branch()
@@ -122,7 +122,7 @@ def test_base_and_ordering(project):
     assert (ordered.status, project.ran()[0]) == (0, "slow"), ordered
 
 
-@under("jest", "vitest4", further=["vitest5"])
+@under("vitest4", further=["jest", "vitest5"])
 def test_a_damaged_store_warns_and_runs_everything(project):
     project.write(".testwake/store.sqlite", "This is no database.")
     project.wake(runs="math text", warns=True)

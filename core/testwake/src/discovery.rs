@@ -6,9 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use testwake_graph::path_of;
+use testwake_graph::{Digest, Page, path_of};
 use testwake_scan::python::{self, Facts, ids};
-use testwake_store::Collection;
+use testwake_store::{Collection, TestRow};
 
 use crate::present::Present;
 use crate::runners::is_node_test_file;
@@ -47,8 +47,14 @@ pub(crate) fn symbol_of(test: &str) -> String {
     name.split(['[', '@']).next().unwrap_or_default().replace("::", ".")
 }
 
+/// The test functions of this many files are worth a page of their own, to spare reading their facts.
+const LISTED_TOGETHER: usize = 32;
+const FUNCTIONS_HEAD: &str = "test functions ";
+
 struct EditedFile {
-    facts: Facts,
+    /// Only for a file with recorded tests.
+    facts: Option<Facts>,
+    functions: Vec<String>,
     /// The symbols that differ from its last collection.
     changed: FxHashSet<String>,
 }
@@ -58,12 +64,14 @@ pub(crate) struct EditedFiles<'s>(BTreeMap<&'s str, EditedFile>);
 impl EditedFiles<'_> {
     /// Whether a recorded test's function is gone, or may now have other parameters.
     pub fn rules_out(&self, test: &str) -> bool {
-        let Some(file) = self.0.get(path_of(test)) else { return false };
+        let Some(file @ EditedFile { facts: Some(facts), .. }) = self.0.get(path_of(test)) else {
+            return false;
+        };
         let symbol = symbol_of(test);
         let is_function = symbol.rsplit('.').take(1).any(|name| name.starts_with("test"));
         let redeclared = || file.changed.contains(&[&symbol, ids::DECLARATION].concat());
-        is_function && file.facts.lacks_test(&symbol)
-            || test.ends_with(']') && redeclared() && file.facts.tests().contains(&symbol.as_str())
+        is_function && facts.lacks_test(&symbol)
+            || test.ends_with(']') && redeclared() && file.functions.contains(&symbol)
     }
 
     /// The ids, without parameters, of the test functions that none of `known` belongs to.
@@ -72,12 +80,10 @@ impl EditedFiles<'_> {
         let known: FxHashSet<_> = here.map(|id| (path_of(id), symbol_of(id))).collect();
         let mut ids = Vec::new();
         for (&path, file) in &self.0 {
-            let new = file
-                .facts
-                .tests()
-                .into_iter()
-                .filter(|&it| !known.contains(&(path, it.to_owned())));
-            ids.extend(new.map(|symbol| format!("{path}::{}", symbol.replace('.', "::"))));
+            let is_new =
+                |it: &&String| file.facts.is_none() || !known.contains(&(path, (*it).clone()));
+            let new = file.functions.iter().filter(is_new);
+            ids.extend(new.map(|symbol| [path, "::", &symbol.replace('.', "::")].concat()));
         }
         ids
     }
@@ -114,6 +120,7 @@ impl Workspace {
     pub(crate) fn edited_test_files<'s>(
         &self,
         collections: &[Collection],
+        recorded: &[TestRow],
         present: &'s Present,
     ) -> Result<EditedFiles<'s>> {
         let Present { files, scan, .. } = present;
@@ -136,7 +143,7 @@ impl Workspace {
             }
         }
         let uncollected = self.uncollected(present.runner)?;
-        let mut edited = BTreeMap::new();
+        let (mut edited, mut pages) = (BTreeMap::new(), Vec::new());
         for source in scan.files.iter().filter(|it| python::is_test_file(&it.path)) {
             let (path, before) = (source.path.as_str(), collected_units.get(source.path.as_str()));
             if current.contains(path) || before.is_none() && uncollected.contains(path) {
@@ -151,8 +158,43 @@ impl Workspace {
                         .map(|it| it.0.clone()),
                 );
             }
-            edited.insert(path, EditedFile { facts: self.page(source.facts)?, changed });
+            let start = [path, "::"].concat();
+            let first = recorded.partition_point(|it| it.id < start);
+            let has_tests = recorded.get(first).is_some_and(|it| path_of(&it.id) == path);
+            let facts = has_tests.then(|| self.page(source.facts)).transpose()?;
+            edited.insert(path, EditedFile { facts, functions: Vec::new(), changed });
+            pages.push(source.facts);
+        }
+        for (file, functions) in edited.values_mut().zip(self.test_functions(&pages)?) {
+            file.functions = functions;
         }
         Ok(EditedFiles(edited))
+    }
+
+    /// The sorted test functions of each of these pages of facts.
+    fn test_functions(&self, pages: &[Digest]) -> Result<Vec<Vec<String>>> {
+        let (store, head) =
+            (self.store()?, format!("{FUNCTIONS_HEAD}{}", Digest::of_value(&pages)));
+        if let Some(page) =
+            (pages.len() >= LISTED_TOGETHER).then(|| store.head(&head)).transpose()?.flatten()
+        {
+            return self.page(page);
+        }
+        let functions = |&page: &Digest| {
+            let mut names: Vec<String> =
+                self.page::<Facts>(page)?.tests().into_iter().map(str::to_owned).collect();
+            names.sort_unstable();
+            Ok(names)
+        };
+        let listed = pages.iter().map(functions).collect::<Result<Vec<_>>>()?;
+        if pages.len() >= LISTED_TOGETHER {
+            let page = Page::encode(&listed, Vec::new());
+            store.write(|writer| {
+                writer.put([&page])?;
+                writer.drop_heads(FUNCTIONS_HEAD, 0)?;
+                writer.set_head(&head, page.digest)
+            })?;
+        }
+        Ok(listed)
     }
 }

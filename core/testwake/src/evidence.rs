@@ -1,5 +1,6 @@
 //! What runs have recorded, and the layer of runtime edges that is derived from it.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
@@ -57,8 +58,8 @@ impl Workspace {
         };
         let (collections, gone_collections): (Vec<_>, _) =
             store.collections(platform)?.into_iter().partition(|it| exists(&it.file));
-        let edited = self.edited_test_files(&collections, now)?;
         let mut tests = store.tests(platform)?;
+        let edited = self.edited_test_files(&collections, &tests, now)?;
         let is_gone = |test: &mut TestRow| !exists(path_of(&test.id)) || edited.rules_out(&test.id);
         let gone = tests.extract_if(.., is_gone).map(|it| it.id).collect();
         let known = tests.iter().map(|it| it.id.as_str());
@@ -86,9 +87,11 @@ impl Workspace {
     /// The root of the layer that holds each test's latest trace and all shared work, reversed.
     pub(crate) fn evidence_layer(&self, evidence: &Evidence) -> Result<Digest> {
         let tests =
-            evidence.tests.iter().map(|it| (it.id.clone(), true, it.pass.map(|it| it.trace)));
-        let collections =
-            evidence.collections.iter().map(|it| (collection_id(it), false, Some(it.pass.trace)));
+            evidence.tests.iter().map(|it| (Cow::from(&it.id), true, it.pass.map(|it| it.trace)));
+        let collections = evidence
+            .collections
+            .iter()
+            .map(|it| (collection_id(it).into(), false, Some(it.pass.trace)));
         let owners: Vec<_> = tests.chain(collections).collect();
         let passes = evidence.latest().chain(evidence.earlier.iter().map(|it| it.1));
         let shared: BTreeSet<Digest> = passes.map(|it| it.shared).collect();
@@ -111,8 +114,8 @@ impl Workspace {
         let label = Label::plain(Origin::Runtime);
         for (id, is_test, trace) in &owners {
             let from = match is_test {
-                true => builder.test(id, DEFAULT_COMPONENT, TestSpec::default()),
-                false => builder.unit(id, DEFAULT_COMPONENT),
+                true => builder.test(&**id, DEFAULT_COMPONENT, TestSpec::default()),
+                false => builder.unit(&**id, DEFAULT_COMPONENT),
             };
             for unit in trace.map(|it| self.trace(it)).transpose()?.unwrap_or_default() {
                 let to = node(&mut builder, unit)?;

@@ -9,6 +9,24 @@ const { isOurs } = require("../recorder.cjs");
  */
 const environments = new Map();
 
+/**
+ * Answers by what they are about. They hold for as long as no further module is loaded.
+ * @type {Map<unknown, { modules: number, files: string[] }>}
+ */
+const answers = new Map();
+
+/**
+ * @param {unknown} subject
+ * @param {() => Iterable<NodeJS.Module>} find
+ */
+function remembered(subject, find) {
+  const modules = Object.keys(require.cache).length;
+  let answer = answers.get(subject);
+  if (answer?.modules !== modules)
+    answers.set(subject, (answer = { modules, files: filesOf(find()) }));
+  return answer.files;
+}
+
 const loaded = () => Object.values(require.cache).filter((it) => it !== undefined);
 
 /**
@@ -51,13 +69,15 @@ function environmentFiles({ constructor }) {
     environments.set(constructor, own.length === 1 ? own[0] : undefined);
   }
   const module = environments.get(constructor);
-  return module && filesOf(closure([module]));
+  return module && remembered(module, () => closure([module]));
 }
 
 /** The files that any test may depend on: all but those that only environments have loaded. */
 function toolFiles() {
-  const theirs = closure([...environments.values()].filter((it) => it !== undefined));
-  return filesOf(closure(loaded().filter((it) => !theirs.has(it))));
+  return remembered("tools", () => {
+    const theirs = closure([...environments.values()].filter((it) => it !== undefined));
+    return closure(loaded().filter((it) => !theirs.has(it)));
+  });
 }
 
 module.exports = { environmentFiles, toolFiles };

@@ -24,6 +24,9 @@ const SESSION: &str = "<session>";
 const HIDDEN_VARIABLES: [&str; 7] =
     ["TZ", "LANG", "LC_ALL", "NODE_OPTIONS", "NODE_PATH", "NODE_ENV", "BABEL_ENV"];
 
+/// A module as it ran: its path, the length of its code, and its layout.
+type Version = (Rc<str>, u32, Option<String>);
+
 /// The edges of one run.
 pub(super) struct Traces<'a> {
     pub naming: Naming<'a, Facts, LinkedFile>,
@@ -37,7 +40,7 @@ pub(super) struct Traces<'a> {
     /// The units of loading each module, and of each package's folder.
     modules: FxHashMap<Rc<str>, Rc<[u32]>>,
     packages: FxHashMap<String, u32>,
-    positions: FxHashMap<(Rc<str>, u32, Option<String>), Option<Rc<Positions>>>,
+    positions: FxHashMap<Version, Option<Rc<Positions>>>,
     configured: FxHashSet<u32>,
 }
 

@@ -8,6 +8,7 @@ const { existsSync } = require("node:fs");
 const inspector = require("node:inspector");
 const path = require("node:path");
 const { fileURLToPath } = require("node:url");
+const v8 = require("node:v8");
 
 const { isInstalled, isOurs } = require("./callers.cjs");
 const { intercept, note, save } = require("./log.cjs");
@@ -22,8 +23,13 @@ const { intercept, note, save } = require("./log.cjs");
  * @typedef {{ code: string, before: number, after: number, map(): string | undefined }} Generated
  */
 
-/** V8 keeps the counters of finished test files until a session ends, and each reading walks them. */
-const STARTS_PER_SESSION = 50;
+/**
+ * V8 keeps the realms of finished test files until a session ends. Starting anew is costly, so it
+ * waits until the heap has grown by this much.
+ */
+const RETAINED_BYTES = 400e6;
+
+const heapUsed = () => v8.getHeapStatistics().used_heap_size;
 
 /** @type {Map<string, Script>} */
 const scripts = new Map();
@@ -31,7 +37,7 @@ const scripts = new Map();
 let session;
 let listening = false;
 let heard = false;
-let starts = 0;
+let heapAtStart = 0;
 
 const { post } = inspector.Session.prototype;
 
@@ -110,6 +116,17 @@ function stop() {
   session = undefined;
 }
 
+/** Frees the realms of finished test files. A new session would hold on to any that are left. */
+function release() {
+  if (session) ask(session, "Profiler.stopPreciseCoverage");
+  stop();
+  if (globalThis.gc) return globalThis.gc();
+  v8.setFlagsFromString("--expose-gc");
+  const collect = require("node:vm").runInNewContext("gc");
+  v8.setFlagsFromString("--no-expose-gc");
+  collect();
+}
+
 /**
  * @param {object} how
  * @param {boolean} [how.borrowed] The runner measures coverage with V8.
@@ -119,11 +136,12 @@ function stop() {
 function start({ borrowed = false, afresh = false }) {
   listen();
   heard = false;
-  if (afresh && ++starts % STARTS_PER_SESSION === 0) stop();
+  if (afresh && session && heapUsed() > heapAtStart + RETAINED_BYTES) release();
   // Node's own coverage reads the counters out of our sight.
   if (!borrowed && !process.env.NODE_V8_COVERAGE && !session) {
     session = new inspector.Session();
     session.connect();
+    heapAtStart = afresh ? heapUsed() : 0;
     ask(session, "Profiler.enable");
     ask(session, "Profiler.startPreciseCoverage", { callCount: afresh, detailed: false });
   }
