@@ -1,15 +1,19 @@
-# Every target sets up what it needs. You bring Rust, Python 3.10 or later, git and a C compiler.
+# Every target sets up what it needs. You bring Rust, Python 3.10 or later, Node 20 or later, git and
+# C and C++ compilers.
 #
-#   make demo      record, edit, select and explain on an example project
-#   make test      test-rust, test-python and test-other-pythons
-#   make lint      formatting, clippy, ruff and mypy; `make format` fixes what it can
-#   make bench     seeded faults in real projects, against two other selectors
-#   make dist      a release wheel and an sdist, in dist/
-#   make wheel     a debug wheel, in .venv
+#   make demo       record, edit, select and explain on an example project
+#   make test       every suite; `make suites` lists them
+#   make test-all   the same, with every combination of scenario, runner and Python, and installs from git
+#   make lint       formatting, linters and type checkers; `make format` fixes what it can
+#   make bench      seeded faults in real projects, speed at scale and stress runs
+#   make dist       a release wheel, an sdist, the npm tarball and the C archive, in dist/
+#   make wheel      a debug wheel, in .venv
 
 # The interpreter for .venv. By default it is the newest on PATH or under pyenv.
 PYTHON ?=
 PYTEST_ARGS ?= -q -n 2 --dist worksteal
+# `make test` leaves these out, to stay within 25 minutes on two cores.
+LEFT_OUT := further
 BENCH_PROJECTS ?= click jinja2 marshmallow
 BENCH_TOOLS ?= testwake testmon blast-radius
 BENCH_ARGS ?=
@@ -32,7 +36,7 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 # The scenarios start pytest thousands of times, and reuse the plugins that the outer run compiled.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-rust test-python test-other-pythons lint format bench bench-python dist dist-python wheel clean FORCE
+.PHONY: demo test test-all test-rust test-python test-other-pythons lint format bench bench-python bench-ranking dist dist-python wheel clean FORCE
 .NOTPARALLEL:
 
 # Each file in make/ adds its part's targets to these lists.
@@ -49,14 +53,19 @@ demo: wheel
 
 test: $(TESTS)
 
+test-all: LEFT_OUT := nothing
+test-all: $(TESTS)
+
 test-rust:
 	cargo test
 
 test-python: wheel
-	"$(BIN)/python" -m pytest tests/python tests/test_demo.py tests/test_scenarios.py $(PYTEST_ARGS)
+	"$(BIN)/python" -m pytest tests/python tests/test_demo.py tests/test_scenarios.py \
+		-m "not $(LEFT_OUT)" $(PYTEST_ARGS)
 
 test-other-pythons: wheel
-	tools/test-other-pythons.sh "$(BIN)/python" $(WHEELS)/debug/*.whl $(TARGET)/venvs $(PYTEST_ARGS)
+	OLDEST_GETS=$(if $(filter further,$(LEFT_OUT)),representative,scenarios) \
+		tools/test-other-pythons.sh "$(BIN)/python" $(WHEELS)/debug/*.whl $(TARGET)/venvs $(PYTEST_ARGS)
 
 lint: $(VENV)/.requirements $(LINTS)
 	cargo fmt --all --check
@@ -70,7 +79,13 @@ format: $(VENV)/.requirements $(FORMATS)
 	"$(BIN)/ruff" check --fix-only
 	"$(BIN)/ruff" format
 
-bench: bench-python $(BENCHES)
+bench: bench-python bench-ranking $(BENCHES)
+
+bench-ranking: $(WHEELS)/release/.built
+	@set -e; for project in $(BENCH_PROJECTS); do \
+		"$(BIN)/python" tests/faults/ranking.py tests/faults/$$project.json \
+			--wheel $(WHEELS)/release/*.whl; \
+	done
 
 bench-python: $(WHEELS)/release/.built
 	@status=0; for project in $(BENCH_PROJECTS); do \

@@ -16,6 +16,7 @@ test-stress: wheel
 	"$(BIN)/python" -m pytest tests/stress $(PYTEST_ARGS)
 
 bench-stress: wheel
+	FUZZ_CASES=100000 cargo test -p testwake --lib fuzz
 	cd tests && "$(BIN)/python" -m stress.model
 
 # Only CI may change the machine. Elsewhere the tests say that they left the browser out.

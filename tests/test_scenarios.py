@@ -63,7 +63,13 @@ def test_scenario(name: str) -> None:
 
 
 @pytest.mark.xdist_scenarios
-@pytest.mark.parametrize("name", [path.stem for path in PYTEST.scenarios()])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(path.stem, marks=[] if path.stem in REPRESENTATIVE else [pytest.mark.further])
+        for path in PYTEST.scenarios()
+    ],
+)
 def test_scenario_under_xdist(name: str) -> None:
     require_ok(judge(scenario(name), PYTEST, "pytest --testwake -n 2", env=environment()))
 

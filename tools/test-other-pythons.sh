@@ -1,6 +1,7 @@
 #!/bin/sh
 # Runs scenarios against the same wheel on each supported Python but the main environment's.
-# The oldest gets them all, since the tracer differs below 3.12; the rest get a sample.
+# Each gets a sample. With OLDEST_GETS=scenarios the oldest gets them all, since the tracer differs
+# below 3.12.
 #
 # Usage: test-other-pythons.sh MAIN_PYTHON WHEEL ENVIRONMENTS_FOLDER [PYTEST_ARGUMENT...]
 set -eu
@@ -9,7 +10,7 @@ main=$1 wheel=$2 environments=$3
 shift 3
 main_version=$("$main" -c 'import sys; print("%d.%d" % sys.version_info[:2])')
 pythons=$("$main" tools/pythons.py all)
-marker=scenarios missing='' failed=''
+marker=${OLDEST_GETS:-representative} missing='' failed=''
 
 while read -r version python <&3; do
     if [ "$version" = "$main_version" ]; then

@@ -9,7 +9,7 @@ import pytest
 REPOSITORY = Path(__file__).resolve().parents[2]
 
 
-@pytest.mark.slow
+@pytest.mark.further
 @pytest.mark.skipif(not (REPOSITORY / ".git").exists(), reason="this is not a git checkout")
 def test_pip_install_from_git(project, tmp_path):
     """It installs the last commit, whatever the working tree holds."""

@@ -18,7 +18,7 @@ def test_an_audit_reports_a_miss_that_then_cannot_recur(project, workers):
     project.write("tests/test_native.py", HIDDEN_INPUT)
     project.wake().expect(f"{project.ALL} test_native")
     project.write("BROKEN.md", "")
-    project.wake().expect()
+    assert project.select() == []
     audited = project.pytest("--testwake-audit", "-n", workers).expect(project.ALL, "test_native")
     assert "would have skipped 5 of 5 tests" in audited
     assert "missed: tests/test_native.py::test_native" in audited

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use clap::CommandFactory;
 use clap_complete::Shell;
-use testwake::{Error, GcRequest, Selection, Workspace};
+use testwake::{Error, GcRequest, Selection, Verdict, Workspace};
 
 use crate::args::{Cli, Command};
 use crate::console::{Console, Stream};
@@ -90,6 +90,16 @@ fn select(
     let request = flags.request(folder)?;
     let select = |workspace: &Workspace| workspace.select(&request);
     let selection = progress::show(workspace, &console.err, "selecting", select)?;
+    // An empty list would tell a pipeline to run nothing.
+    let is_bare_list = !(flags.json || flags.agent || flags.exit_code);
+    if is_bare_list && selection.verdict == Verdict::All && selection.stats.tests_known == 0 {
+        let doubts: Vec<_> = selection.fallbacks.iter().map(|it| it.message.as_str()).collect();
+        return Err(Error::Runner(format!(
+            "no test is known, so none can be listed; {}",
+            doubts.join("; ")
+        ))
+        .into());
+    }
     // The verdict's code stands even if nobody reads the list to its end.
     exit::unless_closed_pipe(print_selection(&selection, flags, console))?;
     Ok(if flags.exit_code { exit::of_verdict(selection.verdict) } else { SUCCESS })

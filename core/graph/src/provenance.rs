@@ -5,7 +5,7 @@
 //! whatever cycles and diamonds there are, and only the list needs saving.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 
 use rustc_hash::FxHashMap;
 
@@ -102,15 +102,25 @@ impl<'g> Provenance<'g> {
     /// the path's edges. It discovers nodes as it goes, and loads only their pages.
     pub fn evaluate<S: Semiring>(&mut self) -> Result<Vec<S>> {
         let mut values: Vec<Option<S>> = vec![Some(S::ONE); self.changed];
-        let mut queue: BinaryHeap<_> =
-            (0..self.changed as u32).map(|node| Reverse((sortable(S::ONE.rank()), node))).collect();
-        let mut dependents = Vec::new();
-        while let Some(Reverse((rank, node))) = queue.pop() {
+        // Nodes as good as the one in hand need no place in the heap.
+        let (mut level, mut rank) =
+            (VecDeque::from_iter(0..self.changed as u32), sortable(S::ONE.rank()));
+        let (mut worse, mut dependents) = (BinaryHeap::new(), Vec::new());
+        loop {
+            let next = level.pop_front().map(|node| (rank, node));
+            let Some((its_rank, node)) = next.or_else(|| worse.pop().map(|Reverse(it)| it)) else {
+                break;
+            };
             let value = values[node as usize].unwrap_or(S::ZERO);
+            rank = its_rank;
             if sortable(value.rank()) != rank {
                 continue;
             }
             self.graph.dependents(&self.nodes[node as usize], &mut dependents)?;
+            if dependents.len() > self.nodes.len() {
+                self.nodes.reserve(dependents.len());
+                self.numbers.reserve(dependents.len());
+            }
             for (site, label) in dependents.drain(..) {
                 let dependent = self.number(site)?;
                 values.resize(self.nodes.len(), None);
@@ -118,8 +128,10 @@ impl<'g> Provenance<'g> {
                 let known = &mut values[dependent as usize];
                 let offered = S::edge(label).times(value);
                 let sum = known.map_or(offered, |known| known.plus(offered));
-                if known.replace(sum) != Some(sum) {
-                    queue.push(Reverse((sortable(sum.rank()), dependent)));
+                match (known.replace(sum) == Some(sum), sortable(sum.rank())) {
+                    (true, _) => {}
+                    (false, same) if same == rank => level.push_back(dependent),
+                    (false, other) => worse.push(Reverse((other, dependent))),
                 }
             }
         }

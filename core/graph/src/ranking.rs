@@ -51,12 +51,18 @@ impl History {
     }
 }
 
-/// The chance that this change or the test's own record makes it fail. Among near equals the
-/// quicker test wins: duration takes off a tenth at most. The arithmetic is exactly rounded, so
-/// every machine ranks alike.
-pub(crate) fn score(likelihood: f64, history: History, seconds: f64) -> f64 {
-    let failure = history.chance_of_failure();
-    (likelihood + failure - likelihood * failure) * (1.0 - 0.1 * seconds / (seconds + 1.0))
+/// Scores each test by the chance that this change or its own record makes it fail. Among near
+/// equals the quicker test wins: being slow beside the others takes up to a quarter off the
+/// change's part. The arithmetic is exactly rounded, so every machine ranks alike.
+pub(crate) fn score(picks: &mut [Pick<'_>]) {
+    let count = picks.len() as f64;
+    let mean = picks.iter().fold(f64::MIN_POSITIVE, |sum, it| sum + it.seconds / count);
+    for pick in picks {
+        let slowness = 1.0 - 1.0 / (1.0 + pick.seconds / mean);
+        let (change, record) =
+            (pick.likelihood * (1.0 - slowness / 4.0), pick.history.chance_of_failure());
+        pick.score = change + record - change * record;
+    }
 }
 
 pub(crate) fn order(picks: &mut [Pick<'_>], ordering: Ordering) {

@@ -1,6 +1,5 @@
 //! Joins what changes reach with the tests that run regardless.
 
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::graph::Graph;
@@ -46,6 +45,20 @@ pub struct Query<'a> {
     pub history: &'a dyn Fn(&str) -> History,
 }
 
+impl Query<'_> {
+    /// Whether anything turns on durations or history, which cost a lookup for each test.
+    fn is_timed(&self) -> bool {
+        self.semiring == SemiringKind::Cost
+            || self.ordering != Ordering::Deterministic
+            || self.cap.is_set()
+            || self.shard.is_some()
+    }
+
+    fn is_ranked(&self) -> bool {
+        self.ordering == Ordering::Predictive || self.cap.is_set()
+    }
+}
+
 /// The first ground that holds for a test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Cause {
@@ -61,9 +74,12 @@ pub struct Pick<'a> {
     pub value: Value,
     pub always_run: bool,
     pub fallback: bool,
-    /// The recorded mean duration, or else the declared one, or else 0.
+    /// The recorded mean duration, or else the declared one, or else 0. It is looked up only for a
+    /// query that turns on it.
     pub seconds: f64,
     pub(crate) timed: bool,
+    pub(crate) likelihood: f64,
+    pub(crate) history: History,
     pub(crate) score: f64,
 }
 
@@ -75,13 +91,31 @@ pub struct Picks<'a> {
     pub elsewhere: Vec<Pick<'a>>,
 }
 
-struct Candidate<S> {
+/// One ground for selecting a test, or the sum of several.
+struct Candidate<'a, S> {
+    id: &'a str,
     sum: S,
     likelihood: Likelihood,
     reached: bool,
     always_run: bool,
     fallback: bool,
     declared: Option<f64>,
+}
+
+impl<'a, S: Semiring> Candidate<'a, S> {
+    fn new((id, declared): (&'a str, Option<f64>)) -> Self {
+        let (sum, likelihood) = (S::ZERO, Likelihood::ZERO);
+        Self { id, sum, likelihood, reached: false, always_run: false, fallback: false, declared }
+    }
+
+    fn absorb(&mut self, other: &Self) {
+        self.sum = self.sum.plus(other.sum);
+        self.likelihood = self.likelihood.plus(other.likelihood);
+        self.reached |= other.reached;
+        self.always_run |= other.always_run;
+        self.fallback |= other.fallback;
+        self.declared = self.declared.or(other.declared);
+    }
 }
 
 pub fn select<'a>(
@@ -95,6 +129,9 @@ pub fn select<'a>(
         SemiringKind::Tropical => affected::<Tropical>(graph, waves, query),
         SemiringKind::Cost => affected::<Cost>(graph, waves, query),
     }?;
+    if query.is_ranked() {
+        ranking::score(&mut tests);
+    }
     let capped = if query.cap.is_set() { ranking::cap(&mut tests, query.cap) } else { Vec::new() };
     let mut elsewhere = Vec::new();
     if let Some(shard) = query.shard {
@@ -103,62 +140,58 @@ pub fn select<'a>(
         let mut taken = shard.takes(&seconds).into_iter();
         elsewhere.extend(tests.extract_if(.., |_| taken.next() == Some(false)));
     }
-    ranking::order(&mut tests, query.ordering);
+    if query.ordering != Ordering::Deterministic || query.cap.is_set() {
+        ranking::order(&mut tests, query.ordering);
+    }
     Ok(Picks { tests, capped, elsewhere })
 }
 
-fn candidate<'m, 'a, S: Semiring>(
-    candidates: &'m mut FxHashMap<&'a str, Candidate<S>>,
-    (id, declared): (&'a str, Option<f64>),
-) -> &'m mut Candidate<S> {
-    let candidate = candidates.entry(id).or_insert(Candidate {
-        sum: S::ZERO,
-        likelihood: Likelihood::ZERO,
-        reached: false,
-        always_run: false,
-        fallback: false,
-        declared,
-    });
-    candidate.declared = candidate.declared.or(declared);
-    candidate
-}
-
+/// Sorted by id.
 fn affected<'a, S: Semiring>(
     graph: &'a Graph,
     waves: &mut [Wave<'a>],
     query: &Query<'a>,
 ) -> Result<Vec<Pick<'a>>, PageError> {
-    let ranked = query.ordering == Ordering::Predictive || query.cap.is_set();
-    let mut candidates = FxHashMap::default();
-    for wave in waves {
-        let values = wave.provenance.evaluate::<S>()?;
+    let (ranked, timed) = (query.is_ranked(), query.is_timed());
+    let mut candidates = Vec::new();
+    for wave in waves.iter_mut().filter(|it| !it.tests.is_empty()) {
+        let values = if S::EDGES_ARE_FREE { Vec::new() } else { wave.provenance.evaluate()? };
         let likelihoods = if ranked { wave.provenance.evaluate()? } else { Vec::new() };
-        candidates.reserve(wave.tests.len());
-        for number in wave.tests.iter().map(|&number| number as usize) {
-            let node = &wave.provenance.nodes()[number];
-            let test = candidate::<S>(&mut candidates, (node.id(), node.duration()));
-            test.reached = true;
-            test.sum = test.sum.plus(values[number]);
-            let likelihood = likelihoods.get(number).copied().unwrap_or(Likelihood::ZERO);
-            test.likelihood = test.likelihood.plus(likelihood);
-        }
+        candidates.extend(wave.tests.iter().map(|&number| {
+            let node = &wave.provenance.nodes()[number as usize];
+            Candidate {
+                sum: values.get(number as usize).copied().unwrap_or(S::ONE),
+                likelihood: likelihoods.get(number as usize).copied().unwrap_or(Likelihood::ZERO),
+                reached: true,
+                ..Candidate::new((node.id(), node.duration()))
+            }
+        }));
     }
     let with_duration = |ids: &'a [String]| -> Result<Vec<_>, PageError> {
         let declared = |id| Ok(graph.find(id)?.and_then(|node| node.duration()));
-        ids.iter().map(|id| Ok((id.as_str(), declared(id)?))).collect()
+        ids.iter().map(|id| Ok((id.as_str(), if timed { declared(id)? } else { None }))).collect()
     };
-    for test in graph.always_run().chain(with_duration(query.always_run)?) {
-        candidate(&mut candidates, test).always_run = true;
-    }
+    let always = graph.always_run().chain(with_duration(query.always_run)?);
+    candidates.extend(always.map(|test| Candidate { always_run: true, ..Candidate::new(test) }));
     let doubted = if query.everything { graph.tests()? } else { with_duration(query.fallback)? };
-    for test in doubted {
-        candidate(&mut candidates, test).fallback = true;
-    }
-    Ok(candidates.into_iter().map(|(id, test)| pick(id, test, (query.history)(id))).collect())
+    candidates.extend(
+        doubted.into_iter().map(|test| Candidate { fallback: true, ..Candidate::new(test) }),
+    );
+    // Pages hold their nodes in order, so this mostly joins runs that are sorted already.
+    candidates.sort_by_key(|it| it.id);
+    candidates.dedup_by(|later, first| {
+        let same = later.id == first.id;
+        if same {
+            first.absorb(later);
+        }
+        same
+    });
+    let history = |id| if timed { (query.history)(id) } else { History::default() };
+    Ok(candidates.into_iter().map(|test| pick(history(test.id), test)).collect())
 }
 
-fn pick<S: Semiring>(id: &str, test: Candidate<S>, history: History) -> Pick<'_> {
-    let Candidate { always_run, fallback, .. } = test;
+fn pick<S: Semiring>(history: History, test: Candidate<'_, S>) -> Pick<'_> {
+    let Candidate { id, always_run, fallback, .. } = test;
     let duration = history.mean_duration.or(test.declared);
     let (seconds, timed) = (duration.unwrap_or(0.0), duration.is_some());
     let sum = if always_run || fallback { test.sum.plus(S::ONE) } else { test.sum };
@@ -168,6 +201,5 @@ fn pick<S: Semiring>(id: &str, test: Candidate<S>, history: History) -> Pick<'_>
         (false, false) => (Cause::Fallback, PATHLESS_LIKELIHOOD),
     };
     let value = sum.times(S::run(seconds)).value();
-    let score = ranking::score(likelihood, history, seconds);
-    Pick { id, cause, value, always_run, fallback, seconds, timed, score }
+    Pick { id, cause, value, always_run, fallback, seconds, timed, likelihood, history, score: 0.0 }
 }

@@ -39,6 +39,8 @@ pub enum Value {
 pub trait Semiring: Copy + PartialEq {
     const ZERO: Self;
     const ONE: Self;
+    /// Whether every edge is [`Self::ONE`], so that whatever is reached has that value.
+    const EDGES_ARE_FREE: bool = false;
 
     /// Lower is better. A sum is the term with the lowest rank.
     fn rank(self) -> f64;
@@ -62,6 +64,7 @@ pub struct Boolean(pub bool);
 impl Semiring for Boolean {
     const ZERO: Self = Self(false);
     const ONE: Self = Self(true);
+    const EDGES_ARE_FREE: bool = true;
 
     fn rank(self) -> f64 {
         f64::from(!self.0)
@@ -131,6 +134,8 @@ numeric! {
 numeric! {
     /// Minimum and sum, over seconds. Edges are free, and a test runs once however it is reached.
     Cost, zero f64::INFINITY, one 0.0, times +, rank identity, {
+        const EDGES_ARE_FREE: bool = true;
+
         fn edge(_: Label) -> Self {
             Self::ONE
         }

@@ -59,6 +59,7 @@ impl From<Shard> for String {
 
 impl Shard {
     /// The number of parts.
+    #[doc(hidden)]
     pub fn count(self) -> u32 {
         self.count
     }

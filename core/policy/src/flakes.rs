@@ -34,6 +34,7 @@ pub enum Classification {
 
 impl Classification {
     /// The class of a test with these attempts, in any order.
+    #[doc(hidden)]
     pub fn of(attempts: &[Attempt]) -> Self {
         let always = |it| !attempts.is_empty() && attempts.iter().all(|&other| other == it);
         match attempts {

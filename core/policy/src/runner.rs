@@ -45,6 +45,7 @@ impl Runner {
     }
 
     /// Whether its edges come from sources and recorded runs, and not from a build system.
+    #[doc(hidden)]
     pub fn is_traced(self) -> bool {
         matches!(self, Self::Pytest | Self::Jest | Self::Vitest | Self::Node)
     }

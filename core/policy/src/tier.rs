@@ -48,6 +48,7 @@ pub enum StepStatus {
 
 impl Tier {
     /// Its steps, in order.
+    #[doc(hidden)]
     pub fn steps(self) -> &'static [StepKind] {
         match self {
             Self::Pr => &[StepKind::Scan, StepKind::Check],
@@ -57,6 +58,7 @@ impl Tier {
     }
 
     /// Whether a step that ended so lets the gate pass.
+    #[doc(hidden)]
     pub fn accepts(self, status: StepStatus) -> bool {
         status == StepStatus::Pass || status == StepStatus::NotConfigured && self != Self::Release
     }

@@ -30,6 +30,12 @@ impl Store {
     pub fn selections(&self) -> Result<Vec<SelectionRow>> {
         self.read(all)
     }
+
+    /// The newest one's page and time.
+    pub fn last_selection(&self) -> Result<Option<(Digest, i64)>> {
+        let sql = "SELECT digest, time FROM selections ORDER BY rowid DESC LIMIT 1";
+        Ok(self.read(|it| rows(it, sql, [], |row| Ok((digest_at(row, 0)?, row.get(1)?))))?.pop())
+    }
 }
 
 impl Writer<'_> {

@@ -35,6 +35,12 @@ pub(crate) fn through_links(path: &Path) -> Option<PathBuf> {
 
 /// `path` from `root`, with `../` if it is outside; "." for the root itself.
 pub(crate) fn relative(root: &Path, path: &Path) -> String {
+    // Walking a tree asks this of every file, and those are plain.
+    let below = || path.to_str()?.strip_prefix(root.to_str()?)?.strip_prefix('/');
+    let is_plain = |it: &&str| cfg!(unix) && it.split('/').all(|part| !matches!(part, "" | "."));
+    if let Some(plain) = below().filter(is_plain) {
+        return plain.to_owned();
+    }
     let common = root.components().zip(path.components()).take_while(|(a, b)| a == b).count();
     let up = root.components().skip(common).map(|_| "..".into());
     let down = path.components().skip(common).map(|part| part.as_os_str().to_string_lossy());

@@ -25,6 +25,8 @@ pub(crate) struct Session<'w> {
     pub setup: Setup,
     adapter: Box<dyn Adapter + 'w>,
     run: i64,
+    /// Whether the caller's arguments may make a test run in part, so that its pass proves little.
+    alters_tests: bool,
 }
 
 /// A selection that is ready to run.
@@ -43,7 +45,7 @@ impl<'w> Session<'w> {
     pub fn new(workspace: &'w Workspace, setup: Setup, policy: &Policy) -> Result<Self> {
         workspace.remember(&setup, policy)?;
         let adapter = runners::adapter(workspace, &setup);
-        Ok(Self { workspace, setup, adapter, run: run_number() })
+        Ok(Self { workspace, setup, adapter, run: run_number(), alters_tests: false })
     }
 
     pub fn console(&self, sink: Sink) -> Console {
@@ -131,7 +133,9 @@ impl<'w> Session<'w> {
         let ran = self.adapter.run(&job)?;
         if let Some(start) = &plan.start {
             let policy = self.workspace.policy(request.manifest.as_deref());
-            let record = |view: &View<'_>| view.record_run(start, self.run, &ran.results);
+            let counts = |it: &&TestResult| !self.alters_tests || it.outcome == Outcome::Failed;
+            let results: Vec<_> = ran.results.iter().filter(counts).cloned().collect();
+            let record = |view: &View<'_>| view.record_run(start, self.run, &results);
             let failure = self.workspace.with_setup(&policy, Some(&self.setup), record).err();
             warnings.extend(failure.map(|error| format!("this run was not recorded: {error}")));
         }
@@ -180,6 +184,7 @@ impl Workspace {
         let mut with_args = setup;
         with_args.settings.args.extend(request.args.iter().cloned());
         session.adapter = runners::adapter(self, &with_args);
+        session.alters_tests = request.args.iter().any(|it| session.adapter.may_alter_tests(it));
 
         let console =
             session.console(if request.quiet_stdout { Sink::StandardError } else { Sink::Inherit });

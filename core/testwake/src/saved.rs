@@ -135,10 +135,18 @@ pub(crate) fn selection_id(page: &Page) -> String {
 
 impl Workspace {
     pub(crate) fn save(&self, page: &Page, selection: &Selection) -> Result<()> {
+        // Asking again in the same minute need not wait for the disk.
+        let time =
+            SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() as i64;
+        let is_it =
+            |(digest, saved): (Digest, i64)| digest == page.digest && saved.abs_diff(time) < 60;
+        if self.store()?.last_selection()?.is_some_and(is_it) {
+            return Ok(());
+        }
         let summary: Summary = (selection.verdict, selection.tests.len(), selection.changed.len());
         let row = SelectionRow {
             id: selection.id.clone(),
-            time: SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() as i64,
+            time,
             summary: testwake_graph::encode(&summary),
             digest: page.digest,
         };

@@ -10,6 +10,8 @@ use tempfile::TempDir;
 use testwake_store::Store;
 
 use crate::import_export::IMPORT_HEAD;
+use crate::present::OUTPUTS;
+use crate::runners::{LISTED, REMEMBERED};
 use crate::workspace::STATE_FOLDER;
 use crate::{Error, REPLY_VERSION, Result, Workspace};
 
@@ -69,20 +71,11 @@ pub struct Pruned {
     pub selections: usize,
 }
 
-/// Caches and pins are about one machine's files or processes, and the rest about the project.
+/// Whether a head or setting is about the project. The rest are caches and pins of one machine.
 fn travels(name: &str) -> bool {
-    const LOCAL: [&str; 9] = [
-        "stat cache",
-        "distributions",
-        "sweeps",
-        "swept bytes",
-        "scan ",
-        "evidence ",
-        "build ",
-        "run ",
-        "running ",
-    ];
-    name == IMPORT_HEAD || !LOCAL.iter().any(|it| name.starts_with(it))
+    const OF_EACH_RUNNER: [&str; 2] = [" context", " uncollected"];
+    [IMPORT_HEAD, OUTPUTS, REMEMBERED, LISTED].contains(&name)
+        || OF_EACH_RUNNER.iter().any(|it| name.ends_with(it))
 }
 
 impl Workspace {

@@ -67,7 +67,16 @@ impl Workspace {
     fn at(root: PathBuf) -> Self {
         let (default_ignores, store, layers, progress) = Default::default();
         let folder = root.clone();
-        Self { root, folder, in_memory: false, stand_in: None, default_ignores, store, layers, progress }
+        Self {
+            root,
+            folder,
+            in_memory: false,
+            stand_in: None,
+            default_ignores,
+            store,
+            layers,
+            progress,
+        }
     }
 
     /// The project's root, with links resolved; `:memory:` for a workspace in memory.
@@ -91,7 +100,9 @@ impl Workspace {
     }
 
     pub(crate) fn state_folder(&self) -> PathBuf {
-        self.stand_in.as_ref().map_or_else(|| self.root.join(STATE_FOLDER), |it| it.0.path().to_owned())
+        self.stand_in
+            .as_ref()
+            .map_or_else(|| self.root.join(STATE_FOLDER), |it| it.0.path().to_owned())
     }
 
     /// Does `work`, and if the store fails it, again with a temporary one. Every test is then
@@ -104,11 +115,18 @@ impl Workspace {
         // A store that only cannot be written still knows the tests.
         for copied in [true, false] {
             let Ok(folder) = tempfile::tempdir() else { break };
-            if copied && Store::open_copy(&Store::file(&self.state_folder()), folder.path()).is_err() {
+            if copied
+                && Store::open_copy(&Store::file(&self.state_folder()), folder.path()).is_err()
+            {
                 continue;
             }
             let (stand_in, progress) = (Some((folder, failure.clone())), self.progress.clone());
-            let other = Self { folder: self.folder.clone(), stand_in, progress, ..Self::at(self.root.clone()) };
+            let other = Self {
+                folder: self.folder.clone(),
+                stand_in,
+                progress,
+                ..Self::at(self.root.clone())
+            };
             match work(&other) {
                 Err(Error::Store(_) | Error::NoGraph { .. } | Error::Usage(_)) => {}
                 result => return result,

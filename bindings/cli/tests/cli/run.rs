@@ -82,6 +82,7 @@ fn a_partial_run_cannot_use_a_fallback_up() {
     let project = project();
     run(&project, "", 0);
     project.write("unknown.bin", "");
+    assert_eq!(run(&project, "-- --only-the-quick-cases", 0), ALL_TESTS);
     assert_eq!(run(&project, "--files web/app.py", 0), ["web:app"]);
     assert_eq!(run(&project, "", 0), ALL_TESTS[..4]);
 }

@@ -148,3 +148,10 @@ fn pre_edit_shows_the_reach_and_saves_nothing() {
     );
     assert_eq!(project.json("status")["selections"], json!([]));
 }
+
+#[test]
+fn a_bare_list_is_never_empty_when_everything_must_run() {
+    let project = Project::with(json!({"version": 1}));
+    project.run("select --files a.c").fails(1, &["no test is known", "a.c changed"]);
+    assert_eq!(project.json("select --files a.c")["verdict"], "all");
+}

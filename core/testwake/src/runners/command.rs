@@ -11,7 +11,7 @@ use crate::import_export::IMPORT_HEAD;
 use crate::sources::probes::ANY_FILE;
 use crate::{Error, Result, Workspace, text};
 
-const LISTED: &str = "listed tests";
+pub(crate) const LISTED: &str = "listed tests";
 const UNKNOWN_INPUTS: &str = "<unknown inputs>";
 
 pub(super) struct Custom<'w> {
@@ -54,6 +54,10 @@ impl Adapter for Custom<'_> {
         let exit =
             job.console.run(command.env("TESTWAKE_LIST", &list).env("TESTWAKE_JUNIT", &report))?;
         Ok(Ran::new(exit, job.read_junit(&report, &Vec::from_iter(self.listed()?))))
+    }
+
+    fn may_alter_tests(&self, _argument: &str) -> bool {
+        true
     }
 
     fn describer(&self) -> Option<&dyn Describer> {

@@ -13,10 +13,11 @@ mod pytest;
 mod setup;
 
 pub(crate) use build_graph::{BuildGraph, Change, ChangeKind, Describer, Doubt, Widening};
+pub(crate) use command::LISTED;
 pub(crate) use console::{Console, Exit, Sink, capture};
 pub(crate) use job::{Job, Orders, Ran};
 pub(crate) use node::is_test_file as is_node_test_file;
-pub(crate) use setup::{Setup, command_in};
+pub(crate) use setup::{REMEMBERED, Setup, command_in};
 
 use crate::{Result, Runner, Workspace};
 
@@ -33,6 +34,11 @@ pub(crate) trait Adapter {
     /// Whether the runner's process selects again, from [`Orders`]. It knows its interpreter and
     /// options better than we do, so it is started even if nothing seems to be affected.
     fn selects_itself(&self) -> bool {
+        false
+    }
+
+    /// Whether a caller's argument may change what a declared test does.
+    fn may_alter_tests(&self, _argument: &str) -> bool {
         false
     }
 

@@ -11,7 +11,7 @@ use testwake_scan::python;
 use crate::policy::Policy;
 use crate::{Error, Result, Runner, Workspace, paths};
 
-const REMEMBERED: &str = "runner";
+pub(crate) const REMEMBERED: &str = "runner";
 const USUAL_BUILD_DIR: &str = "build";
 
 /// What marks a runner's build tree, and its project's root.

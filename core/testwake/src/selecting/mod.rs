@@ -10,12 +10,12 @@ mod words;
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use testwake_graph::{self as engine, Cap, Pick, Picks, Provenance, Query, Wave, path_of};
+use testwake_graph::{self as engine, Cap, Page, Pick, Picks, Provenance, Query, Wave, path_of};
 use testwake_policy::PathGlobs;
 
 use crate::evidence::collection_id;
 use crate::saved::{Ground, Saved, SavedWave, selection_id};
-use crate::view::View;
+use crate::view::{Traced, View};
 use crate::workspace::DEFAULT_COMPONENT;
 use crate::{
     Changes, Error, Fallback, FallbackKind, REPLY_VERSION, Result, SelectRequest, SelectedTest,
@@ -30,6 +30,7 @@ pub(crate) use words::untested;
 pub(crate) struct Selected {
     pub selection: Selection,
     pub saved: Saved,
+    page: Page,
     /// The files that changed.
     pub paths: BTreeSet<String>,
     /// The collections, by index in the evidence, whose files must be loaded again.
@@ -82,7 +83,7 @@ impl View<'_> {
     pub fn select_and_save(&self, request: &SelectRequest) -> Result<Selected> {
         let selected = self.select(request)?;
         if request.save {
-            self.workspace.save(&selected.saved.page(), &selected.selection)?;
+            self.workspace.save(&selected.page, &selected.selection)?;
         }
         Ok(selected)
     }
@@ -102,7 +103,7 @@ impl View<'_> {
         waves.push(Wave::new(rules::rule_provenance(&rules, &rule_graph)?, |_| true));
 
         let due = self.due(since_last_pass)?;
-        let always_run: Vec<String> = due.keys().map(|&id| id.to_owned()).collect();
+        let always_run: Vec<String> = self.in_order(&due);
         let query = Query {
             semiring: request.semiring,
             ordering: request.ordering,
@@ -163,9 +164,10 @@ impl View<'_> {
             0 => Verdict::None,
             _ => Verdict::Subset,
         };
+        let page = saved.page();
         let selection = Selection {
             version: REPLY_VERSION,
-            id: selection_id(&saved.page()),
+            id: selection_id(&page),
             verdict,
             changed: saved.changed.clone(),
             tests: tests.iter().map(reply).collect(),
@@ -184,7 +186,7 @@ impl View<'_> {
             untested,
             ignored: changes.ignored.iter().cloned().collect(),
         };
-        Ok(Selected { selection, saved, paths: changes.paths, stale_collections })
+        Ok(Selected { selection, saved, page, paths: changes.paths, stale_collections })
     }
 
     /// What changed for which tests, and whether a doubt selects all of them.
@@ -280,6 +282,21 @@ impl View<'_> {
         names.into_iter().map(str::to_owned).collect()
     }
 
+    /// The ids of `due`. Those that evidence lists keep its order, which spares the engine a sort.
+    fn in_order(&self, due: &FxHashMap<&str, Ground>) -> Vec<String> {
+        let Some(Traced { evidence, .. }) =
+            self.traced.as_deref().filter(|_| self.imported.is_none())
+        else {
+            return due.keys().map(|&id| id.to_owned()).collect();
+        };
+        evidence
+            .tests
+            .iter()
+            .filter(|it| due.contains_key(it.id.as_str()))
+            .map(|it| it.id.clone())
+            .collect()
+    }
+
     /// The tests that run whatever changed.
     fn due(&self, since_last_pass: bool) -> Result<FxHashMap<&str, Ground>> {
         let mut due = FxHashMap::default();
@@ -304,7 +321,9 @@ impl View<'_> {
     }
 
     fn files_to_collect(&self, stale: &BTreeSet<usize>, tests: &[Pick<'_>]) -> Vec<String> {
-        let Some(traced) = &self.traced else { return Vec::new() };
+        let Some(traced) = self.traced.as_ref().filter(|_| !stale.is_empty()) else {
+            return Vec::new();
+        };
         let loaded: FxHashSet<&str> = tests.iter().map(|it| path_of(it.id)).collect();
         let files = stale.iter().map(|&index| traced.evidence.collections[index].file.as_str());
         let files: BTreeSet<&str> = files.filter(|file| !loaded.contains(file)).collect();

@@ -1,0 +1,23 @@
+# make test-release   one corpus through every front end, and the snapshots of the public names
+# make test-dist      installs each file of `make dist` outside the checkout, and the crate from git
+# make bench-scale    speed at 100,000 tests; it needs the sqlite3 program
+
+TESTS += test-release
+BENCHES += bench-scale
+.PHONY: test-release test-dist bench-scale
+
+SCALE := $(abspath $(TARGET))/scale
+
+test-release: wheel node-package
+	cargo build
+	"$(BIN)/python" -m pytest tests/release -m "not dist" $(PYTEST_ARGS)
+
+test-dist: dist
+	"$(BIN)/python" -m pytest tests/release -m dist -q
+
+bench-scale: dist
+	rm -rf $(SCALE)
+	$(PIP) --no-deps --target $(SCALE) dist/*.whl
+	npm install --prefix $(SCALE) --ignore-scripts --no-audit --no-fund --loglevel error dist/*.tgz
+	PATH="$(BIN):$$PATH" PYTHONPATH=$(SCALE) NODE_PATH=$(SCALE)/node_modules \
+		"$(BIN)/python" tests/scale/run.py $(TARGET)/release $(SCALE_PARTS)
