@@ -1,11 +1,10 @@
 # The npm package. You bring Node 20 or later, and npm.
 #
 #   make test-node       the scenarios of each kind under each runner, and the plugins' behaviour
-#   make test-node-all   every scenario and test under every runner that it applies to
 #   make lint-node       oxlint, prettier and tsc
 #   make dist-node       a tarball with a release addon for this platform, in dist/
 
-.PHONY: test-node test-node-all node-package lint-node format-node dist-node
+.PHONY: test-node node-package lint-node format-node dist-node
 TESTS += test-node
 LINTS += lint-node
 FORMATS += format-node
@@ -23,9 +22,6 @@ NODE_PYTEST = NEWER_NODE="$(abspath $(NODE_NEWER))/bin" \
 
 test-node: node-package $(NODE_NEWER) $(VENV)/.requirements
 	$(NODE_PYTEST) -m "not $(LEFT_OUT)"
-
-test-node-all: node-package $(NODE_NEWER) $(VENV)/.requirements
-	$(NODE_PYTEST)
 
 # The tests use what a user would get: the packed tarball, unpacked among the runners.
 node-package: $(NODE_TOOLS)/.installed $(NODE_VITEST5)/.installed

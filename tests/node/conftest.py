@@ -32,10 +32,6 @@ TESTS = {
 }
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "further: a combination that only `make test-node-all` runs")
-
-
 def under(*usual, further=()):
     """Runs a test under the `usual` runners always, and under the others on request."""
     more = [pytest.param(name, marks=pytest.mark.further) for name in further]

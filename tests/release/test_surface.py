@@ -89,5 +89,7 @@ def public_items(file):
         yield from ((name, "".join(it)) for it in re.findall(member, body, re.MULTILINE))
     yield from ((name, kind) for kind, name in re.findall(r"^pub (const|type) (\w+)", text, re.M))
     for name, body in re.findall(r"^impl (\w+) \{(.*?)^\}", text, re.MULTILINE | re.DOTALL):
+        if re.search(rf"^(?!pub (?:struct|enum)).*\b(?:struct|enum) {name}\b", text, re.MULTILINE):
+            continue  # An inner type with a public one's name.
         for signature in re.findall(r"^    pub (fn .*?) \{", body, re.MULTILINE | re.DOTALL):
             yield name, " ".join(signature.split()).replace("( ", "(").replace(", )", ")")

@@ -1,6 +1,7 @@
 //! Joins another store into this one. The order of merges does not matter, nor does a repeat.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use rusqlite::{Connection, OptionalExtension};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -96,8 +97,8 @@ impl Merge<'_> {
             let mut all: BTreeMap<_, _> =
                 ours.iter().map(|&(stamp, it)| ((stamp, it.snapshot), it)).collect();
             for (stamp, pass) in passes(self.from, &platform, &id)? {
-                if !all.contains_key(&(stamp, pass.snapshot)) {
-                    all.insert((stamp, pass.snapshot), self.pass(pass)?);
+                if let Entry::Vacant(new) = all.entry((stamp, pass.snapshot)) {
+                    new.insert(self.pass(pass)?);
                 }
             }
             if all.len() > ours.len() {

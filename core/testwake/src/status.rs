@@ -71,7 +71,9 @@ impl Workspace {
             tests.extend(store.tests(&declared::platform())?);
             tests.sort_by(|a, b| a.id.cmp(&b.id));
             let scanned = match is_traced {
-                true => runner.map(|it| self.last_scan(it)).transpose()?.flatten().map(|it| it.layer),
+                true => {
+                    runner.map(|it| self.last_scan(it)).transpose()?.flatten().map(|it| it.layer)
+                }
                 false => self.last_build_scan()?.map(|scan| scan.layer),
             };
             Ok(Status {

@@ -21,7 +21,7 @@ pub fn scanned(Console { out, err }: &mut Console, scanned: &Scanned) -> io::Res
     out.note(STRONG, "graph", &graph_size(&scanned.size))?;
     out.flush()?;
     let opaque = scanned.opaque.iter();
-    let opaque = opaque.map(|file| format!("{} counts as one unit: {}", file.path, file.message));
+    let opaque = opaque.map(|file| format!("{} cannot be analysed: {}", file.path, file.message));
     let _ = words::warnings(err, "warning", opaque);
     Ok(())
 }
