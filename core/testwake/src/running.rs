@@ -20,6 +20,9 @@ use crate::{
 const RUN_HEAD: &str = "running ";
 const LAYERS_PINNED: u32 = 16;
 
+/// Starts the name of a job's folder, beside the store.
+pub(crate) const JOB_PREFIX: &str = "run-";
+
 pub(crate) struct Session<'w> {
     workspace: &'w Workspace,
     pub setup: Setup,
@@ -117,7 +120,7 @@ impl<'w> Session<'w> {
         warnings: &mut Vec<String>,
     ) -> Result<Ran> {
         let state = self.workspace.state_folder();
-        let folder = tempfile::Builder::new().prefix("run-").tempdir_in(&state);
+        let folder = tempfile::Builder::new().prefix(JOB_PREFIX).tempdir_in(&state);
         let folder =
             folder.map_err(|error| Error::Store(format!("{}: {error}", state.display())))?;
         let Plan { tests, everything, request, .. } = plan;

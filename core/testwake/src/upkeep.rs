@@ -12,6 +12,7 @@ use testwake_store::Store;
 use crate::import_export::IMPORT_HEAD;
 use crate::present::OUTPUTS;
 use crate::runners::{LISTED, REMEMBERED};
+use crate::running::JOB_PREFIX;
 use crate::workspace::STATE_FOLDER;
 use crate::{Error, REPLY_VERSION, Result, Workspace};
 
@@ -151,6 +152,7 @@ impl Workspace {
             writer.prune(DAY * request.days)
         })?;
         store.shrink()?;
+        self.drop_abandoned_jobs();
         Ok(Pruned {
             version: REPLY_VERSION,
             bytes_before,
@@ -159,6 +161,18 @@ impl Workspace {
             passes,
             selections,
         })
+    }
+
+    /// A run that is killed leaves its folder, with the runner's own logs.
+    fn drop_abandoned_jobs(&self) {
+        let entries = (!self.in_memory).then(|| self.state_folder().read_dir().ok()).flatten();
+        for entry in entries.into_iter().flatten().flatten() {
+            let age =
+                entry.metadata().and_then(|it| it.modified()).ok().and_then(|it| it.elapsed().ok());
+            if entry.file_name().to_string_lossy().starts_with(JOB_PREFIX) && age > Some(DAY) {
+                let _ = std::fs::remove_dir_all(entry.path());
+            }
+        }
     }
 
     pub(crate) fn prune_if_due(&self) -> Result<()> {

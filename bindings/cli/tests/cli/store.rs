@@ -58,6 +58,6 @@ fn scan_warns_of_a_file_that_it_cannot_analyse() {
     let project = Project::empty();
     project.write("broken.py", "def (:\n");
     let ran = project.run("scan --runner pytest").succeeds();
-    assert_has(&ran.err, &["warning: broken.py counts as one unit: "]);
+    assert_has(&ran.err, &["warning: broken.py cannot be analysed: "]);
     assert_fits(&project.json("scan")["opaque"], json!([{"path": "broken.py"}]));
 }

@@ -155,7 +155,11 @@ class Inputs:
     def _wrote(self, argument: object, *, anew: bool) -> None:
         path = self._places.absolute(argument)
         if path and self._places.is_input(path):
-            self._tracer.number(("wrote", self._places.name(path)))
+            name = self._places.name(path)
+            self._tracer.number(("wrote", name))
+            # A test that writes a golden file where it finds none reads it next time.
+            if anew and ("exists", name) in self._tracer.items and not self._made_here(path):
+                self._tracer.note("read", name)
             if anew:
                 self._made[path] = self._tracer.native.scope()
 
