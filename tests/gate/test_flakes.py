@@ -47,6 +47,13 @@ def test_a_later_pass_erases_no_failure_and_nothing_is_quarantined(project):
     assert project.gate(status=1).classes["net"] == "stable-fail"
 
 
+def test_a_skip_clears_no_failure(project):
+    project.cue(net="fail skip")
+    project.gate(f"{EVERYTHING} 1", status=1)
+    assert project.gate().classes["net"] == "stable-skip"
+    assert "net" in project.gate().classes
+
+
 def test_logs_are_complete_and_nothing_holds_the_environment(project):
     project.cue(net="fail")
     gate = project.gate(f"{EVERYTHING} 2", status=1)

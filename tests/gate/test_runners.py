@@ -67,6 +67,17 @@ def test_pytest(empty):
     assert status["failing"] == ["test_a.py::test_a[2]"]
 
 
+@pytest.mark.parametrize(
+    ("body", "options"),
+    [("pytest.exit('', returncode=0)", ""), ("pass", "--setup-only"), ("pass", "-k test_a")],
+)
+def test_a_test_that_pytest_leaves_unrun_is_missing(empty, body, options):
+    tests = f"import pytest\ndef test_a(): {body}\ndef test_b(): assert False\n"
+    start(empty, {"test_x.py": tests}, unconditional=[{"test": "test_x.py::test_b"}])
+    gate = empty.gate(status=1, PYTEST_ADDOPTS=options)
+    assert gate.classes["test_x.py::test_b"] == "inconsistent"
+
+
 def test_the_junit_of_plain_pytest_is_ingested(empty):
     start(empty, PYTEST)
     empty.write("../seen", "")

@@ -66,6 +66,23 @@ def test_a_step_that_is_not_configured_never_passes_and_fails_a_release(project)
     assert "not configured" in gate.text("summary.md")
 
 
+@pytest.mark.parametrize(("ending", "step"), [(', "rulez": []}', "x"), (",", "checks")])
+def test_a_slip_in_the_manifest_turns_no_check_off(project, ending, step):
+    start = '{"version": 1, "checks": [{"id": "x", "run": ["false"]}]'
+    project.write("impacted_tests.json", start + ending)
+    assert project.gate(status=1).steps[step] == "fail"
+
+
+def test_a_scanner_that_finds_the_project_by_its_own_place_sees_the_base(project):
+    ruff = 'exec ruff check --no-cache --select=F --output-format=sarif "$(dirname "$0")/../docs"'
+    project.write("tools/lint", f"#!/bin/sh\n{ruff}\n")
+    (project.root / "tools/lint").chmod(0o755)
+    project.write("docs/a.py", "import os\n")
+    project.configure(scans=[{"id": "lint", "run": ["tools/lint"]}])
+    project.write("docs/a.py", "import os\nimport sys\n")
+    assert "1 of 2 findings are new" in project.gate(status=1).output
+
+
 def test_repetition_turns_no_nightly_failure_into_a_pass(project):
     project.configure(tiers={"nightly": {"repetitions": 2}})
     project.cue(net="fail pass")

@@ -91,6 +91,10 @@ impl Run {
         py.detach(|| self.0.lock().fail(test)).map_err(raise)
     }
 
+    fn unfinished(&self, py: Python<'_>, tests: Vec<String>) -> PyResult<()> {
+        py.detach(|| self.0.lock().unfinished(tests)).map_err(raise)
+    }
+
     fn record(
         &self,
         py: Python<'_>,

@@ -35,6 +35,22 @@ impl Manifest {
         }
         Ok(manifest)
     }
+
+    /// What an invalid manifest still says of how to run, so that a slip elsewhere turns no check
+    /// off. With it come the keys that it seems to have and that cannot be read.
+    pub fn salvage(text: &str) -> (Self, Vec<&'static str>) {
+        let whole: serde_json::Value = serde_json::from_str(text).unwrap_or_default();
+        let (mut kept, mut lost) = (serde_json::json!({"version": 1}), Vec::new());
+        for key in ["runner", "checks", "scans", "coverage", "smoke", "tiers"] {
+            let alone = serde_json::json!({"version": 1, key: whole.get(key)});
+            if whole.get(key).is_some() && Self::parse(&alone.to_string()).is_ok() {
+                kept[key] = whole[key].clone();
+            } else if text.contains(&format!("\"{key}\"")) {
+                lost.push(key);
+            }
+        }
+        (Self::parse(&kept.to_string()).unwrap_or_default(), lost)
+    }
 }
 
 fn refuse_repeats(text: &str, key: &str, ids: Vec<Name>) -> Result<(), String> {

@@ -87,7 +87,7 @@ fn manifests() {
 #[test]
 fn junit_reports() {
     let valid = r#"<?xml version="1.0"?><testsuites><testsuite name="s" errors="1"/><testsuite>
-        <testcase classname="a.b" name="p:s / t &amp; u" time="1"><failure><![CDATA[x]]></failure></testcase></testsuite></testsuites>"#;
+        <testcase classname="p" name="p:s / t &amp; u" time="1"><failure><![CDATA[x]]></failure></testcase></testsuite></testsuites>"#;
     let matcher = junit::Matcher::new(["a/b.py::t[1]", "//a:b", "p:t & u"].into_iter());
     fuzz(valid, |bytes| {
         junit::parse_file(Path::new("x"), bytes)

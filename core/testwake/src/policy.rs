@@ -13,8 +13,10 @@ const MAX_MEBIBYTES: u64 = 64;
 pub(crate) struct Policy {
     /// The manifest's path from the root, whether or not it is there.
     pub path: String,
-    /// An empty one if there is none, or if it is invalid.
+    /// An empty one if there is none. Of an invalid one, only how to run.
     pub manifest: Manifest,
+    /// The keys of an invalid one that cannot be read.
+    pub lost: Vec<&'static str>,
     pub found: bool,
     /// Why it cannot be trusted. Everything then runs.
     pub problem: Option<String>,
@@ -25,13 +27,19 @@ impl Workspace {
     pub(crate) fn policy(&self, named: Option<&Path>) -> Policy {
         if self.in_memory {
             let (path, manifest) = Default::default();
-            return Policy { path, manifest, found: false, problem: None };
+            return Policy { path, manifest, lost: Vec::new(), found: false, problem: None };
         }
         let location = named.map_or_else(|| self.root().join(FILE_NAME), |it| self.locate(it));
         let path = paths::relative(self.root(), &location);
+        let mut salvaged = Default::default();
         let (found, read) = match text::read_at_most(&location, MAX_MEBIBYTES) {
             Ok(bytes) => {
                 let parsed = text::decode(&bytes).and_then(|text| Manifest::parse(&text));
+                if parsed.is_err() {
+                    salvaged = Manifest::salvage(
+                        &text::decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes)),
+                    );
+                }
                 (true, parsed.map_err(|problem| format!("{path} is invalid: {problem}")))
             }
             Err(error)
@@ -42,9 +50,7 @@ impl Workspace {
             }
             Err(error) => (true, Err(format!("{path} cannot be read: {error}"))),
         };
-        match read {
-            Ok(manifest) => Policy { path, manifest, found, problem: None },
-            Err(it) => Policy { path, manifest: Manifest::default(), found, problem: Some(it) },
-        }
+        let (problem, (left, lost)) = (read.as_ref().err().cloned(), salvaged);
+        Policy { path, manifest: read.unwrap_or(left), lost, found, problem }
     }
 }

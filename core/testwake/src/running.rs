@@ -220,6 +220,7 @@ impl Workspace {
                 report.missing =
                     plan.tests.iter().filter(|id| !ran.contains(id)).cloned().collect();
             }
+            report.missing.extend(ran.unfinished);
             report.results = ran.results;
         }
         report.audit = session.audit(&plan, &report.results, &mut report.warnings);

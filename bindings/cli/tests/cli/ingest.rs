@@ -77,6 +77,31 @@ fn a_file_edited_since_the_report_stays_changed() {
 }
 
 #[test]
+fn an_old_report_clears_no_newer_failure() {
+    let project = Project::sample();
+    ingest(&project, suite(r#"<testcase name="web:app"><failure/></testcase>"#));
+    project.write("../old.xml", suite(r#"<testcase name="web:app"/>"#));
+    let old = std::fs::File::options().write(true).open(project.root.join("../old.xml")).unwrap();
+    old.set_modified(std::time::SystemTime::now() - std::time::Duration::from_secs(60)).unwrap();
+    project.run("ingest ../old.xml").succeeds();
+    assert_eq!(project.json("status")["failing"], json!(["web:app"]));
+}
+
+#[test]
+fn a_file_deleted_since_the_report_stays_changed() {
+    let project = Project::sample();
+    ["init -q", "add -A", "commit -qm base"].iter().for_each(|it| project.git(it));
+    project.write(
+        "../report.xml",
+        suite(r#"<testcase name="web:app"/><testcase name="core:print"/>"#),
+    );
+    std::thread::sleep(std::time::Duration::from_millis(30));
+    std::fs::remove_file(project.root.join("web/app.py")).unwrap();
+    project.run("ingest ../report.xml").succeeds();
+    assert_eq!(project.select(""), ["core:direct", "core:lonely", "core:parse", "web:app"]);
+}
+
+#[test]
 fn each_runner_spells_its_ids_its_own_way() {
     for (id, case) in [
         (

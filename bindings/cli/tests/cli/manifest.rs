@@ -70,7 +70,7 @@ fn a_fallback_glob_outranks_the_graph_until_a_rule_hands_the_path_over() {
     runs_everything(&project, "--files src/b.c::parse", &["unreviewed"]);
     runs_everything(&project, "--files src/notes.md", &["unreviewed"]);
     assert_eq!(project.select("--files web/app.py"), ["web:app"]);
-    assert_eq!(project.select("--files web/new.py"), NO_TESTS);
+    runs_everything(&project, "--files web/new.py", &["unknown_path"]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use testwake_graph::Digest;
 
@@ -12,6 +12,7 @@ use crate::{Error, Ingested, Outcome, REPLY_VERSION, Result, TestResult, Workspa
 
 /// The reports that were read, newest last.
 const INGESTED: &str = "ingested reports";
+const WRITTEN_TOGETHER: Duration = Duration::from_secs(2);
 const REPORTS_KEPT: usize = 4096;
 
 impl Workspace {
@@ -66,7 +67,10 @@ impl Workspace {
                 time = time.min(written);
             }
         }
-        let run = run_number();
+        // An old report must not clear a failure that came after it. Reports that were written
+        // together count in the order in which they are read.
+        let age = time.elapsed().unwrap_or_default().saturating_sub(WRITTEN_TOGETHER);
+        let run = run_number() - (age - age / 100_000).as_micros() as i64;
         let reply = self.with_view(None, |view| {
             let tests = view.graph.tests()?;
             let matcher = junit::Matcher::new(tests.iter().map(|it| it.0)).with_titles(self.root());

@@ -9,12 +9,13 @@ use testwake_store::traces::{shared_page, trace_page};
 
 use super::snapshot::{Moment, Snapshot};
 use crate::sources::snapshot::differing;
+use crate::sources::tree::Stamp;
 use crate::view::View;
-use crate::{Outcome, Result, TestResult};
+use crate::{Outcome, Result, TestResult, git, paths};
 
 impl View<'_> {
     /// Records a run that began at `start`, the state of the project and of its graph then.
-    /// A test that skipped itself has passed.
+    /// A test that skipped itself is up to date, but a skip clears no failure.
     pub(crate) fn record_run(
         &self,
         start: &Moment,
@@ -33,7 +34,11 @@ impl View<'_> {
                 doubted.insert(path.clone());
             }
         }
-        self.record(start, doubted, run, results)?;
+        let failing: FxHashSet<&str> = self.declared_failures()?.into_iter().collect();
+        let says_nothing =
+            |it: &TestResult| it.outcome == Outcome::Skipped && failing.contains(it.id.as_str());
+        let results: Vec<_> = results.iter().filter(|it| !says_nothing(it)).cloned().collect();
+        self.record(start, doubted, run, &results)?;
         self.move_passes_forward(&end)
     }
 
@@ -46,8 +51,24 @@ impl View<'_> {
     ) -> Result<()> {
         let now = self.moment()?;
         let later = now.tree.iter().filter(|it| it.stamp.changed_after(time));
-        self.record(&now, later.map(|it| it.path.clone()).collect(), run, results)?;
+        let doubted = later.map(|it| it.path.clone()).chain(self.deleted_since(time));
+        self.record(&now, doubted.collect(), run, results)?;
         self.move_passes_forward(&now)
+    }
+
+    /// The files that git misses, and whose folder has changed since `time`.
+    fn deleted_since(&self, time: SystemTime) -> Vec<String> {
+        let root = self.workspace.root();
+        let diff =
+            (!self.workspace.in_memory).then(|| git::diff(root, "HEAD", None).ok()).flatten();
+        let mut paths = diff.map(|it| it.paths).unwrap_or_default();
+        paths.retain(|path| {
+            let folder = || paths::folders_of(path).find_map(|it| root.join(it).metadata().ok());
+            !path.starts_with("../")
+                && !root.join(path).exists()
+                && folder().is_some_and(|it| Stamp::of(&it).changed_after(time))
+        });
+        paths
     }
 
     fn record(

@@ -7,6 +7,7 @@ use serde_json::json;
 use super::{Attempt, Classification, Gate, GateReport, GateTest, Tier};
 use crate::runners::{Exit, Ran};
 use crate::running::{Plan, Session};
+use crate::saved::Ground;
 use crate::{Cause, FallbackKind, Outcome, REPLY_VERSION, Result, TestResult};
 
 const BUILD_LOG: &str = "build.log";
@@ -35,7 +36,7 @@ impl Gate<'_> {
         let mut plan = session.plan(&self.select_request(), request.audit)?;
         let rationales = self.note_selection(&plan, report);
 
-        let mut attempts: Vec<Results> = Vec::new();
+        let (mut attempts, mut unfinished) = (Vec::<Results>::new(), BTreeSet::new());
         for number in 1..=report.repetitions {
             workspace.progress(
                 "running attempts",
@@ -43,7 +44,9 @@ impl Gate<'_> {
                 report.repetitions as usize,
             );
             let (results, problem) = match built {
-                Exit::Success => self.attempt(&session, &plan, number, &mut report.warnings)?,
+                Exit::Success => {
+                    self.attempt(&session, &plan, number, &mut report.warnings, &mut unfinished)?
+                }
                 _ => (
                     self.idle(
                         number,
@@ -67,8 +70,12 @@ impl Gate<'_> {
         };
 
         // A runner may add tests, as CTest adds the set-up of a fixture.
-        let ids: BTreeSet<&String> =
-            plan.tests.iter().chain(attempts.iter().flat_map(Results::keys)).collect();
+        let ids: BTreeSet<&String> = plan
+            .tests
+            .iter()
+            .chain(&unfinished)
+            .chain(attempts.iter().flat_map(Results::keys))
+            .collect();
         let evidence = |id: &String| {
             let attempts: Vec<_> =
                 attempts.iter().map(|it| it.get(id).map_or(Attempt::Missing, attempt_of)).collect();
@@ -121,6 +128,7 @@ impl Gate<'_> {
         plan: &Plan,
         number: u32,
         warnings: &mut Vec<String>,
+        unfinished: &mut BTreeSet<String>,
     ) -> Result<(Results, Option<String>)> {
         if !session.has_work(plan) {
             return Ok((
@@ -141,6 +149,7 @@ impl Gate<'_> {
             sum.outcome = sum.outcome.worst(result.outcome);
             sum.seconds += result.seconds;
         }
+        unfinished.extend(ran.unfinished.iter().cloned());
         let problems = ran.problems(session.setup.kind);
         let problem = (!problems.is_empty()).then(|| problems.join("; "));
         self.write_results(number, &results, problem.is_none())?;
@@ -171,12 +180,15 @@ impl Gate<'_> {
         ran: &Results,
         report: &mut GateReport,
     ) -> Result<()> {
+        let saved = &plan.selected.saved;
+        let is_named = |id: &str| {
+            saved.rules.iter().any(|it| it.selects(id))
+                || matches!(saved.ground(id), Some(Ground::Unconditional(_)))
+        };
         let has_run = self.workspace.with_setup(&self.policy, Some(&session.setup), |view| {
             let tests = view.traced.iter().flat_map(|it| &it.evidence.tests);
-            Ok(tests
-                .filter(|it| it.history.mean_duration.is_some())
-                .map(|it| it.id.clone())
-                .collect::<BTreeSet<_>>())
+            let real = tests.filter(|it| it.history.mean_duration.is_some() || is_named(&it.id));
+            Ok(real.map(|it| it.id.clone()).collect::<BTreeSet<_>>())
         })?;
         let mut tests: BTreeSet<String> =
             plan.tests.drain(..).filter(|id| has_run.contains(id)).collect();

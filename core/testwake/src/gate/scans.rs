@@ -50,7 +50,11 @@ impl Gate<'_> {
             Ok((_, old)) => {
                 console.write(b"\nAt the merge base:\n");
                 match self.run_scan(scan, old, &console)? {
-                    Ok(mut sarif) => (sarif.findings(old), String::new()),
+                    Ok(mut sarif) => {
+                        let mut before = sarif.findings(old);
+                        before.retain(|it| !it.path.starts_with("../"));
+                        (before, String::new())
+                    }
                     Err(_) => (
                         on_old_lines(&now, old),
                         "; it cannot run at the merge base, so only new lines count".into(),
@@ -74,7 +78,10 @@ impl Gate<'_> {
     ) -> Result<std::result::Result<Sarif, String>> {
         let output = tempfile::NamedTempFile::new().map_err(Error::io("a temporary file"))?;
         let handle = output.reopen().map_err(Error::io(output.path()))?;
-        let mut command = command_in(self.workspace.root(), &scan.run);
+        // A script may find the project by its own place, so the copy's own one must run there.
+        let has_program = folder.join(&scan.run.0[0]).exists();
+        let mut command =
+            command_in(if has_program { folder } else { self.workspace.root() }, &scan.run);
         let exit = match console.run_into(command.current_dir(folder), Some(handle)) {
             Ok(exit) => exit,
             Err(error) => return Ok(Err(error.to_string())),

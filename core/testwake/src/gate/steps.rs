@@ -56,7 +56,17 @@ impl Gate<'_> {
                     "checks"
                 }
             };
-        if steps.is_empty() {
+        if let Some(problem) =
+            self.policy.problem.clone().filter(|_| self.policy.lost.contains(&key))
+        {
+            steps.push(Step {
+                id: key.into(),
+                kind,
+                status: StepStatus::Fail,
+                detail: problem,
+                log: None,
+            });
+        } else if steps.is_empty() {
             let lacking = || format!("{} has no \"{key}\"", self.policy.path);
             let detail =
                 format!("not configured: {}", self.policy.problem.clone().unwrap_or_else(lacking));

@@ -134,6 +134,12 @@ impl Run {
         })
     }
 
+    /// Tells `run` or the gate, if one started pytest, of the chosen tests that have no result.
+    pub fn unfinished(&self, mut tests: Vec<String>) -> Result<()> {
+        tests.sort_unstable();
+        self.traced.orders.iter().try_for_each(|it| it.leave_unfinished(&tests))
+    }
+
     /// Stores a failure at once, so that it holds even if the process dies before [`Self::record`].
     pub fn fail(&self, test: &str) -> Result<()> {
         let traced = &self.traced;

@@ -11,6 +11,7 @@ use crate::{Error, Outcome, Result, Runner, SelectRequest, TestResult, Workspace
 
 /// Names the file that holds a run's [`Orders`].
 const ORDERS: &str = "TESTWAKE_ORDERS";
+const UNFINISHED: &str = "unfinished.json";
 const ANSWER: &str = "answer.json";
 
 pub(crate) struct Job<'a> {
@@ -37,6 +38,8 @@ pub(crate) struct Ran {
     pub results: Vec<TestResult>,
     /// Why the results are missing or cannot be trusted.
     pub malformed: Option<String>,
+    /// Tests that a plugin had chosen, and that did not run to a result.
+    pub unfinished: Vec<String>,
 }
 
 impl Ran {
@@ -50,8 +53,13 @@ impl Ran {
 
     pub fn new(exit: Exit, results: Result<Vec<TestResult>>) -> Self {
         match results {
-            Ok(results) => Self { exit, results, malformed: None },
-            Err(error) => Self { exit, results: Vec::new(), malformed: Some(error.to_string()) },
+            Ok(results) => Self { exit, results, malformed: None, unfinished: Vec::new() },
+            Err(error) => Self {
+                exit,
+                results: Vec::new(),
+                malformed: Some(error.to_string()),
+                unfinished: Vec::new(),
+            },
         }
     }
 }
@@ -88,6 +96,12 @@ impl Job<'_> {
             .map_err(|_| Error::Runner("the runner ended without giving its results".into()))
     }
 
+    /// What the plugin gave to [`Orders::leave_unfinished`].
+    pub fn unfinished(&self) -> Vec<String> {
+        let bytes = std::fs::read(self.folder.join(UNFINISHED)).unwrap_or_default();
+        serde_json::from_slice(&bytes).unwrap_or_default()
+    }
+
     /// Hands the job to the plugin in the process that `command` starts.
     pub fn give_orders(&self, workspace: &Workspace, command: &mut Command) -> Result<()> {
         let orders = self.orders(workspace);
@@ -109,6 +123,11 @@ impl Orders {
     pub fn answer(&self, results: &[TestResult]) -> Result<()> {
         let json = serde_json::to_vec(results).map_err(std::io::Error::other);
         json.and_then(|json| std::fs::write(&self.answer, json)).map_err(Error::io(&self.answer))
+    }
+
+    pub fn leave_unfinished(&self, tests: &[String]) -> Result<()> {
+        let file = self.answer.with_file_name(UNFINISHED);
+        std::fs::write(&file, serde_json::Value::from(tests).to_string()).map_err(Error::io(file))
     }
 
     /// The orders in a plugin's environment. A test may start a runner on another project, which

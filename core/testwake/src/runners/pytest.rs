@@ -20,7 +20,11 @@ impl Adapter for Pytest<'_> {
         // Only the run can tell the ids of new tests.
         let known =
             self.workspace.with_view(job.request.manifest.as_deref(), |view| view.runnable())?;
-        Ok(Ran::new(exit, job.read_junit(&report, &known)))
+        let mut ran =
+            Ran { unfinished: job.unfinished(), ..Ran::new(exit, job.read_junit(&report, &known)) };
+        // JUnit shows a test that was only set up, or was cut short, as a pass.
+        ran.results.retain(|it| ran.unfinished.binary_search(&it.id).is_err());
+        Ok(ran)
     }
 
     fn selects_itself(&self) -> bool {

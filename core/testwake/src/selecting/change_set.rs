@@ -152,7 +152,8 @@ impl View<'_> {
             set.seeds.insert(listing);
             return Ok(true);
         }
-        if !review.rules.is_empty() || review.unreviewed.is_some() || path == self.policy.path {
+        let is_mapped = review.settled && !review.rules.is_empty();
+        if is_mapped || review.unreviewed.is_some() || path == self.policy.path {
             return Ok(true);
         }
         if unneeded || review.settled {

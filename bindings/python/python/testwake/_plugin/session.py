@@ -44,6 +44,7 @@ class Session:
         self._notes: list[str] = []
         self._reports: list[str] = []
         self._chosen: list[str] = []
+        self._ended: set[str] = set()
         self._skipped: set[str] = set()
         self._remembered: set[str] = set()
         self._partial_coverage = False
@@ -204,6 +205,8 @@ class Session:
             self._partial_coverage = True
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call" or not report.passed:
+            self._ended.add(report.nodeid)
         if report.failed and self._run and not hasattr(self._config, "workerinput"):
             with self._guarded("a failure was not recorded"):
                 self._run.fail(report.nodeid)
@@ -224,6 +227,9 @@ class Session:
 
     def _record(self) -> None:
         config = self._config
+        if self._run and not hasattr(config, "workerinput"):
+            with self._guarded("the tests that did not run were not named"):
+                self._run.unfinished([it for it in self._chosen if it not in self._ended])
         if any(config.getoption(name, False) for name in _DRY):
             return
         with self._guarded("this run was not recorded"):

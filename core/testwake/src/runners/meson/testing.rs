@@ -149,7 +149,7 @@ impl Meson<'_> {
         }
         let exit = unless_failed(job.console.run(&mut command)?);
         let malformed = read_log(job, &folder, &names, &mut results).err().map(|it| it.to_string());
-        Ok(Ran { exit, results, malformed })
+        Ok(Ran { exit, results, malformed, unfinished: Vec::new() })
     }
 }
 
