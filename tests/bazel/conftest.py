@@ -32,6 +32,8 @@ class Workspace:
             left_out = shutil.ignore_patterns("bazel-*", ".testwake", "*.lock", "user.bazelrc")
             shutil.copytree(REPOSITORY / folder, top / folder, ignore=left_out)
         options, files = stubs(top / "examples/stubs")
+        # The sandbox has a /tmp of its own, which would hide a Bazel that is installed there.
+        options.append("--sandbox_add_mount_pair=/tmp")
         self.write({"user.bazelrc": "".join(f"common {it}\n" for it in options)})
         self.write({f"../stubs/{path}": text for path, text in files.items()})
         # Without a .gitignore for them, the links must be known as outputs.

@@ -136,12 +136,14 @@ def test_store_error(project, tmp_path):
         testwake.Workspace(project.root).import_graph(tmp_path / "absent.json")
     project.write(".testwake/store.sqlite", "not a database\n" * 500)
     with pytest.raises(testwake.StoreError, match=r"store\.sqlite"):
-        testwake.Workspace(project.root).select()
+        testwake.Workspace(project.root).scan()
+    selection = testwake.Workspace(project.root).select()
+    assert (selection.verdict, selection.fallbacks[0].kind) == ("all", "store")
 
 
 def test_every_error_has_one_base():
     errors = [getattr(testwake, name) for name in testwake.__all__ if name.endswith("Error")]
-    assert len(errors) == 7
+    assert len(errors) == 8
     assert all(issubclass(error, testwake.Error) for error in errors)
 
 
