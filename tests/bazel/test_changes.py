@@ -64,7 +64,12 @@ def apply_and_prove(workspace, edit, broken):
     assert done.returncode in (1, 3)
 
 
-@pytest.mark.parametrize("case", EXACT)
+def sampled(cases):
+    """Every second case waits for `make test-all`."""
+    return [pytest.param(it, marks=[pytest.mark.further] * (at % 2)) for at, it in enumerate(cases)]
+
+
+@pytest.mark.parametrize("case", sampled(EXACT))
 def test_exactly_the_broken_test_is_selected(workspace, case):
     edit, broken = EXACT[case]
     apply_and_prove(workspace, edit, broken)
@@ -73,7 +78,7 @@ def test_exactly_the_broken_test_is_selected(workspace, case):
     assert broken in workspace.select("--files", *edit)["tests"]
 
 
-@pytest.mark.parametrize("case", WIDE)
+@pytest.mark.parametrize("case", sampled(WIDE))
 def test_what_any_test_may_depend_on_selects_all_and_says_so(workspace, case):
     edit, broken, word = WIDE[case]
     apply_and_prove(workspace, edit, broken)

@@ -89,9 +89,14 @@ def built(tmp_path_factory):
     return get
 
 
-def each(flavours):
+def each(flavours, further=()):
     """The tests of one flavour share its build, so they share a worker."""
-    marked = [pytest.param(it, marks=pytest.mark.xdist_group(it)) for it in flavours]
+    marked = [
+        pytest.param(
+            it, marks=[pytest.mark.xdist_group(it), *[pytest.mark.further] * (it in further)]
+        )
+        for it in flavours
+    ]
     return pytest.mark.parametrize("flavour", marked)
 
 
@@ -100,7 +105,7 @@ def check(selection, tests, word):
     assert word in selection.said if word else not selection.said
 
 
-@each(FLAVOURS)
+@each(FLAVOURS, further=FLAVOURS[3:])
 def test_a_file_selects_the_tests_that_can_use_it(built, flavour):
     project = built(flavour)
     for path, (tests, word) in REACH.items():
@@ -126,7 +131,7 @@ def test_a_stale_tree_widens_as_far_as_it_must(built, flavour):
 
 
 @pytest.mark.parametrize("name", EDITS)
-@each(FLAVOURS[:3])
+@each(FLAVOURS[:3], further=["make-old"])
 def test_an_edit_selects_what_it_breaks(built, flavour, name):
     project, (files, broken, tests, word) = built(flavour), EDITS[name]
     with project.edited(files):

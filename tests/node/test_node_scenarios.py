@@ -24,13 +24,16 @@ BASIC = {
     "upgraded-dependency",
     "workspace-package",
 }
+# Vitest 5 shares its plugin with Vitest 4, so these stand for the rest.
+SAMPLE = {"barrel", "child-process", "fixture-file", "setup-file"}
 
 
 def cases():
     seen = set()
     for runner in ["node", "vitest4", "jest", "vitest5"]:
         for path in RUNNERS[runner.rstrip("45")].scenarios():
-            marks = [pytest.mark.further] if path in seen and path.stem not in BASIC else []
+            usual = SAMPLE if runner == "vitest5" else BASIC
+            marks = [pytest.mark.further] if path in seen and path.stem not in usual else []
             yield pytest.param(runner, path, id=f"{runner}-{path.stem}", marks=marks)
             seen.add(path)
 

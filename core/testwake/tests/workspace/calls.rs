@@ -27,7 +27,7 @@ fn each_name_reaches_its_request() {
 #[test]
 fn a_bad_request_is_a_usage_error_that_names_the_fault() {
     for (name, request, words) in [
-        ("statsu", "", "did you mean \"status\"?"),
+        ("selcet", "", "did you mean \"select\"?"),
         ("select", r#"{"file": []}"#, "unknown field `file`"),
         ("explain", r#"{"test": "a"}"#, "missing field `subject`"),
         ("export", "{} {}", "trailing characters"),
