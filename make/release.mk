@@ -18,6 +18,6 @@ test-dist: dist
 bench-scale: dist
 	rm -rf $(SCALE)
 	$(PIP) --no-deps --target $(SCALE) dist/*.whl
-	npm install --prefix $(SCALE) --ignore-scripts --no-audit --no-fund --loglevel error dist/*.tgz
+	npm install --prefix $(SCALE) --ignore-scripts --no-audit --no-fund --loglevel error ./dist/*.tgz
 	PATH="$(BIN):$$PATH" PYTHONPATH=$(SCALE) NODE_PATH=$(SCALE)/node_modules \
 		"$(BIN)/python" tests/scale/run.py $(TARGET)/release $(SCALE_PARTS)
