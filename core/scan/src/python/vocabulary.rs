@@ -1,9 +1,16 @@
 //! What the analysis assumes from a name alone.
 
-use ruff_python_stdlib::sys::is_known_standard_library;
+use std::sync::LazyLock;
 
-fn listed(list: &str, name: &str) -> bool {
-    list.split(' ').any(|word| word == name)
+use ruff_python_stdlib::sys::is_known_standard_library;
+use rustc_hash::FxHashSet;
+
+/// Whether a name is among the words of a literal. Each call of every file asks, hence the set.
+macro_rules! listed {
+    ($list:literal, $name:expr $(,)?) => {{
+        static WORDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| $list.split(' ').collect());
+        WORDS.contains($name)
+    }};
 }
 
 fn mentions(name: &str, words: &[&str]) -> bool {
@@ -66,7 +73,7 @@ pub(crate) fn only_reads(method: &str) -> bool {
     method.starts_with("is")
         || method.starts_with("read")
         || method.starts_with("get")
-        || listed(
+        || listed!(
             "keys items values copy format join split strip lower upper replace startswith \
              endswith encode decode index count union intersection difference exists resolve \
              absolute joinpath with_name with_suffix glob rglob iterdir open match fullmatch \
@@ -77,12 +84,12 @@ pub(crate) fn only_reads(method: &str) -> bool {
 
 /// Functions outside the project whose call, with the result dropped, leaves nothing behind.
 pub(crate) fn leaves_nothing(function: &str) -> bool {
-    only_reads(function) || listed("warn sleep update_wrapper write flush exit echo", function)
+    only_reads(function) || listed!("warn sleep update_wrapper write flush exit echo", function)
 }
 
 /// Installed packages whose decorators, base classes and calls act only on what they return.
 pub(crate) fn is_self_contained(package: &str) -> bool {
-    listed(
+    listed!(
         "pytest _pytest pytest_asyncio hypothesis mock attr attrs pydantic typing_extensions",
         package,
     )
@@ -90,7 +97,7 @@ pub(crate) fn is_self_contained(package: &str) -> bool {
 
 /// Decorators that neither read a function's declaration nor run anything of note.
 pub(crate) fn is_plain_decorator(name: &str) -> bool {
-    listed(
+    listed!(
         "property setter getter deleter staticmethod classmethod overload override final \
          contextmanager asynccontextmanager",
         name,
@@ -104,7 +111,8 @@ pub(crate) fn is_cache_decorator(name: &str) -> bool {
 
 /// Cache decorators that keep a method's result on, or under the key of, its instance.
 pub(crate) fn caches_per_instance(name: &str) -> bool {
-    listed("cache lru_cache cachedmethod reify", name) || mentions(name, &["property", "attribute"])
+    listed!("cache lru_cache cachedmethod reify", name)
+        || mentions(name, &["property", "attribute"])
 }
 
 pub(crate) fn is_container_type(name: &str) -> bool {
@@ -114,7 +122,7 @@ pub(crate) fn is_container_type(name: &str) -> bool {
 
 /// Calls whose result cannot be changed afterwards.
 pub(crate) fn makes_immutable(name: &str) -> bool {
-    listed(
+    listed!(
         "compile frozenset tuple str int float bool bytes object len range Path PurePath TypeVar \
          ParamSpec NewType namedtuple Decimal Fraction date datetime timedelta dirname join",
         name,
@@ -123,18 +131,18 @@ pub(crate) fn makes_immutable(name: &str) -> bool {
 
 /// First parameters that hold a class.
 pub(crate) fn names_a_class(parameter: &str) -> bool {
-    listed("cls mcs mcls metacls klass", parameter)
+    listed!("cls mcs mcls metacls klass", parameter)
 }
 
 /// Methods that set up a new object or class, so what they assign to it is no shared state.
 pub(crate) fn initialises(method: &str) -> bool {
-    listed("__init__ __new__ __post_init__ __init_subclass__ __set_name__ __setstate__", method)
+    listed!("__init__ __new__ __post_init__ __init_subclass__ __set_name__ __setstate__", method)
 }
 
 /// Module-level names that pytest or unittest look for, and apply to tests that never name them.
 pub(crate) fn is_runner_name(name: &str) -> bool {
     name.starts_with("pytest_")
-        || listed(
+        || listed!(
             "pytestmark collect_ignore collect_ignore_glob setup_module teardown_module \
              setUpModule tearDownModule setup_function teardown_function __test__ __path__",
             name,
