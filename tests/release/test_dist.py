@@ -48,7 +48,8 @@ def test_npm(tmp_path):
     run("npm", "test", cwd=project, NODE_PATH="")
     tax = project / "src/tax.js"
     tax.write_text(tax.read_text().replace("0.2", "0.25"))
-    assert run(project / "node_modules/.bin/testwake", "select", cwd=project).count("\n") == 1
+    program = project / "node_modules/.bin/testwake"
+    assert run(program, "select", cwd=project, NODE_PATH="") == "test/tax.test.js\n"
 
 
 def test_c(tmp_path):
@@ -57,7 +58,8 @@ def test_c(tmp_path):
     flags = run("pkg-config", "--cflags", "--libs", "testwake", **search).split()
     [source] = (REPOSITORY / "examples/c").glob("*.c")
     run("cc", source, "-o", tmp_path / "embedding", *flags)
-    assert run(tmp_path / "embedding", LD_LIBRARY_PATH=str(tmp_path / "lib"))
+    said = run(tmp_path / "embedding", "src/parser.c", LD_LIBRARY_PATH=str(tmp_path / "lib"))
+    assert said.startswith("parse (1.5 s)") and "print" not in said
     selects(tmp_path / "bin/testwake", tmp_path)
 
 
