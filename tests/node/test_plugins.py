@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from node.conftest import under
+from node.conftest import path_for, under
 
 NAME_FILTER = {"jest": "-t", "vitest": "-t", "node": "--test-name-pattern"}
 LISTING = {"jest": ["jest", "--listTests"], "vitest": ["vitest", "list", "--filesOnly"]}
@@ -155,6 +155,52 @@ def test_each_pool_sees_work_that_is_done_once(project, settings):
     assert project.due() == ""
     project.write("rate.txt", "3")
     assert project.due() == "math text"
+
+
+@under("vitest4", further=["vitest5"])
+def test_a_shared_module_shows_a_function_that_was_compiled_early(project):
+    # V8 compiles a function in parentheses with its module.
+    project.write("pair.mjs", "export const pair = [(function () { return 1; }), (() => 2)];")
+    for name, index in [("math", 0), ("text", 1)]:
+        call = f"(await import('../pair.mjs')).pair[{index}]()"
+        project.append(f"test/{name}.test.js", f"test('pair', async () => assert({call}));")
+    project.write(
+        "sequencer.mjs",
+        "export default class { shard(it) { return it; }"
+        " sort(it) { return it.toSorted((a, b) => b.moduleId.localeCompare(a.moduleId)); } }",
+    )
+    project.configure("isolate: false, maxWorkers: 1, sequence: { sequencer: Sequencer }")
+    project.append("vitest.config.mjs", 'import Sequencer from "./sequencer.mjs";')
+    project.wake(runs="math text")
+    project.edit("pair.mjs", "return 1", "return 0")
+    assert project.due() == "math"
+
+
+@under("jest")
+@pytest.mark.parametrize(
+    ("newer_node", "flags"),
+    [
+        (False, "--runInBand"),
+        (True, "--maxWorkers=2 --no-cache"),
+        pytest.param(True, "--runInBand", marks=pytest.mark.further),
+        pytest.param(True, "--maxWorkers=2 --no-cache --workerThreads", marks=pytest.mark.further),
+        pytest.param(False, "--runInBand --detectLeaks", marks=pytest.mark.further),
+    ],
+)
+def test_files_of_one_process_each_get_their_own_functions(project, newer_node, flags):
+    if newer_node:
+        project.env["PATH"] = os.pathsep.join(
+            [project.env["PATH"].split(":")[0], path_for("vitest5")]
+        )
+    names = [f"part{number}" for number in range(8)]
+    for number, name in enumerate(names):
+        project.append("shop.cjs", f"exports.{name} = () => {number} + 1;")
+        # No static edge leads to a function that is picked by a computed name.
+        use = f"jest.resetModules(); assert(require('../shop.cjs')['part' + {number % 4}]());"
+        project.add_test(name, f"test('calls', () => {{ {use} }});")
+    project.wake(*flags.split(), runs=" ".join(["math", "text", *names]))
+    project.edit("shop.cjs", "=> 1 + 1", "=> 1 - 1")
+    assert project.due() == "part1 part5"
 
 
 @under(further=["jest"])

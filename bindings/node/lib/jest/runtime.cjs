@@ -6,9 +6,10 @@ const path = require("node:path");
 
 const recorder = require("../recorder.cjs");
 const { attempt, noteFailure } = require("../session.cjs");
+const readings = require("./readings.cjs");
 const { environmentFiles, toolFiles } = require("./tools.cjs");
 
-/** @import { Ending, Generated } from "../../../../core/testwake/src/node/recorder/recorder.cjs" */
+/** @import { Ending, Generated, Script } from "../../../../core/testwake/src/node/recorder/recorder.cjs" */
 /** @typedef {Record<string, any>} Loose */
 
 const { intercept, unobserved } = recorder;
@@ -74,6 +75,15 @@ function watchEvents(environment, globalConfig) {
 }
 
 /**
+ * It stands apart from `record`, so that it keeps nothing of the file's realm alive.
+ * @param {InstanceType<typeof recorder.Log>} log
+ * @param {{ test: string, ending?: Ending, generated: Map<string, Generated[]> }} about
+ * @returns {(sandbox: Script[]) => void}
+ */
+const saver = (log, about) => (sandbox) =>
+  attempt(`${about.test} is not recorded`, () => recorder.finish(log, { ...about, sandbox }));
+
+/**
  * @param {string} ticket
  * @param {Loose} runtime
  * @param {any[]} args Those of its constructor.
@@ -92,6 +102,13 @@ function record(ticket, runtime, args) {
   const files = environmentFiles(environment);
   for (const file of files ?? [config.testEnvironment]) used.programs.add(file);
   log.opaque = !files && /@jest-environment\s/.test(sources.get(test) ?? "");
+
+  const borrowed = globalConfig.collectCoverage && globalConfig.coverageProvider === "v8";
+  const handOver = readings.begin(log.folder, borrowed);
+  // These end a process without warning, or need a file's realm to be freed at once.
+  const urgent = Boolean(
+    globalConfig.bail || globalConfig.workerIdleMemoryLimit || config.detectLeaks,
+  );
 
   // Jest reads snapshots with functions that it took before ours were in place.
   intercept(runtime, "teardown", (call) => {
@@ -112,13 +129,11 @@ function record(ticket, runtime, args) {
         for (const file of tools) used.tools.add(file);
         const end = torn ? ending() : { failed: true, seconds: 0 };
         if (end?.failed) noteFailure(ticket, test);
-        recorder.finish(log, { test, ending: end, generated, sandboxed: true });
+        handOver(saver(log, { test, ending: end, generated }), urgent);
         for (const file of tools) reported.add(log.folder + file);
       });
     }
   });
-  const borrowed = globalConfig.collectCoverage && globalConfig.coverageProvider === "v8";
-  recorder.coverage.start({ borrowed, afresh: true });
   const before = recorder.switchTo(log);
   // A file whose setup throws is never torn down, and leaves its log behind.
   if (before?.selective ?? true) outer = before;

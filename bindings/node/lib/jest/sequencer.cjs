@@ -7,6 +7,7 @@ const { pathToFileURL } = require("node:url");
 const { readOptions } = require("../options.cjs");
 const { EVERYTHING_RUNS, PARTIAL_COVERAGE, Session, attempt, say } = require("../session.cjs");
 const config = require("./configured.cjs");
+const readings = require("./readings.cjs");
 const { toolFiles } = require("./tools.cjs");
 
 /** @typedef {Record<string, any>} Loose */
@@ -161,6 +162,7 @@ module.exports = class Sequencer {
     process.prependListener("exit", atExit);
     this.#record = (results = []) => {
       process.off("exit", atExit);
+      readings.flush();
       session.record(() => conclude(results));
     };
     session.watch();

@@ -69,9 +69,9 @@ function begin(recorder) {
   Object.defineProperty(realm, LOG, { value: log, configurable: true });
   for (const file of config.setupFiles.slice(1)) log.used.entries.add(file);
   const borrowed = config.coverage.enabled && config.coverage.provider === "v8";
-  recorder.unobserved(() =>
-    recorder.coverage.start({ borrowed, afresh: ctx.pool.startsWith("vm") }),
-  );
+  const afresh = ctx.pool.startsWith("vm");
+  const counting = afresh || config.isolate === false;
+  recorder.unobserved(() => recorder.coverage.start({ borrowed, counting, afresh }));
   recorder.switchTo(log);
 }
 

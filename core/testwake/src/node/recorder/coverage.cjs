@@ -8,14 +8,17 @@ const { existsSync } = require("node:fs");
 const inspector = require("node:inspector");
 const path = require("node:path");
 const { fileURLToPath } = require("node:url");
-const v8 = require("node:v8");
 
 const { isInstalled, isOurs } = require("./callers.cjs");
 const { intercept, note, save } = require("./log.cjs");
 
 /**
- * One evaluation of a module. `length` is known once its top level has been seen to run.
- * @typedef {{ path: string, length?: number, functions: Map<string, [number, number]> }} Script
+ * One compilation of a module.
+ * @typedef {object} Script
+ * @property {number} id It rises with each script that the thread compiles.
+ * @property {string} path
+ * @property {number} [length] It is known once the top level has been seen to run.
+ * @property {Map<string, [number, number]>} functions
  */
 
 /**
@@ -24,12 +27,12 @@ const { intercept, note, save } = require("./log.cjs");
  */
 
 /**
- * V8 keeps the realms of finished test files until a session ends. Starting anew is costly, so it
- * waits until the heap has grown by this much.
+ * While it counts calls, V8 keeps the realms of finished test files. Starting anew frees them but
+ * is costly, so it waits until the heap has grown by this much.
  */
 const RETAINED_BYTES = 400e6;
 
-const heapUsed = () => v8.getHeapStatistics().used_heap_size;
+const heapUsed = () => require("node:v8").getHeapStatistics().used_heap_size;
 
 /** @type {Map<string, Script>} */
 const scripts = new Map();
@@ -70,7 +73,7 @@ function absorb(result) {
     const file = scripts.get(scriptId)?.path ?? fileOf(url);
     if (!file) continue;
     /** @type {Script} */
-    const script = scripts.get(scriptId) ?? { path: file, functions: new Map() };
+    const script = scripts.get(scriptId) ?? { id: +scriptId, path: file, functions: new Map() };
     scripts.set(scriptId, script);
     if (isInstalled(file)) continue;
     for (const { functionName, ranges } of functions) {
@@ -90,6 +93,7 @@ function listen() {
     if (!session || !/^Profiler\.(start|stop)PreciseCoverage$/.test(method)) return;
     // A test is measuring coverage, and takes the counters from us.
     note((log) => (log.opaque = true));
+    read();
     stop();
   };
   /** @type {(method: unknown, value: any) => any} */
@@ -111,6 +115,10 @@ function listen() {
   });
 }
 
+function read() {
+  if (session) absorb(ask(session, "Profiler.takePreciseCoverage").result);
+}
+
 function stop() {
   session?.disconnect();
   session = undefined;
@@ -121,6 +129,7 @@ function release() {
   if (session) ask(session, "Profiler.stopPreciseCoverage");
   stop();
   if (globalThis.gc) return globalThis.gc();
+  const v8 = require("node:v8");
   v8.setFlagsFromString("--expose-gc");
   const collect = require("node:vm").runInNewContext("gc");
   v8.setFlagsFromString("--no-expose-gc");
@@ -130,27 +139,29 @@ function release() {
 /**
  * @param {object} how
  * @param {boolean} [how.borrowed] The runner measures coverage with V8.
- * @param {boolean} [how.afresh] Forget what has run so far. V8 must then count calls, which keeps
- *   it from optimising, since otherwise it reports each function only once.
+ * @param {boolean} [how.counting] Scripts run on after a reading. V8 must then count calls, which
+ *   keeps it from optimising. Otherwise it reports a function only once, and after a reading it
+ *   loses sight of those that it compiled ahead of their first call.
+ * @param {boolean} [how.afresh] Forget what has run so far.
  */
-function start({ borrowed = false, afresh = false }) {
+function start({ borrowed = false, counting = false, afresh = false }) {
   listen();
   heard = false;
-  if (afresh && session && heapUsed() > heapAtStart + RETAINED_BYTES) release();
+  if (counting && afresh && session && heapUsed() > heapAtStart + RETAINED_BYTES) release();
   // Node's own coverage reads the counters out of our sight.
   if (!borrowed && !process.env.NODE_V8_COVERAGE && !session) {
     session = new inspector.Session();
     session.connect();
-    heapAtStart = afresh ? heapUsed() : 0;
+    heapAtStart = counting ? heapUsed() : 0;
     ask(session, "Profiler.enable");
-    ask(session, "Profiler.startPreciseCoverage", { callCount: afresh, detailed: false });
+    ask(session, "Profiler.startPreciseCoverage", { callCount: counting, detailed: false });
   }
   if (afresh) scripts.clear();
 }
 
 /** The scripts that have run. With no reading of the counters, none has a `length`. */
 function take() {
-  if (session) absorb(ask(session, "Profiler.takePreciseCoverage").result);
+  read();
   if (heard) return [...scripts.values()];
   /** @type {Script[]} */
   const parsed = [];
@@ -158,7 +169,7 @@ function take() {
   lister.connect();
   lister.on("Debugger.scriptParsed", ({ params }) => {
     const file = fileOf(params.url);
-    if (file) parsed.push({ path: file, functions: new Map() });
+    if (file) parsed.push({ id: +params.scriptId, path: file, functions: new Map() });
   });
   ask(lister, "Debugger.enable");
   lister.disconnect();
@@ -215,4 +226,7 @@ function describe(folder, { path: file, length, functions: found }, candidates) 
   return { path: file, length, functions };
 }
 
-module.exports = { describe, start, stop, take };
+/** Whether the counters are ours to read at any time. */
+const isOwned = () => session !== undefined;
+
+module.exports = { describe, isOwned, start, stop, take };

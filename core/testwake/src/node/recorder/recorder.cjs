@@ -11,6 +11,7 @@ const { Log, intercept, state, uniqueName, unobserved } = require("./log.cjs");
 const { watchVariables } = require("./variables.cjs");
 
 /** @typedef {import("./coverage.cjs").Generated} Generated */
+/** @typedef {import("./coverage.cjs").Script} Script */
 /** @typedef {{ failed: boolean, skipped?: boolean, partial?: boolean, seconds: number }} Ending */
 
 let installed = false;
@@ -45,20 +46,21 @@ function switchTo(log) {
  * @param {string} [about.test]
  * @param {Ending} [about.ending]
  * @param {Map<string, Generated[]>} [about.generated] The modules that the runner loaded itself.
- * @param {boolean} [about.sandboxed] Whether those are all, and any other code is the runner's.
+ * @param {Script[]} [about.sandbox] What has run, if `generated` is all of the test's code and any
+ *   other is the runner's.
  */
-function finish(log, { name, test, ending, generated = new Map(), sandboxed = false }) {
+function finish(log, { name, test, ending, generated = new Map(), sandbox }) {
   unobserved(() => {
     const scripts = [];
     const [followed, whole] = [new Set(), new Set()];
-    for (const script of coverage.take()) {
-      if (sandboxed && !generated.has(script.path)) continue;
+    for (const script of sandbox ?? coverage.take()) {
+      if (sandbox && !generated.has(script.path)) continue;
       const described = coverage.describe(log.folder, script, generated.get(script.path) ?? []);
       if (described) scripts.push(described);
       (described ? followed : whole).add(script.path);
     }
     // JSON files and addons have no script.
-    const required = sandboxed ? [] : Object.keys(require.cache);
+    const required = sandbox ? [] : Object.keys(require.cache);
     for (const file of [...generated.keys(), ...required, ...log.used.loaded]) {
       if (!followed.has(file) && !isOurs(file)) whole.add(file);
     }
