@@ -34,11 +34,11 @@ impl Workspace {
         let mut salvaged = Default::default();
         let (found, read) = match text::read_at_most(&location, MAX_MEBIBYTES) {
             Ok(bytes) => {
-                let parsed = text::decode(&bytes).and_then(|text| Manifest::parse(&text));
+                let text = text::decode(&bytes);
+                let parsed = text.clone().and_then(|text| Manifest::parse(&text));
                 if parsed.is_err() {
-                    salvaged = Manifest::salvage(
-                        &text::decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes)),
-                    );
+                    let text = text.unwrap_or_else(|_| String::from_utf8_lossy(&bytes));
+                    salvaged = Manifest::salvage(&text);
                 }
                 (true, parsed.map_err(|problem| format!("{path} is invalid: {problem}")))
             }

@@ -89,16 +89,22 @@ fn an_old_report_clears_no_newer_failure() {
 
 #[test]
 fn a_file_deleted_since_the_report_stays_changed() {
-    let project = Project::sample();
-    ["init -q", "add -A", "commit -qm base"].iter().for_each(|it| project.git(it));
-    project.write(
-        "../report.xml",
-        suite(r#"<testcase name="web:app"/><testcase name="core:print"/>"#),
-    );
-    std::thread::sleep(std::time::Duration::from_millis(30));
-    std::fs::remove_file(project.root.join("web/app.py")).unwrap();
-    project.run("ingest ../report.xml").succeeds();
-    assert_eq!(project.select(""), ["core:direct", "core:lonely", "core:parse", "web:app"]);
+    let committed = ["init -q", "add -A", "commit -qm base"];
+    for (before, after) in
+        [(&committed[..], None), (&committed, Some("commit -qam gone")), (&[], None)]
+    {
+        let project = Project::sample();
+        before.iter().for_each(|it| project.git(it));
+        project.write(
+            "../report.xml",
+            suite(r#"<testcase name="web:app"/><testcase name="core:print"/>"#),
+        );
+        std::thread::sleep(std::time::Duration::from_millis(30));
+        std::fs::remove_file(project.root.join("web/app.py")).unwrap();
+        after.inspect(|it| project.git(it));
+        project.run("ingest ../report.xml").succeeds();
+        assert_eq!(project.select(""), ["core:direct", "core:lonely", "core:parse", "web:app"]);
+    }
 }
 
 #[test]

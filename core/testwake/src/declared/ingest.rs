@@ -13,6 +13,9 @@ use crate::{Error, Ingested, Outcome, REPLY_VERSION, Result, TestResult, Workspa
 /// The reports that were read, newest last.
 const INGESTED: &str = "ingested reports";
 const WRITTEN_TOGETHER: Duration = Duration::from_secs(2);
+/// A report is dated later than its age says by this share of that age. Of two that were written
+/// at one time, the one that is read later is then the later one.
+const AGE_DISCOUNT: u32 = 100_000;
 const REPORTS_KEPT: usize = 4096;
 
 impl Workspace {
@@ -70,7 +73,7 @@ impl Workspace {
         // An old report must not clear a failure that came after it. Reports that were written
         // together count in the order in which they are read.
         let age = time.elapsed().unwrap_or_default().saturating_sub(WRITTEN_TOGETHER);
-        let run = run_number() - (age - age / 100_000).as_micros() as i64;
+        let run = run_number() - (age - age / AGE_DISCOUNT).as_micros() as i64;
         let reply = self.with_view(None, |view| {
             let tests = view.graph.tests()?;
             let matcher = junit::Matcher::new(tests.iter().map(|it| it.0)).with_titles(self.root());

@@ -1,9 +1,10 @@
 //! Stores the results of declared tests, and moves the passes that still hold forward.
 
 use std::collections::BTreeSet;
-use std::time::SystemTime;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use rustc_hash::FxHashSet;
+use testwake_graph::path_of;
 use testwake_store::Pass;
 use testwake_store::traces::{shared_page, trace_page};
 
@@ -51,24 +52,39 @@ impl View<'_> {
     ) -> Result<()> {
         let now = self.moment()?;
         let later = now.tree.iter().filter(|it| it.stamp.changed_after(time));
-        let doubted = later.map(|it| it.path.clone()).chain(self.deleted_since(time));
+        let doubted = later.map(|it| it.path.clone()).chain(self.deleted_since(time)?);
         self.record(&now, doubted.collect(), run, results)?;
         self.move_passes_forward(&now)
     }
 
-    /// The files that git misses, and whose folder has changed since `time`.
-    fn deleted_since(&self, time: SystemTime) -> Vec<String> {
+    /// The files that may have been there at `time`: those that git or the imported graph knows,
+    /// that are missing, and whose folder has changed since.
+    fn deleted_since(&self, time: SystemTime) -> Result<BTreeSet<String>> {
         let root = self.workspace.root();
-        let diff =
-            (!self.workspace.in_memory).then(|| git::diff(root, "HEAD", None).ok()).flatten();
-        let mut paths = diff.map(|it| it.paths).unwrap_or_default();
+        if self.workspace.in_memory {
+            return Ok(BTreeSet::new());
+        }
+        // Git's log of where HEAD has been counts whole seconds.
+        let seconds = time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+        let bases = ["HEAD".to_owned(), format!("HEAD@{{{}}}", seconds.saturating_sub(1))];
+        let diffs = bases.iter().filter_map(|base| git::diff(root, base, None).ok());
+        let mut paths: BTreeSet<String> = diffs.flat_map(|it| it.paths).collect();
+        if let Some(layer) = &self.imported {
+            let tests: FxHashSet<&str> = layer.tests()?.into_iter().map(|it| it.0).collect();
+            let ids = layer.ids_with_prefix("")?.into_iter().filter(|it| !tests.contains(it));
+            let named: BTreeSet<&str> = ids.map(path_of).collect();
+            // A graph none of whose ids is a file may be about something else.
+            if named.iter().any(|it| root.join(it).is_file()) {
+                paths.extend(named.into_iter().map(str::to_owned));
+            }
+        }
         paths.retain(|path| {
             let folder = || paths::folders_of(path).find_map(|it| root.join(it).metadata().ok());
             !path.starts_with("../")
                 && !root.join(path).exists()
                 && folder().is_some_and(|it| Stamp::of(&it).changed_after(time))
         });
-        paths
+        Ok(paths)
     }
 
     fn record(
