@@ -1,5 +1,7 @@
 //! One immutable generation of nodes and edges, read page by page as it is needed.
 
+mod trim;
+
 use std::sync::{Arc, OnceLock};
 
 use crate::builder::TestSpec;

@@ -5,6 +5,7 @@
 //! Dependents are always in the node's own component: an edge that crosses components is stored
 //! on a *ghost* of its target in the dependent's component, and the real node lists the
 //! components that hold its ghosts. So a traversal enters a component only along a real edge.
+//! A ghost with no dependents keeps the place of a node that was taken out.
 
 use serde::{Deserialize, Serialize};
 
@@ -115,7 +116,7 @@ pub(crate) struct RootPage {
 /// Sorted pairs of route key and component.
 pub(crate) type RoutePage = Vec<(u64, u32)>;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct PageEntry {
     pub first_index: u32,
     pub first_id: String,
@@ -211,6 +212,13 @@ impl NodePage {
             }
         }
         low
+    }
+
+    /// The start of a record: all but its dependents.
+    pub fn facts(&self, slot: usize) -> Result<&[u8], PageError> {
+        let dependents = self.record(slot)?.dependents.len();
+        Ok(&self.records
+            [self.starts[slot].1 as usize..self.starts[slot + 1].1 as usize - dependents])
     }
 
     pub fn record(&self, slot: usize) -> Result<Record<'_>, PageError> {

@@ -96,6 +96,16 @@ impl Workspace {
         Ok(Present { runner, context, files, tree, scan, prober, broken, candidates })
     }
 
+    /// The one layer that holds all static edges of the present, which is stored if it was not.
+    pub(crate) fn whole_layer(&self, present: &Present) -> Result<Digest> {
+        let Present { runner, context, tree, scan, .. } = present;
+        if scan.further_layer.is_none() {
+            return Ok(scan.layer);
+        }
+        let (analysis, _) = JavaScript::new(self.root(), tree, context);
+        Ok(self.link_tree(*runner, &analysis, &mut tree.clone(), Some(scan))?.layer)
+    }
+
     /// The present with this process's environment, and the context of the runner's last run.
     pub(crate) fn present_from_outside(&self, runner: Runner) -> Result<Present> {
         self.present(runner, self.last_context(runner)?.unwrap_or_default(), environment())
@@ -121,10 +131,11 @@ impl Workspace {
     }
 
     /// The evidence, with the layers of static and of runtime edges.
-    pub(crate) fn traced_layers(&self, present: &Present) -> Result<(Evidence, [Arc<Layer>; 2])> {
+    pub(crate) fn traced_layers(&self, present: &Present) -> Result<(Evidence, Vec<Arc<Layer>>)> {
         let evidence = self.evidence(present)?;
-        let layers =
-            [self.layer(present.scan.layer)?, self.layer(self.evidence_layer(&evidence)?)?];
+        let Scan { layer, further_layer, .. } = present.scan;
+        let roots = [Some(layer), further_layer, Some(self.evidence_layer(&evidence)?)];
+        let layers = roots.into_iter().flatten().map(|it| self.layer(it)).collect::<Result<_>>()?;
         Ok((evidence, layers))
     }
 }

@@ -26,7 +26,8 @@ impl Workspace {
                     let opaque = scan.files.iter().filter_map(|file| {
                         Some(OpaqueFile { path: file.path.clone(), message: file.error.clone()? })
                     });
-                    (scan.layer, scan.files.len(), scan.parsed, opaque.collect())
+                    let layer = self.whole_layer(traced.present)?;
+                    (layer, scan.files.len(), scan.parsed, opaque.collect())
                 }
                 (None, None) => return Err(self.no_graph()),
             };

@@ -9,6 +9,7 @@ mod manifest;
 mod paths;
 mod project;
 mod ranking;
+mod revision;
 mod run;
 mod select;
 mod store;

@@ -85,7 +85,7 @@ pub(super) enum Kind {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) enum Value {
     Function {
         hoisted: bool,

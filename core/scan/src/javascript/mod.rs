@@ -28,10 +28,10 @@ mod vocabulary;
 
 pub use extract::{STACK_BYTES, extract};
 pub use facts::Facts;
-pub use link::{Linked, LinkedFile, Source, link, revise};
+pub use link::{Earlier, Index, Linked, LinkedFile, Relinked, Source, link, relink, revise};
 pub use lookup::{Position, unseen_loads};
 pub use project::{Alias, Project, Resolution, Settings};
 pub use vocabulary::{Dialect, is_manifest, is_source, is_test_file};
 
 /// Rises whenever facts, fingerprints or edges change meaning, so that caches are not reused.
-pub const ANALYSIS: u32 = 1;
+pub const ANALYSIS: u32 = 2;

@@ -5,6 +5,7 @@ mod loading;
 mod names;
 mod reading;
 mod resolution;
+mod revision;
 mod types;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,6 +17,7 @@ use testwake_scan::javascript::{
 /// One state of a project.
 struct State {
     texts: BTreeMap<String, String>,
+    links: Vec<(String, String)>,
     facts: BTreeMap<String, Facts>,
     linked: Linked,
 }
@@ -50,17 +52,22 @@ impl State {
         texts.retain(|path: &String, _: &mut String| !path.is_empty() && !path.contains(" -> "));
         let sources = texts.iter().filter(|it| javascript::is_source(it.0));
         let facts: BTreeMap<_, _> = sources.map(|it| (it.0.clone(), extract(it.0, it.1))).collect();
-        let manifests = texts.clone().into_iter().filter(|it| javascript::is_manifest(&it.0));
-        let project = Project {
+        let mut state = Self { texts, links, facts, linked: Linked::default() };
+        let sources = state.facts.iter().map(|(path, facts)| Source { path, facts });
+        let sources: Vec<_> = sources.collect();
+        state.linked = state.with_project(settings, |it| javascript::link(&sources, it));
+        state
+    }
+
+    fn with_project<T>(&self, settings: &Settings, work: impl FnOnce(&Project<'_>) -> T) -> T {
+        let manifests = self.texts.clone().into_iter().filter(|it| javascript::is_manifest(&it.0));
+        work(&Project {
             root: "/project",
-            paths: &texts.keys().map(String::as_str).collect::<Vec<_>>(),
+            paths: &self.texts.keys().map(String::as_str).collect::<Vec<_>>(),
             manifests: &manifests.collect::<Vec<_>>(),
-            links: &links,
+            links: &self.links,
             settings,
-        };
-        let sources: Vec<_> = facts.iter().map(|(path, facts)| Source { path, facts }).collect();
-        let linked = javascript::link(&sources, &project);
-        Self { texts, facts, linked }
+        })
     }
 
     fn units(&self) -> BTreeSet<(String, u64)> {
@@ -87,23 +94,6 @@ fn reached(old: &State, new: &State) -> BTreeSet<String> {
     reached
 }
 
-/// Where `revise` stands in for linking, it must give the same.
-fn check_revision(old: &State, new: &State) {
-    let others = |it: &State| {
-        let kept = |(path, text): (&String, &String)| {
-            (path.clone(), javascript::is_manifest(path).then(|| text.clone()))
-        };
-        it.texts.iter().map(kept).collect::<Vec<_>>()
-    };
-    let mut units: Vec<_> = old.linked.files.iter().map(|it| it.units.clone()).collect();
-    let mut files = old.facts.values().zip(new.facts.values()).zip(&mut units);
-    if others(old) == others(new) && files.all(|((old, new), it)| javascript::revise(old, new, it))
-    {
-        assert!(units.iter().eq(new.linked.files.iter().map(|it| &it.units)));
-        assert_eq!((&old.linked.ids, &old.linked.edges), (&new.linked.ids, &new.linked.edges));
-    }
-}
-
 /// `expected` has ids with `+` if the change reaches them and `-` if not, or is `free`. Undoing the
 /// change must reach the same.
 #[track_caller]
@@ -114,7 +104,7 @@ fn check_with(settings: &Settings, fixture: &str, expected: &str) {
         assert!(facts.error.is_none() || path.contains("broken"), "{path}: {:?}", facts.error);
     }
     for (old, new) in [(&before, &after), (&after, &before)] {
-        check_revision(old, new);
+        revision::check_revision(old, new, settings);
         let reached = reached(old, new);
         if expected == "free" {
             assert!(!reached.iter().any(|it| it.contains("::")), "{fixture}\nreaches {reached:#?}");

@@ -1,18 +1,20 @@
 //! Gives JavaScript's analysis what it needs to know of the project.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use testwake_graph::Digest;
+use testwake_graph::{Digest, Page};
 use testwake_scan::javascript::{self, Dialect, Facts, Project, Settings, Source};
 
 use super::packages::NodeModules;
 use super::{ROOT, in_json};
-use crate::paths;
 use crate::present::Context;
 use crate::sources::language::{Analysis, Linked, LinkedFile};
 use crate::sources::relink::Texts;
-use crate::sources::snapshot::UnitsPage;
+use crate::sources::revision::Revision;
+use crate::sources::scan::Scan;
 use crate::sources::tree::TreeFile;
+use crate::{Result, Workspace, paths};
 
 #[derive(Clone)]
 pub(crate) struct JavaScript {
@@ -48,10 +50,15 @@ impl JavaScript {
         (this, modules)
     }
 
+    fn with_project<T>(&self, work: impl FnOnce(&Project<'_>) -> T) -> T {
+        let paths: Vec<&str> = self.paths.split_terminator('\0').collect();
+        let Self { root, manifests, links, settings, .. } = self;
+        work(&Project { root, paths: &paths, manifests, links, settings })
+    }
+
     /// The same project, with some files as a git revision has them.
     pub fn with(&self, texts: &Texts<'_>) -> Self {
-        let mut paths: std::collections::BTreeSet<&str> =
-            self.paths.split_terminator('\0').collect();
+        let mut paths: BTreeSet<&str> = self.paths.split_terminator('\0').collect();
         let mut manifests = self.manifests.clone();
         for (path, bytes) in texts {
             manifests.retain(|it| it.0 != *path);
@@ -97,23 +104,25 @@ impl Analysis for JavaScript {
 
     fn link(&self, sources: &[(&str, &Facts)]) -> Linked<Self::Links> {
         let sources: Vec<_> = sources.iter().map(|&(path, facts)| Source { path, facts }).collect();
-        let paths: Vec<&str> = self.paths.split_terminator('\0').collect();
-        let Self { root, manifests, links, settings, .. } = self;
-        let javascript::Linked { ids, edges, files, packages } = javascript::link(
-            &sources,
-            &Project { root, paths: &paths, manifests, links, settings },
-        );
+        let javascript::Linked { ids, edges, files, packages, index } =
+            self.with_project(|project| javascript::link(&sources, project));
         let split = |mut links: javascript::LinkedFile| LinkedFile {
             units: std::mem::take(&mut links.units),
             watches: Vec::new(),
             links,
         };
-        Linked { ids, edges, files: files.into_iter().map(split).collect(), hooks: 0, packages }
+        let (files, index) = (files.into_iter().map(split).collect(), Page::encode(&index, vec![]));
+        Linked { ids, edges, files, hooks: 0, packages, index: Some(index) }
     }
 
     const REVISES: bool = true;
 
-    fn revise(old: &Facts, new: &Facts, units: &mut UnitsPage) -> bool {
-        javascript::revise(old, new, units)
+    fn revision(
+        &self,
+        workspace: &Workspace,
+        scan: &Scan,
+        edits: &BTreeMap<u32, &Facts>,
+    ) -> Result<Option<Revision>> {
+        self.with_project(|project| super::revision::revision(workspace, scan, project, edits))
     }
 }

@@ -12,6 +12,7 @@ mod places;
 mod positions;
 mod record;
 mod report;
+mod revision;
 mod summary;
 mod traces;
 

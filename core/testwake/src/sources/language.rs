@@ -1,13 +1,17 @@
 //! The languages of traced runners, and what a scan needs of each one's analysis.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use testwake_graph::Digest;
+use testwake_graph::{Digest, Page};
 use testwake_scan::javascript;
 use testwake_scan::python::{self, Watch};
 
+use super::revision::Revision;
+use super::scan::Scan;
 use super::snapshot::UnitsPage;
-use crate::Runner;
+use crate::{Result, Runner, Workspace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Language {
@@ -67,12 +71,17 @@ pub(crate) trait Analysis: Sync {
 
     fn link(&self, sources: &[(&str, &Self::Facts)]) -> Linked<Self::Links>;
 
-    /// Whether [`Self::revise`] can succeed.
+    /// Whether [`Self::revision`] can succeed.
     const REVISES: bool = false;
 
-    /// Makes `units` what linking would give for `new`, if nothing else would change.
-    fn revise(_old: &Self::Facts, _new: &Self::Facts, _units: &mut UnitsPage) -> bool {
-        false
+    /// What new facts do to a scan with the same [`Self::inputs`], unless that takes a whole link.
+    fn revision(
+        &self,
+        _workspace: &Workspace,
+        _scan: &Scan,
+        _edits: &BTreeMap<u32, &Self::Facts>,
+    ) -> Result<Option<Revision>> {
+        Ok(None)
     }
 }
 
@@ -84,6 +93,8 @@ pub(crate) struct Linked<L> {
     pub files: Vec<LinkedFile<L>>,
     pub hooks: u64,
     pub packages: Vec<String>,
+    /// See [`Scan::index`].
+    pub index: Option<Page>,
 }
 
 pub(crate) struct LinkedFile<L> {
@@ -119,6 +130,13 @@ impl Analysis for Python {
             watches: std::mem::take(&mut links.watches),
             links,
         };
-        Linked { ids, edges, files: files.into_iter().map(split).collect(), hooks, packages }
+        Linked {
+            ids,
+            edges,
+            files: files.into_iter().map(split).collect(),
+            hooks,
+            packages,
+            index: None,
+        }
     }
 }

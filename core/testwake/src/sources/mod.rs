@@ -4,6 +4,7 @@ pub(crate) mod language;
 pub(crate) mod packages;
 pub(crate) mod probes;
 pub(crate) mod relink;
+pub(crate) mod revision;
 pub(crate) mod scan;
 pub(crate) mod snapshot;
 pub(crate) mod tree;

@@ -63,7 +63,15 @@ impl Workspace {
             });
             let [old, new] = sides.each_ref().map(|(it, files)| self.revised(*it, scan, files));
             if let (Some(old), Some(new)) = (old?, new?) {
-                return Ok([old, new]);
+                let side = |own: &BTreeMap<u32, UnitsPage>| {
+                    let units = old.keys().chain(new.keys()).map(|at| {
+                        let today = &scan.files[*at as usize];
+                        let units = own.get(at).cloned().map_or_else(|| self.page(today.units), Ok);
+                        Ok((today.path.clone(), units?))
+                    });
+                    units.collect::<Result<_>>().map(|units| (units, scan.hooks))
+                };
+                return Ok([side(&old)?, side(&new)?]);
             }
             let load = |it: &'_ SourceFile| Ok((it.path.clone(), self.page(it.facts)?));
             let today: BTreeMap<String, A::Facts> =
@@ -72,26 +80,20 @@ impl Workspace {
         })?
     }
 
-    /// The units of the replaced sources, if they follow from today's without linking.
+    /// The units that differ from today's, if they follow without a whole link.
     fn revised<A: Analysis>(
         &self,
         analysis: &A,
         scan: &Scan,
         replaced: &Replaced<'_, A::Facts>,
-    ) -> Result<Option<Side>> {
-        if !A::REVISES || analysis.inputs() != scan.inputs {
-            return Ok(None);
-        }
-        let mut side = BTreeMap::new();
-        for (path, facts) in replaced {
-            let Some((today, facts)) = scan.file(path).zip(facts.as_ref()) else { return Ok(None) };
-            let mut units = self.page(today.units)?;
-            if !A::revise(&self.page(today.facts)?, facts, &mut units) {
-                return Ok(None);
+    ) -> Result<Option<BTreeMap<u32, UnitsPage>>> {
+        let edits = replaced.iter().map(|(path, facts)| scan.place(path).zip(facts.as_ref()));
+        match edits.collect() {
+            Some(edits) if A::REVISES && analysis.inputs() == scan.inputs => {
+                Ok(analysis.revision(self, scan, &edits)?.map(|it| it.units))
             }
-            side.insert(today.path.clone(), units);
+            _ => Ok(None),
         }
-        Ok(Some((side, scan.hooks)))
     }
 }
 

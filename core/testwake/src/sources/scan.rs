@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use testwake_graph::{Builder, Digest, Label, Origin, Page};
+use testwake_graph::{Builder, Built, Digest, Label, Origin, Page};
 use testwake_scan::javascript;
 use testwake_scan::python::{self, Watch};
 
@@ -13,10 +13,6 @@ use super::language::{Analysis, Language, LinkedFile};
 use super::tree::TreeFile;
 use crate::workspace::DEFAULT_COMPONENT;
 use crate::{Error, Result, Runner, Workspace};
-
-/// Up to this many edited sources are parsed again by each call, which costs less than storing the
-/// whole scan anew.
-const REVISED_IN_PASSING: usize = 16;
 
 /// Runs `work` on threads whose stacks fit the deepest source that analysis accepts. They end with
 /// it, so a host that forks later has none of ours.
@@ -50,6 +46,11 @@ pub(crate) struct Scan {
     pub layer: Digest,
     pub hooks: u64,
     pub packages: Vec<String>,
+    /// A page with which the analysis can link a few files again.
+    pub index: Option<Digest>,
+    /// The edges that a revision has added.
+    #[serde(skip)]
+    pub further_layer: Option<Digest>,
     /// How many files had to be parsed to bring it up to date.
     #[serde(skip)]
     pub parsed: usize,
@@ -59,24 +60,45 @@ pub(crate) struct Scan {
 }
 
 /// A source with its facts, and their page if they are new.
-struct Analysed<F> {
+pub(super) struct Analysed<F> {
     path: String,
-    content: Digest,
-    facts: F,
-    digest: Digest,
-    page: Option<Page>,
+    pub content: Digest,
+    pub facts: F,
+    pub digest: Digest,
+    pub page: Option<Page>,
 }
 
 impl Scan {
     pub fn file(&self, path: &str) -> Option<&SourceFile> {
-        self.files.binary_search_by(|it| it.path.as_str().cmp(path)).ok().map(|at| &self.files[at])
+        self.place(path).map(|at| &self.files[at as usize])
+    }
+
+    pub fn place(&self, path: &str) -> Option<u32> {
+        self.files.binary_search_by(|it| it.path.as_str().cmp(path)).ok().map(|at| at as u32)
     }
 }
 
 /// The start of the names of a runner's heads, and the name of its scan's.
-fn head(runner: Runner) -> (String, String) {
+pub(super) fn head(runner: Runner) -> (String, String) {
     let prefix = format!("{} scan ", runner.as_str());
     (prefix.clone(), format!("{prefix}{}", Language::of(runner).analysis()))
+}
+
+fn sources_in(runner: Runner, tree: &mut [TreeFile]) -> Vec<&mut TreeFile> {
+    tree.iter_mut().filter(|it| Language::of(runner).is_source(&it.path)).collect()
+}
+
+/// A layer of static edges, each as dependent and dependency.
+pub(super) fn static_layer<'a>(
+    units: impl IntoIterator<Item = &'a str>,
+    edges: impl IntoIterator<Item = (u32, u32)>,
+) -> Built {
+    let mut builder = Builder::default();
+    let nodes: Vec<u32> = units.into_iter().map(|id| builder.unit(id, DEFAULT_COMPONENT)).collect();
+    for (from, to) in edges {
+        builder.edge(nodes[from as usize], nodes[to as usize], Label::plain(Origin::Static));
+    }
+    builder.finish()
 }
 
 impl Workspace {
@@ -94,18 +116,28 @@ impl Workspace {
         analysis: &A,
         tree: &mut [TreeFile],
     ) -> Result<Scan> {
-        let language = Language::of(runner);
-        let mut sources: Vec<&mut TreeFile> =
-            tree.iter_mut().filter(|it| language.is_source(&it.path)).collect();
+        let mut sources = sources_in(runner, tree);
         let paths = || sources.iter().map(|it| &it.path);
         let mut last = self.last_scan(runner)?;
         if let Some(scan) = &mut last
             && scan.inputs == analysis.inputs()
             && paths().eq(scan.files.iter().map(|it| &it.path))
-            && self.revise::<A>(runner, scan, &mut sources)?
+            && self.revise(runner, analysis, scan, &mut sources)?
         {
             return Ok(std::mem::take(scan));
         }
+        self.link_tree(runner, analysis, tree, last.as_ref())
+    }
+
+    /// Links all of `tree`, and stores that. It parses the sources that `last` does not have.
+    pub(crate) fn link_tree<A: Analysis>(
+        &self,
+        runner: Runner,
+        analysis: &A,
+        tree: &mut [TreeFile],
+        last: Option<&Scan>,
+    ) -> Result<Scan> {
+        let mut sources = sources_in(runner, tree);
         let known = last.iter().flat_map(|it| &it.files);
         let cached: FxHashMap<_, _> =
             known.map(|it| ((it.content, A::dialect(&it.path)), it.facts)).collect();
@@ -124,10 +156,12 @@ impl Workspace {
         Ok(scan)
     }
 
-    fn keep(&self, runner: Runner, scan: &mut Scan, pages: &[Page]) -> Result<()> {
+    pub(super) fn keep(&self, runner: Runner, scan: &mut Scan, pages: &[Page]) -> Result<()> {
         let children = scan.files.iter().flat_map(|it| [it.facts, it.units, it.links]);
-        let (root, (prefix, name)) =
-            (Page::encode(scan, children.chain([scan.layer]).collect()), head(runner));
+        let (root, (prefix, name)) = (
+            Page::encode(scan, children.chain([scan.layer]).chain(scan.index).collect()),
+            head(runner),
+        );
         scan.page = root.digest;
         Ok(self.store()?.write(|writer| {
             writer.put(pages.iter().chain([&root]))?;
@@ -136,49 +170,7 @@ impl Workspace {
         })?)
     }
 
-    /// Brings a scan of the same paths up to date without linking; false if an edit needs that.
-    fn revise<A: Analysis>(
-        &self,
-        runner: Runner,
-        scan: &mut Scan,
-        sources: &mut [&mut TreeFile],
-    ) -> Result<bool> {
-        let both = scan.files.iter_mut().zip(sources);
-        let mut edited: Vec<_> = both.filter(|(old, new)| old.content != new.content).collect();
-        if edited.is_empty() || !A::REVISES {
-            return Ok(edited.is_empty());
-        }
-        let revise = |(old, new): &mut (&mut SourceFile, &mut &mut TreeFile)| {
-            let (new, mut units) = (self.analyse::<A>(new, None)?, self.page(old.units)?);
-            let revised = A::revise(&self.page(old.facts)?, &new.facts, &mut units);
-            Ok(revised.then(|| (new, Page::encode(&units, Vec::new()))))
-        };
-        let revised = in_parallel(|| edited.par_iter_mut().map(revise).collect::<Result<_>>())??;
-        let Some::<Vec<_>>(revised) = revised else { return Ok(false) };
-        scan.parsed = revised.len();
-        let mut pages = Vec::new();
-        for ((file, _), (new, units)) in edited.into_iter().zip(revised) {
-            (file.content, file.facts, file.units) = (new.content, new.digest, units.digest);
-            file.error = A::error(&new.facts);
-            pages.extend([units].into_iter().chain(new.page));
-        }
-        if scan.parsed > REVISED_IN_PASSING {
-            return self.keep(runner, scan, &pages).map(|()| true);
-        }
-        let children: Vec<Digest> = pages.iter().map(|it| it.digest).chain([scan.page]).collect();
-        let (pin, name) = (Page::encode(&children, children.clone()), head(runner).1 + " revised");
-        scan.page = pin.digest;
-        let store = self.store()?;
-        if store.head(&name)? != Some(pin.digest) {
-            store.write(|writer| {
-                writer.put(pages.iter().chain([&pin]))?;
-                writer.set_head(&name, pin.digest)
-            })?;
-        }
-        Ok(true)
-    }
-
-    fn analyse<A: Analysis>(
+    pub(super) fn analyse<A: Analysis>(
         &self,
         file: &mut TreeFile,
         cached: Option<Digest>,
@@ -209,18 +201,15 @@ impl Workspace {
 fn assemble<A: Analysis>(analysis: &A, analysed: Vec<Analysed<A::Facts>>) -> (Scan, Vec<Page>) {
     let sources: Vec<_> = analysed.iter().map(|it| (it.path.as_str(), &it.facts)).collect();
     let linked = analysis.link(&sources);
-    let mut builder = Builder::default();
-    let nodes: Vec<u32> = linked.ids.iter().map(|id| builder.unit(id, DEFAULT_COMPONENT)).collect();
-    for &(from, to) in &linked.edges {
-        builder.edge(nodes[from as usize], nodes[to as usize], Label::plain(Origin::Static));
-    }
-    let built = builder.finish();
-    let mut pages = built.pages;
+    let built = static_layer(linked.ids.iter().map(String::as_str), linked.edges);
+    let (mut pages, index) = (built.pages, linked.index.as_ref().map(|it| it.digest));
+    pages.extend(linked.index);
     let mut scan = Scan {
         inputs: analysis.inputs(),
         layer: built.root,
         hooks: linked.hooks,
         packages: linked.packages,
+        index,
         ..Scan::default()
     };
     for (source, LinkedFile { units, watches, links }) in analysed.into_iter().zip(linked.files) {

@@ -1,5 +1,6 @@
 //! What loading a module does, and what could make it fail.
 
+use super::index::Neighbour;
 use super::names::End;
 use super::program::{Program, joined};
 use super::resolver::is_relative;
@@ -16,29 +17,27 @@ enum Reading {
 }
 
 impl<'a> Program<'a> {
-    /// For each file, whether loading it cannot fail, does nothing, and may happen at any time.
-    /// Importing such a file is free.
-    pub fn quiet_files(&'a self) -> Vec<bool> {
-        let mut quiet = vec![false; self.sources.len()];
-        for cycle in &self.cycles {
-            let &[file] = &cycle[..] else { continue };
-            let is_quiet = |step: &'a Step| match step {
-                Step::Load { .. } => self.is_free(file, step, &quiet),
-                Step::Run(_) => false,
-                Step::Bind { needs, timely, .. } => {
-                    !timely && needs.iter().all(|it| self.reading(file, it) == Reading::Constant)
-                }
-            };
-            let outline = self.outline(file);
-            quiet[file as usize] = outline.plain && outline.steps.iter().all(is_quiet);
-        }
-        quiet
+    /// Whether loading a file cannot fail, does nothing, and may happen at any time. Importing
+    /// such a file is free. `quiet` must say the same of its `imports`.
+    pub fn is_quiet(&'a self, file: u32, imports: &[Neighbour], quiet: &[bool]) -> bool {
+        let cycle = self.cycle_of[file as usize];
+        let is_quiet = |step: &'a Step| match step {
+            Step::Load { .. } => self.is_free(file, step, quiet),
+            Step::Run(_) => false,
+            Step::Bind { needs, timely, .. } => {
+                !timely && needs.iter().all(|it| self.reading(file, it) == Reading::Constant)
+            }
+        };
+        let outline = self.outline(file);
+        !imports.iter().any(|it| it.live && self.cycle_of[it.file as usize] == cycle)
+            && outline.plain
+            && outline.steps.iter().all(is_quiet)
     }
 
     /// Whether a load may come, go or move with no consequence.
     fn is_free(&self, file: u32, step: &'a Step, quiet: &[bool]) -> bool {
         let Step::Load { request, presence, names, attributes } = step else { return false };
-        let (import, strict) = (self.import(file, *request), self.settings.strict_imports);
+        let (import, strict) = (self.import(file, *request), self.tree.settings.strict_imports);
         if !self.survives(file, *presence) {
             return true;
         }
@@ -67,7 +66,7 @@ impl<'a> Program<'a> {
         request: u32,
         names: &'a [String],
     ) -> Vec<(&'a str, usize)> {
-        let (import, strict) = (self.import(file, request), self.settings.strict_imports);
+        let (import, strict) = (self.import(file, request), self.tree.settings.strict_imports);
         // Without the strictness of Node, TypeScript may import a type as if it were a value.
         if !strict && (self.is_typescript(file) || import.sources.is_empty()) {
             return Vec::new();
@@ -133,8 +132,11 @@ impl<'a> Program<'a> {
         let outline = self.outline(file);
         let Some((module, bindings)) = units.split_first_mut() else { return };
         module.mix((outline.pragmas, outline.format, self.package_type(file)));
-        module.mix(outline.metadata.filter(|_| self.emits_types));
-        module.depend_if(self.settings.checks_types && self.is_typescript(file), Key::types(file));
+        module.mix(outline.metadata.filter(|_| self.tree.emits_types));
+        module.depend_if(
+            self.tree.settings.checks_types && self.is_typescript(file),
+            Key::types(file),
+        );
         module.depend_if(outline.format == Format::Open, Key::namespace(file));
         // A binding must be set before the effects that use it, so it changes when it passes one.
         let mut effects = 0_u32;

@@ -4,11 +4,13 @@
 //! away, such as an import that finds another file, is mixed into a fingerprint on its way.
 
 mod disk;
+mod index;
 mod loading;
 mod names;
 mod program;
 mod references;
 mod resolver;
+mod revision;
 mod unit;
 
 use rayon::prelude::*;
@@ -18,7 +20,10 @@ use serde::{Deserialize, Serialize};
 use super::vocabulary::is_inert_file;
 use super::{Facts, Project, ids};
 use crate::hashing::hash;
-use program::Program;
+pub use index::Index;
+use index::number_cycles;
+use program::{Program, Tree};
+pub use revision::{Earlier, Relinked, relink, revise};
 use unit::{Key, Unit};
 
 pub struct Source<'a> {
@@ -38,9 +43,11 @@ pub struct Linked {
     /// The imported packages that are not in the tree, such as `zod` or `@scope/name`, sorted.
     /// Each has the id [`PACKAGE`](super::ids::PACKAGE) and its name.
     pub packages: Vec<String>,
+    /// For [`relink`].
+    pub index: Index,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LinkedFile {
     /// Symbols and fingerprints, sorted.
     pub units: Vec<(String, u64)>,
@@ -54,55 +61,101 @@ pub struct LinkedFile {
 
 /// The result depends on the sources, and on every part of `project` but its root.
 pub fn link(sources: &[Source<'_>], project: &Project<'_>) -> Linked {
-    let program = &Program::new(sources, project);
-    let quiet = program.quiet_files();
-    let typed = project.settings.checks_types || project.settings.type_tests;
-    let ambient: Vec<u32> = program.files().filter(|&it| program.outline(it).ambient).collect();
-    let ambient_paths = hash(&ambient.iter().map(|&it| program.path(it)).collect::<Vec<_>>());
-    let of_file = |file: u32| {
-        let pieces = 0..program.outline(file).pieces.len() as u32;
-        let mut units: Vec<Unit<'_>> = pieces.map(|it| program.piece_unit(file, it)).collect();
-        program.add_loading(file, &quiet, &mut units);
-        units.extend([program.namespace_unit(file), program.code_unit(file)]);
-        units.push(program.untraced_unit(file));
-        units.extend(typed.then(|| program.types_unit(file, ambient_paths)));
-        units
-    };
-    let mut units: Vec<Unit<'_>> = program.files().into_par_iter().flat_map_iter(of_file).collect();
-    if typed {
-        let mut unit = Unit::new(Key::Ambient);
-        unit.dependencies.extend(ambient.into_iter().map(Key::types));
-        units.push(unit);
+    let paths: Vec<&str> = sources.iter().map(|it| it.path).collect();
+    let (tree, facts) = (Tree::new(&paths, project), |file: u32| sources[file as usize].facts);
+    let mut program = Program::new(&tree, &facts);
+    let mut files = Vec::from_iter(0..sources.len() as u32);
+    let imports: Vec<_> = files.par_iter().map(|&it| program.neighbours(it)).collect();
+    program.cycle_of = number_cycles(&imports);
+
+    let mut quiet = vec![false; sources.len()];
+    files.sort_by_key(|&it| program.cycle_of[it as usize]);
+    for &file in &files {
+        quiet[file as usize] = program.is_quiet(file, &imports[file as usize], &quiet);
     }
-    assemble(program, units)
+    files.sort_unstable();
+    let ambient = files.iter().copied().filter(|&it| program.outline(it).ambient);
+    let ambient = hash(&ambient.map(|it| program.path(it)).collect::<Vec<_>>());
+    let index = Index { imports, cycle_of: program.cycle_of.clone(), quiet, ambient };
+    let further = Vec::from_iter(program.is_typed().then_some(Key::Ambient));
+    let Assembled { linked, .. } = assemble(&program, &index, &files, further);
+    Linked { index, ..linked }
 }
 
-/// Numbers the units, and adds those that exist only because something depends on them.
-fn assemble<'a>(program: &'a Program<'a>, mut units: Vec<Unit<'a>>) -> Linked {
+/// The link of some files.
+struct Assembled {
+    linked: Linked,
+    /// The file, symbol and fingerprint of each other file's export that they depend on.
+    exports: Vec<(u32, String, u64)>,
+}
+
+impl<'a> Program<'a> {
+    fn is_typed(&self) -> bool {
+        self.tree.settings.checks_types || self.tree.settings.type_tests
+    }
+
+    fn units_of(&'a self, file: u32, index: &Index) -> Vec<Unit<'a>> {
+        let pieces = 0..self.outline(file).pieces.len() as u32;
+        let mut units: Vec<Unit<'_>> = pieces.map(|it| self.piece_unit(file, it)).collect();
+        self.add_loading(file, &index.quiet, &mut units);
+        units.extend([self.namespace_unit(file), self.code_unit(file), self.untraced_unit(file)]);
+        units.extend(self.is_typed().then(|| self.types_unit(file, index.ambient)));
+        units
+    }
+
+    /// A unit that none of the linked files always has. `files` are those.
+    fn further_unit(&'a self, key: Key<'a>, files: &[u32]) -> Unit<'a> {
+        let mut unit = Unit::new(key);
+        match key {
+            Key::Export(file, name) => return self.export_unit(file, name),
+            Key::Ambient => {
+                let ambient = files.iter().copied().filter(|&it| self.outline(it).ambient);
+                unit.dependencies.extend(ambient.map(Key::types));
+            }
+            _ => {}
+        }
+        unit
+    }
+}
+
+/// Makes and numbers the units of `files`, which are sorted, the `further` ones, and those that
+/// exist only because something depends on them.
+fn assemble<'a>(
+    program: &'a Program<'a>,
+    index: &Index,
+    files: &[u32],
+    further: Vec<Key<'a>>,
+) -> Assembled {
+    let mut units: Vec<Unit<'_>> =
+        files.par_iter().flat_map_iter(|&it| program.units_of(it, index)).collect();
+    units.extend(further.into_iter().map(|key| program.further_unit(key, files)));
     let mut numbers: FxHashMap<Key<'_>, u32> = units.iter().map(|it| it.key).zip(0..).collect();
-    let files = program.files().into_par_iter().map(|file| linked_file(program, file)).collect();
-    let mut linked = Linked { files, ..Linked::default() };
-    for from in 0..units.len() {
-        let mut dependencies = std::mem::take(&mut units[from].dependencies);
+    let linked_files = files.par_iter().map(|&file| linked_file(program, file)).collect();
+    let (mut linked, mut exports) = (Linked { files: linked_files, ..Linked::default() }, vec![]);
+    let mut from = 0;
+    while let Some(unit) = units.get_mut(from) {
+        let mut dependencies = std::mem::take(&mut unit.dependencies);
         dependencies.sort_unstable();
         dependencies.dedup();
         for key in dependencies {
             let to = *numbers.entry(key).or_insert_with(|| {
-                units.push(match key {
-                    Key::Export(file, name) => program.export_unit(file, name),
-                    other => Unit::new(other),
-                });
+                units.push(program.further_unit(key, files));
                 units.len() as u32 - 1
             });
             linked.edges.extend((to != from as u32).then_some((from as u32, to)));
         }
+        from += 1;
     }
     for unit in &units {
         let id = program.id(unit.key);
         match program.locate(unit.key) {
             Some((file, symbol, suffix)) => {
-                let symbol = [symbol, suffix].concat();
-                linked.files[file as usize].units.push((symbol, unit.fingerprint()));
+                let (symbol, fingerprint) = ([symbol, suffix].concat(), unit.fingerprint());
+                match files.binary_search(&file) {
+                    Ok(at) => linked.files[at].units.push((symbol, fingerprint)),
+                    Err(_) if suffix == ids::EXPORT => exports.push((file, symbol, fingerprint)),
+                    Err(_) => {}
+                }
             }
             None => linked.packages.extend(id.strip_prefix(ids::PACKAGE).map(str::to_owned)),
         }
@@ -110,7 +163,7 @@ fn assemble<'a>(program: &'a Program<'a>, mut units: Vec<Unit<'a>>) -> Linked {
     }
     linked.files.iter_mut().for_each(|file| file.units.sort_unstable());
     linked.packages = sorted(linked.packages);
-    linked
+    Assembled { linked, exports }
 }
 
 fn sorted(mut names: Vec<String>) -> Vec<String> {
@@ -132,20 +185,4 @@ fn linked_file(program: &Program<'_>, file: u32) -> LinkedFile {
     }
     let [imports, packages, computed] = [imports, packages, computed].map(sorted);
     LinkedFile { units: Vec::new(), imports, packages, computed }
-}
-
-/// Spares linking again after most edits. If `new` differs from `old` in nothing that another unit
-/// or an edge depends on, this makes the file's `units` what [`link`] would give, and returns true.
-pub fn revise(old: &Facts, new: &Facts, units: &mut [(String, u64)]) -> bool {
-    if old.outline != new.outline {
-        return false;
-    }
-    let symbols = new.outline.pieces.iter().map(|it| it.symbol.as_str());
-    let texts = symbols.zip(old.texts.iter().zip(&new.texts));
-    for (symbol, (&before, &after)) in texts.chain([(ids::TYPES, (&old.typed, &new.typed))]) {
-        if let Ok(at) = units.binary_search_by(|it| it.0.as_str().cmp(symbol)) {
-            units[at].1 = units[at].1.wrapping_sub(before).wrapping_add(after);
-        }
-    }
-    true
 }

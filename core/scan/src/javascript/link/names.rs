@@ -48,7 +48,7 @@ pub(super) struct Walk<'w, 'a> {
 
 impl<'a> Program<'a> {
     fn starred(&self, file: u32) -> &Starred<'a> {
-        self.starred[file as usize].get_or_init(|| {
+        self.known(file).starred.get_or_init(|| {
             let (mut names, mut seen) = (Starred::default(), FxHashSet::from_iter([file]));
             let mut stack = vec![file];
             while let Some(from) = stack.pop() {

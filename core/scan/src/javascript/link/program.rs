@@ -2,17 +2,13 @@
 
 use std::sync::OnceLock;
 
-use petgraph::algo::kosaraju_scc;
-use petgraph::graph::DiGraph;
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::Source;
 use super::names::Starred;
 use super::resolver::{Found, Resolver, is_relative};
 use crate::hashing::hash;
 use crate::javascript::facts::{Outline, Piece, Presence, Request};
-use crate::javascript::{Dialect, Project, Settings};
+use crate::javascript::{Dialect, Facts, Project, Settings};
 
 /// What one request of one file stands for.
 #[derive(Default)]
@@ -30,24 +26,37 @@ pub(super) struct Import {
     pub identity: u64,
 }
 
-pub(super) struct Program<'a> {
-    pub sources: &'a [Source<'a>],
+/// What holds of the project whatever its sources say.
+pub(super) struct Tree<'a> {
     pub settings: &'a Settings,
     /// Whether imports whose names are unused, or only types, are loaded all the same.
-    pub keeps_unused: bool,
+    keeps_unused: bool,
     pub emits_types: bool,
-    /// For each file and each of its requests.
-    pub imports: Vec<Vec<Import>>,
-    /// Groups of files that import each other, each after those that it imports.
-    pub cycles: Vec<Vec<u32>>,
-    pub cycle_of: Vec<u32>,
-    pub starred: Vec<OnceLock<Starred<'a>>>,
-    symbols: Vec<OnceLock<FxHashMap<&'a str, u32>>>,
+    sources: &'a [&'a str],
     numbers: FxHashMap<&'a str, u32>,
     /// Sorted.
     paths: Vec<&'a str>,
     /// The `type` of each folder's package.json.
     package_types: FxHashMap<&'a str, Option<String>>,
+    resolver: Resolver<'a>,
+    mocks: FxHashMap<String, Vec<&'a str>>,
+}
+
+/// It looks at a source only when something asks about that one.
+pub(super) struct Program<'a> {
+    pub tree: &'a Tree<'a>,
+    facts: &'a (dyn Fn(u32) -> &'a Facts + Sync),
+    pub cycle_of: Vec<u32>,
+    known: Vec<OnceLock<Box<Known<'a>>>>,
+}
+
+/// What has been worked out of one source.
+pub(super) struct Known<'a> {
+    facts: &'a Facts,
+    /// For each of its requests.
+    imports: OnceLock<Vec<Import>>,
+    pub starred: OnceLock<Starred<'a>>,
+    symbols: OnceLock<FxHashMap<&'a str, u32>>,
 }
 
 fn folder_of(path: &str) -> &str {
@@ -92,8 +101,8 @@ fn package_type(text: &str) -> Option<String> {
     }
 }
 
-impl<'a> Program<'a> {
-    pub fn new(sources: &'a [Source<'a>], project: &Project<'a>) -> Self {
+impl<'a> Tree<'a> {
+    pub fn new(sources: &'a [&'a str], project: &Project<'a>) -> Self {
         let mentions = |option: &str| {
             let is_on = |rest: &str| !rest.trim_start_matches(['"', ':', ' ']).starts_with("false");
             project.manifests.iter().any(|it| it.1.split(option).skip(1).any(is_on))
@@ -102,39 +111,23 @@ impl<'a> Program<'a> {
         let packages = manifests.filter(|it| it.0.rsplit('/').next() == Some("package.json"));
         let mut paths = project.paths.to_vec();
         paths.sort_unstable();
-        let mut program = Self {
+        Self {
             sources,
             settings: project.settings,
             keeps_unused: project.settings.strict_imports
                 || mentions("verbatimModuleSyntax")
                 || mentions("preserveValueImports"),
             emits_types: project.settings.emits_types || mentions("emitDecoratorMetadata"),
-            imports: Vec::new(),
-            cycles: Vec::new(),
-            cycle_of: vec![0; sources.len()],
-            starred: sources.iter().map(|_| OnceLock::new()).collect(),
-            symbols: sources.iter().map(|_| OnceLock::new()).collect(),
-            numbers: sources.iter().map(|it| it.path).zip(0..).collect(),
-            paths,
+            numbers: sources.iter().copied().zip(0..).collect(),
             package_types: packages.map(|it| (folder_of(&it.0), package_type(&it.1))).collect(),
-        };
-        let (resolver, mocks) = (Resolver::new(project), mocks(&program.paths));
-        let resolve = |source: &Source<'_>| {
-            let requests = source.facts.outline.requests.iter();
-            requests.map(|it| program.resolve(source.path, it, &resolver, &mocks)).collect()
-        };
-        program.imports = sources.par_iter().map(resolve).collect();
-        program.find_cycles();
-        program
+            resolver: Resolver::new(project),
+            mocks: mocks(&paths),
+            paths,
+        }
     }
 
-    fn resolve(
-        &self,
-        importer: &str,
-        request: &Request,
-        resolver: &Resolver<'_>,
-        mocks: &FxHashMap<String, Vec<&str>>,
-    ) -> Import {
+    fn resolve(&self, importer: &str, request: &Request) -> Import {
+        let Self { resolver, mocks, .. } = self;
         // With a query, such as Vite's `?raw`, a source is data too.
         let (specifier, query) = match request.specifier.split_once('?') {
             Some((specifier, _)) => (specifier, true),
@@ -162,30 +155,38 @@ impl<'a> Program<'a> {
         import.mocked = !mocked.is_empty();
         Import { identity: hash(&(&request.specifier, found, mocked)), ..import }
     }
+}
 
-    fn find_cycles(&mut self) {
-        let mut graph: DiGraph<(), ()> = DiGraph::with_capacity(self.sources.len(), 0);
-        self.files().for_each(|_| _ = graph.add_node(()));
-        for file in self.files() {
-            let targets = self.live_imports(file).flat_map(|it| &it.sources);
-            graph.extend_with_edges(targets.map(|&target| (file, target)));
-        }
-        for (number, cycle) in (0..).zip(kosaraju_scc(&graph)) {
-            cycle.iter().for_each(|file| self.cycle_of[file.index()] = number);
-            self.cycles.push(cycle.iter().map(|file| file.index() as u32).collect());
-        }
+impl<'a> Program<'a> {
+    pub fn new(tree: &'a Tree<'a>, facts: &'a (dyn Fn(u32) -> &'a Facts + Sync)) -> Self {
+        let known = tree.sources.iter().map(|_| OnceLock::new()).collect();
+        Self { tree, facts, cycle_of: Vec::new(), known }
     }
 
-    pub fn files(&self) -> std::ops::Range<u32> {
-        0..self.sources.len() as u32
+    pub fn known(&self, file: u32) -> &Known<'a> {
+        self.known[file as usize].get_or_init(|| {
+            let (imports, starred, symbols) = Default::default();
+            Box::new(Known { facts: (self.facts)(file), imports, starred, symbols })
+        })
     }
 
     pub fn path(&self, file: u32) -> &'a str {
-        self.sources[file as usize].path
+        self.tree.sources[file as usize]
+    }
+
+    pub fn facts(&self, file: u32) -> &'a Facts {
+        self.known(file).facts
     }
 
     pub fn outline(&self, file: u32) -> &'a Outline {
-        &self.sources[file as usize].facts.outline
+        &self.facts(file).outline
+    }
+
+    /// One for each of its requests.
+    pub fn imports(&self, file: u32) -> &[Import] {
+        let requests = self.outline(file).requests.iter();
+        let resolve = || requests.map(|it| self.tree.resolve(self.path(file), it)).collect();
+        self.known(file).imports.get_or_init(resolve)
     }
 
     pub fn piece(&self, file: u32, piece: u32) -> &'a Piece {
@@ -194,11 +195,11 @@ impl<'a> Program<'a> {
 
     pub fn piece_named(&self, file: u32, symbol: &str) -> Option<u32> {
         let symbols = || self.outline(file).pieces.iter().map(|it| &*it.symbol).zip(0..).collect();
-        self.symbols[file as usize].get_or_init(symbols).get(symbol).copied()
+        self.known(file).symbols.get_or_init(symbols).get(symbol).copied()
     }
 
     pub fn import(&self, file: u32, request: u32) -> &Import {
-        &self.imports[file as usize][request as usize]
+        &self.imports(file)[request as usize]
     }
 
     pub fn is_typescript(&self, file: u32) -> bool {
@@ -207,12 +208,13 @@ impl<'a> Program<'a> {
 
     /// Whether an import of this file is still there when it runs.
     pub fn survives(&self, file: u32, presence: Presence) -> bool {
-        let emitted = self.emits_types && self.outline(file).metadata.is_some();
-        presence == Presence::Kept || presence == Presence::Unused && (self.keeps_unused || emitted)
+        let emitted = self.tree.emits_types && self.outline(file).metadata.is_some();
+        presence == Presence::Kept
+            || presence == Presence::Unused && (self.tree.keeps_unused || emitted)
     }
 
     pub fn live_imports(&self, file: u32) -> impl Iterator<Item = &Import> {
-        let requests = self.outline(file).requests.iter().zip(&self.imports[file as usize]);
+        let requests = self.outline(file).requests.iter().zip(self.imports(file));
         requests.filter(move |(request, _)| self.survives(file, request.presence)).map(|it| it.1)
     }
 
@@ -221,7 +223,7 @@ impl<'a> Program<'a> {
         let folders = std::iter::successors(Some(folder_of(self.path(file))), |folder| {
             (!folder.is_empty()).then(|| folder_of(folder))
         });
-        folders.into_iter().find_map(|folder| self.package_types.get(folder))?.as_deref()
+        folders.into_iter().find_map(|folder| self.tree.package_types.get(folder))?.as_deref()
     }
 
     /// How the paths start that a computed specifier may stand for. Empty if there is no telling.
@@ -230,11 +232,12 @@ impl<'a> Program<'a> {
     }
 
     pub fn paths_under(&self, start: &str) -> &[&'a str] {
-        let rest = &self.paths[self.paths.partition_point(|path| *path < start)..];
+        let paths = &self.tree.paths;
+        let rest = &paths[paths.partition_point(|path| *path < start)..];
         &rest[..rest.partition_point(|path| path.starts_with(start))]
     }
 
     pub fn number(&self, path: &str) -> Option<u32> {
-        self.numbers.get(path).copied()
+        self.tree.numbers.get(path).copied()
     }
 }

@@ -8,7 +8,7 @@ use crate::javascript::facts::{Format, Kind, Path, Root, TOP, Usage, Value};
 impl<'a> Program<'a> {
     pub fn piece_unit(&'a self, file: u32, index: u32) -> Unit<'a> {
         let (piece, mut unit) = (self.piece(file, index), Unit::new(Key::Piece(file, index)));
-        unit.text = self.sources[file as usize].facts.texts[index as usize];
+        unit.text = self.facts(file).texts[index as usize];
         match &piece.kind {
             // Its free names mean what the code around it says.
             &Kind::Function { parent } => {
@@ -43,7 +43,7 @@ impl<'a> Program<'a> {
 
     pub fn refer(&'a self, file: u32, path: &'a Path, usage: Usage, unit: &mut Unit<'a>) {
         match (usage, path.root) {
-            (Usage::Metadata, _) if !self.emits_types => return,
+            (Usage::Metadata, _) if !self.tree.emits_types => return,
             (Usage::Load, Root::Request(request)) => return self.load(file, request, unit),
             (Usage::Locate, Root::Request(request)) => {
                 return unit.mix(self.import(file, request).identity);
@@ -138,10 +138,10 @@ impl<'a> Program<'a> {
     /// `ambient` is the hash of the paths of the files that declare types for all.
     pub fn types_unit(&'a self, file: u32, ambient: u64) -> Unit<'a> {
         let mut unit = Unit::new(Key::types(file));
-        unit.text = self.sources[file as usize].facts.typed;
+        unit.text = self.facts(file).typed;
         unit.mix(ambient);
         unit.depend(Key::Ambient);
-        for import in &self.imports[file as usize] {
+        for import in self.imports(file) {
             unit.mix(import.identity);
             unit.depend_on_outside(import);
             unit.dependencies.extend(import.sources.iter().map(|&it| Key::types(it)));

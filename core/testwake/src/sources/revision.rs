@@ -1,0 +1,155 @@
+//! Brings a stored scan up to date with a few edits, at a cost that follows the edits.
+//!
+//! The scan that is stored stays as it is, and each call revises it anew. So revisions never pile
+//! up, and undoing an edit gives back the same graph.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+use testwake_graph::{Digest, Page, path_of};
+use testwake_scan::python::ids;
+
+use super::language::Analysis;
+use super::scan::{Scan, head, in_parallel, static_layer};
+use super::snapshot::{UnitsPage, differing};
+use super::tree::TreeFile;
+use crate::{Result, Runner, Workspace};
+
+/// Up to this many edited sources are parsed again by each call, which costs less than storing the
+/// whole scan anew.
+const REVISED_IN_PASSING: usize = 16;
+
+/// What edits do to a scan. Sources go by their place in it.
+pub(crate) struct Revision {
+    pub units: BTreeMap<u32, UnitsPage>,
+    /// `None` if only fingerprints change.
+    pub relinked: Option<Relinked>,
+}
+
+pub(crate) struct Relinked {
+    pub index: Page,
+    pub links: Vec<(u32, Page)>,
+    /// The ids of dependent and dependency.
+    pub added: Vec<(String, String)>,
+    pub removed: Vec<(String, String)>,
+    pub packages: Vec<String>,
+}
+
+fn borrowed(edges: &[(String, String)]) -> Vec<(&str, &str)> {
+    edges.iter().map(|(from, to)| (from.as_str(), to.as_str())).collect()
+}
+
+impl Workspace {
+    /// Revises a scan of the same paths; false if the edits need a whole link.
+    pub(super) fn revise<A: Analysis>(
+        &self,
+        runner: Runner,
+        analysis: &A,
+        scan: &mut Scan,
+        sources: &mut [&mut TreeFile],
+    ) -> Result<bool> {
+        let numbered = (0..).zip(sources);
+        let mut edited: Vec<(u32, _)> =
+            numbered.filter(|(at, new)| scan.files[*at as usize].content != new.content).collect();
+        if edited.is_empty() || !A::REVISES {
+            return Ok(edited.is_empty());
+        }
+        let (analysed, revision) = in_parallel(|| -> Result<_> {
+            let analysed =
+                edited.par_iter_mut().map(|(at, it)| Ok((*at, self.analyse::<A>(it, None)?)));
+            let analysed = analysed.collect::<Result<Vec<_>>>()?;
+            let edits = analysed.iter().map(|(at, it)| (*at, &it.facts)).collect();
+            let revision = analysis.revision(self, scan, &edits)?;
+            Ok((analysed, revision))
+        })??;
+        let in_passing = analysed.len() <= REVISED_IN_PASSING;
+        let Some(Revision { mut units, relinked }) =
+            revision.filter(|it| in_passing || it.relinked.is_none())
+        else {
+            return Ok(false);
+        };
+
+        let mut pages = Vec::new();
+        relinked.map(|it| self.patch(scan, it, &mut units, &mut pages)).transpose()?;
+        for (at, units) in units {
+            let page = Page::encode(&units, Vec::new());
+            scan.files[at as usize].units = page.digest;
+            pages.push(page);
+        }
+        scan.parsed = analysed.len();
+        for (at, new) in analysed {
+            let file = &mut scan.files[at as usize];
+            (file.content, file.facts, file.error) =
+                (new.content, new.digest, A::error(&new.facts));
+            pages.extend(new.page);
+        }
+        match in_passing {
+            true => self.pin(runner, scan, &pages)?,
+            false => self.keep(runner, scan, &pages)?,
+        }
+        Ok(true)
+    }
+
+    /// Trims the scan's layer, and puts the new edges in a second one.
+    fn patch(
+        &self,
+        scan: &mut Scan,
+        Relinked { index, links, added, removed, packages }: Relinked,
+        units: &mut BTreeMap<u32, UnitsPage>,
+        pages: &mut Vec<Page>,
+    ) -> Result<()> {
+        let mut gone = Vec::new();
+        for (&at, new) in units.iter() {
+            let file = &scan.files[at as usize];
+            let old: UnitsPage = self.page(file.units)?;
+            let lost = differing(&old, new, |it| &it.0).filter(|it| it.1.is_none());
+            gone.extend(lost.filter_map(|it| Some(ids::unit(&file.path, &it.0?.0, ""))));
+        }
+        let (layer, added) = (self.layer(scan.layer)?, borrowed(&added));
+        let gone: Vec<&str> = gone.iter().map(String::as_str).collect();
+        let (trimmed, bare) = layer.without(&borrowed(&removed), &gone)?;
+        // A whole link would not have made a unit that nothing depends on any more.
+        let needed: FxHashSet<&str> = added.iter().map(|it| it.1).collect();
+        for id in bare.into_iter().filter(|it| !needed.contains(it)) {
+            let path = path_of(id);
+            let Some((at, symbol)) = scan.place(path).zip(id.get(path.len() + 2..)) else {
+                continue;
+            };
+            let mut left =
+                units.remove(&at).map_or_else(|| self.page(scan.files[at as usize].units), Ok)?;
+            left.retain(|it| it.0 != symbol);
+            units.insert(at, left);
+        }
+        let further = static_layer(
+            added.iter().flat_map(|&(from, to)| [from, to]),
+            (0..added.len() as u32).map(|at| (2 * at, 2 * at + 1)),
+        );
+        (scan.layer, scan.further_layer) = (trimmed.root, Some(further.root));
+        scan.index = Some(index.digest);
+        scan.packages.extend(packages);
+        scan.packages.sort_unstable();
+        scan.packages.dedup();
+        pages.extend(trimmed.pages.into_iter().chain(further.pages).chain([index]));
+        for (at, page) in links {
+            scan.files[at as usize].links = page.digest;
+            pages.push(page);
+        }
+        Ok(())
+    }
+
+    /// Stores the pages that a revision adds to the stored scan.
+    fn pin(&self, runner: Runner, scan: &mut Scan, pages: &[Page]) -> Result<()> {
+        let children: Vec<Digest> = pages.iter().map(|it| it.digest).chain([scan.page]).collect();
+        let (pin, name) = (Page::encode(&children, children.clone()), head(runner).1 + " revised");
+        scan.page = pin.digest;
+        let store = self.store()?;
+        if store.head(&name)? != Some(pin.digest) {
+            store.write(|writer| {
+                writer.put(pages.iter().chain([&pin]))?;
+                writer.set_head(&name, pin.digest)
+            })?;
+        }
+        Ok(())
+    }
+}
