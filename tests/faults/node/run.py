@@ -148,20 +148,27 @@ def faults_in(project: Project, args: argparse.Namespace) -> dict[str, float]:
 def speed_in(project: Project, args: argparse.Namespace) -> dict[str, float]:
     """Each round makes new edits, so no selection has seen its text before."""
     _, figures = record(project, 0)
+    packaged = project.program.with_name("testwake")
     times: dict[str, list[float]] = defaultdict(list)
     for number in range(6):
         path = f"part{number}/m3.js"
-        text = (project.root / path).read_text()
-        at = text.index("=> 1") + len("=> ")
-        edits = {"edit": "2", "new_reference": "require('./m0.js').double(1)"}
+        at = (project.root / path).read_text().index("=> 1") + len("=> ")
+        edits = {
+            "edit": (args.program, "2"),
+            "new_reference": (args.program, "require('./m0.js').double(1)"),
+            "new_export": (args.program, "0; exports.more = () => 1"),
+            "npm_program_edit": (packaged, "3"),
+        }
         peer = project.find_related(path)
         select(project, args.program, [])
         times["unchanged"].append(select(project, args.program, [])[1] / peer.cpu)
-        for name, new in edits.items():
-            chosen, cpu = select(project, args.program, [Fault(path, at, at + 1, 0, new)])
+        for name, (program, new) in edits.items():
+            chosen, cpu = select(project, program, [Fault(path, at, at + 1, 0, new)])
             if chosen != project.relative(peer.output.split()):
                 sys.exit(f"testwake and Jest disagree on {path}, whose function all its tests call")
             times[name].append(cpu / peer.cpu)
+        (project.root / f"part{number}/new.js").write_text("exports.value = () => 1;\n")
+        times["new_file"].append(select(project, args.program, [])[1] / peer.cpu)
     # The first round fills the caches of both.
     return figures | {f"{k}_vs_jest": round(statistics.median(v[1:]), 3) for k, v in times.items()}
 

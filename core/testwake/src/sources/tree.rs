@@ -81,6 +81,42 @@ impl Stamp {
     }
 }
 
+/// Stamps files by their name in an open folder, which spares the kernel the rest of the path.
+#[derive(Default)]
+struct Stamper {
+    #[cfg(target_os = "linux")]
+    folder: Option<(std::ffi::OsString, File)>,
+}
+
+impl Stamper {
+    /// `None` unless the path leads to a regular file.
+    fn file(&mut self, path: &Path) -> Option<Stamp> {
+        #[cfg(target_os = "linux")]
+        if let Some(stamp) = self.in_folder(path) {
+            return Some(stamp);
+        }
+        path.metadata().ok().filter(Metadata::is_file).as_ref().map(Stamp::of)
+    }
+
+    #[cfg(target_os = "linux")]
+    fn in_folder(&mut self, path: &Path) -> Option<Stamp> {
+        use rustix::fs::{AtFlags, FileType};
+        let (parent, name) = (path.parent()?.as_os_str(), path.file_name()?);
+        if self.folder.as_ref().is_none_or(|it| it.0 != parent) {
+            self.folder = Some((parent.to_owned(), File::open(parent).ok()?));
+        }
+        let it = rustix::fs::statat(&self.folder.as_ref()?.1, name, AtFlags::empty()).ok()?;
+        FileType::from_raw_mode(it.st_mode).is_file().then_some(())?;
+        Some(Stamp {
+            size: it.st_size.try_into().ok()?,
+            modified: Duration::new(it.st_mtime.try_into().ok()?, it.st_mtime_nsec as u32),
+            changed: Duration::new(it.st_ctime.try_into().ok()?, it.st_ctime_nsec as u32),
+            inode: it.st_ino,
+            executable: it.st_mode & 0o100 != 0,
+        })
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct TreeFile {
     pub path: String,
@@ -166,7 +202,7 @@ impl Workspace {
                     || folder && is_environment(entry.path()))
             })
             .build();
-        let mut files = Vec::new();
+        let (mut files, mut stamper) = (Vec::new(), Stamper::default());
         for entry in walk {
             // What cannot be listed is not in the tree, so a test that reads it has it probed.
             let entry = match entry {
@@ -177,10 +213,9 @@ impl Workspace {
                 Err(_) => continue,
             };
             if entry.file_type().is_some_and(|it| !it.is_dir())
-                && let Ok(metadata) = entry.path().metadata()
-                && metadata.is_file()
+                && let Some(stamp) = stamper.file(entry.path())
             {
-                files.push((entry.into_path(), Stamp::of(&metadata)));
+                files.push((entry.into_path(), stamp));
             }
         }
         Ok(files)
