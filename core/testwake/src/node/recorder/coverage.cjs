@@ -32,6 +32,8 @@ const { intercept, note, save } = require("./log.cjs");
  */
 const RETAINED_BYTES = 400e6;
 
+const INLINE_MAP = "\n//# sourceMappingURL=data:";
+
 const heapUsed = () => require("node:v8").getHeapStatistics().used_heap_size;
 
 /** @type {Map<string, Script>} */
@@ -62,7 +64,9 @@ function ask(to, method, parameters) {
 
 /** @param {string} url */
 function fileOf(url) {
-  const file = url.startsWith("file:") ? fileURLToPath(url) : url;
+  // Most need no parsing, and there are hundreds for each test file.
+  const plain = path.sep === "/" ? /^file:\/\/(\/[^%#]*)$/.exec(url)?.[1] : undefined;
+  const file = plain ?? (url.startsWith("file:") ? fileURLToPath(url) : url);
   return path.isAbsolute(file) && !isOurs(file) ? file.replace(/\?.*/, "") : undefined;
 }
 
@@ -206,10 +210,14 @@ function describe(folder, { path: file, length, functions: found }, candidates) 
     const { code, before } = generated;
     const inner = functions.filter(([start]) => start >= before);
     const lines = () => code.split("\n").map((line) => line.length);
+    // An inline source map follows from the rest, and is most of the text.
+    const mapAt = code.indexOf(INLINE_MAP);
+    const isLast = mapAt >= 0 && !code.slice(mapAt + 1, -1).includes("\n");
+    const identity = `${file} ${length} ${isLast ? code.slice(0, mapAt) : code}`;
     const layout =
       inner.length === 0
         ? undefined
-        : saveLayout(folder, file + code, () => ({ lines: lines(), map: generated.map() }));
+        : saveLayout(folder, identity, () => ({ lines: lines(), map: generated.map() }));
     const shifted = inner.map((range) => range.map((offset) => offset - before));
     return { path: file, length: code.length, layout, functions: shifted };
   }
