@@ -87,6 +87,43 @@ def test_v8_coverage_is_whole_and_selection_stays_fine(project):
     assert "coverage is partial" in project.wake("--coverage", runs="math")
 
 
+@under("jest")
+def test_selection_stays_fine_under_babels_coverage(project):
+    project.configure()
+    project.wake("--coverage", runs="math text")
+    project.touch_add()
+    assert project.due() == "math"
+
+
+@under("jest")
+def test_a_file_for_the_platform_takes_a_modules_place(project):
+    project.configure("transform: {}, haste: { defaultPlatform: 'ios', platforms: ['ios'] }")
+    project.write("gap.js", "exports.gap = 1;")
+    project.append("test/text.test.js", "test('gap', () => assert(require('../gap').gap));")
+    project.wake(runs="math text")
+    project.write("gap.ios.js", "exports.gap = 0;")
+    project.wake(runs="text", status=1)
+
+
+@under("node", further=["vitest4", "vitest5"])
+def test_variables_can_be_cloned_and_a_child_sees_only_its_own_modules(project):
+    project.add_test(
+        "clone",
+        """
+        const { Worker } = require("node:worker_threads");
+        const { execFileSync } = require("node:child_process");
+        test("clones", async () => {
+          assert.equal(structuredClone({ of: [process.env] }).of[0].PATH, process.env.PATH);
+          const thread = new Worker("", { eval: true, workerData: { env: process.env } });
+          await new Promise((done) => thread.on("exit", done));
+          const loaded = execFileSync(process.execPath, ["-p", "Object.keys(require.cache)"]);
+          assert.equal(`${loaded}`, "[]\\n");
+        });
+        """,
+    )
+    project.wake(runs="clone math text")
+
+
 @under("vitest4", further=["jest", "vitest5"])
 def test_projects_in_their_own_files(project):
     for name in ["math", "text"]:

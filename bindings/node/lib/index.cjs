@@ -40,8 +40,11 @@ const REQUESTS = {
     const { files, base, head, manifest, maxTests, ...more } = options;
     const { semiring, ordering, budget, shard, reasons, save, ...unknown } = more;
     refuse(unknown);
-    if (![budget, maxTests].every((it) => it === undefined || Number.isFinite(it))) {
-      throw usage("`budget` and `maxTests` must be finite numbers");
+    if (budget !== undefined && !Number.isFinite(budget)) {
+      throw usage("`budget` must be a finite number of seconds");
+    }
+    if (maxTests !== undefined && !(Number.isSafeInteger(maxTests) && maxTests >= 0)) {
+      throw usage("`maxTests` must be a whole number, 0 or more");
     }
     const changes = changesOf({ files, base, head });
     const request = {
@@ -89,6 +92,18 @@ const REQUESTS = {
   },
 };
 
+/**
+ * @param {string} name
+ * @param {unknown[]} args
+ */
+function requestOf(name, args) {
+  const options = name === "import" ? undefined : args.at(-1);
+  if (options === null || (options !== undefined && typeof options !== "object")) {
+    throw usage(`the options of \`${name}\` must be an object`);
+  }
+  return REQUESTS[name](...args);
+}
+
 /** @implements {Api.Workspace} */
 class Workspace {
   #native;
@@ -108,7 +123,7 @@ class Workspace {
    * @param {unknown[]} args
    */
   #call(name, ...args) {
-    return JSON.parse(native(() => this.#native.call(name, REQUESTS[name](...args))));
+    return JSON.parse(native(() => this.#native.call(name, requestOf(name, args))));
   }
 
   /**
@@ -117,7 +132,7 @@ class Workspace {
    */
   async #callAsync(name, ...args) {
     try {
-      return JSON.parse(await this.#native.callAsync(name, REQUESTS[name](...args)));
+      return JSON.parse(await this.#native.callAsync(name, requestOf(name, args)));
     } catch (thrown) {
       throw translate(thrown);
     }

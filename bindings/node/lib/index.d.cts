@@ -136,7 +136,13 @@ export interface Explanation {
   test: string;
   selected: boolean;
   reason:
-    SelectedTest["cause"] | "capped" | "already_passed" | "no_edges" | "out_of_scope" | "unreached";
+    | SelectedTest["cause"]
+    | "capped"
+    | "already_passed"
+    | "no_edges"
+    | "other_shard"
+    | "out_of_scope"
+    | "unreached";
   summary: string;
   changed: string[];
   /** One path from the test to a change, with the fewest edges. */

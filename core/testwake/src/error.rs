@@ -103,7 +103,7 @@ impl Error {
 fn first_step(root: &std::path::Path) -> &'static str {
     match root.as_os_str() == crate::workspace::MEMORY_ROOT {
         true => "import one",
-        false => "run `pytest --testwake`, `testwake scan` or `testwake import FILE`",
+        false => "run your tests with testwake's plugin, `testwake scan` or `testwake import FILE`",
     }
 }
 

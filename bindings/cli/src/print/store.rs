@@ -29,7 +29,10 @@ pub fn scanned(Console { out, err }: &mut Console, scanned: &Scanned) -> io::Res
 pub fn status(out: &mut Stream, status: &Status) -> io::Result<()> {
     let store = match status.format {
         Some(format) => format!("{}, format {format}", BinaryBytes(status.store_bytes)),
-        None => "none yet; run `pytest --testwake`, `testwake scan` or `testwake import`".into(),
+        None => {
+            "none yet; run your tests with testwake's plugin, `testwake scan` or `testwake import`"
+                .into()
+        }
     };
     let recorded = status.recorded_tests;
     let rows = [

@@ -103,6 +103,18 @@ function factsOf(globalConfig, projects) {
   return [GLOBAL_OPTIONS.map((name) => globalConfig[name]), projects.map(counted)];
 }
 
+/**
+ * With a platform, Jest tries `a.ios.js` and `a.native.js` before `a.js`.
+ * @param {Config} config
+ */
+function extensionsOf({ haste, moduleFileExtensions }) {
+  const platforms = [haste?.defaultPlatform, haste?.platforms?.includes("native") && "native"];
+  const prefixes = [...platforms.filter(Boolean).map((it) => `${it}.`), ""];
+  return prefixes.flatMap((prefix) =>
+    moduleFileExtensions.map((/** @type {string} */ it) => prefix + it),
+  );
+}
+
 /** @param {Config[]} projects */
 function settingsOf(projects) {
   /** @type {[string, string, Config | undefined][]} */
@@ -114,7 +126,7 @@ function settingsOf(projects) {
     conditions:
       config.testEnvironmentOptions?.customExportConditions ??
       (config.testEnvironment.includes("jsdom") ? ["browser"] : ["node", "node-addons"]),
-    extensions: config.moduleFileExtensions,
+    extensions: extensionsOf(config),
     modules: [...config.moduleDirectories, ...(config.modulePaths ?? [])].filter(
       (it) => it !== "node_modules",
     ),
@@ -130,6 +142,8 @@ function settingsOf(projects) {
     ),
     emitsTypes: /[dD]ecoratorMetadata":true|typescript-metadata/.test(JSON.stringify(transforms)),
     strictImports: `${process.execArgv} ${process.env.NODE_OPTIONS}`.includes("vm-modules"),
+    usesBabel: transforms.some(([, name]) => name.includes("babel")),
+    ownResolver: projects.some((it) => it.resolver),
   };
 }
 

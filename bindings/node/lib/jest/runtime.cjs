@@ -18,8 +18,9 @@ const clock = process.hrtime.bigint;
 /** The tools that this process has reported, each with the folder of its run. */
 const reported = new Set();
 
-/** @type {InstanceType<typeof recorder.Log> | undefined} */
-let outer;
+/** The log between test files: in a worker, this is loaded before the first environment is made. */
+let outer = recorder.switchTo(recorder.betweenFiles) ?? recorder.betweenFiles;
+recorder.switchTo(outer);
 
 /**
  * Keeps what the transformer generates. What it reads meanwhile is no input of this test alone.
@@ -136,7 +137,7 @@ function record(ticket, runtime, args) {
   });
   const before = recorder.switchTo(log);
   // A file whose setup throws is never torn down, and leaves its log behind.
-  if (before?.selective ?? true) outer = before;
+  if (before?.selective) outer = before;
 }
 
 /** @param {any[]} args */

@@ -8,10 +8,11 @@ const { readOptions } = require("../options.cjs");
 const { EVERYTHING_RUNS, PARTIAL_COVERAGE, Session, attempt, say } = require("../session.cjs");
 const config = require("./configured.cjs");
 const readings = require("./readings.cjs");
+const { aroundGlobalSetup } = require("./setup.cjs");
 const { toolFiles } = require("./tools.cjs");
 
 /** @typedef {Record<string, any>} Loose */
-/** @typedef {{ path: string, context: { config: Loose } }} Test */
+/** @typedef {{ path: string, duration?: number, context: { config: Loose } }} Test */
 
 /** The flags by which Jest looks at only some test files. */
 const NARROWING =
@@ -125,7 +126,13 @@ module.exports = class Sequencer {
     } else {
       this.#begin(session, kept, projects);
     }
-    return session.inOrder(kept, (it) => it.path);
+    const ordered = session.inOrder(kept, (it) => it.path);
+    const setups = [globalConfig, ...projects].flatMap((it) => it.globalSetup ?? []);
+    if (ordered.length > 0 && setups.length > 0) {
+      for (const file of setups) session.log.used.entries.add(file);
+      aroundGlobalSetup(ordered[0], (settingUp) => (session.log.settingUp = settingUp));
+    }
+    return ordered;
   }
 
   /**

@@ -66,6 +66,15 @@ class Plugin {
       // Each shard cuts the whole list, so that shards with different stores agree.
       return vitest.config.shard ? found : this.#select(found, filters.length === 0);
     });
+    if (configured.globalSetups(vitest).length > 0) {
+      wrap(vitest, "initializeGlobalSetup", (original, ...args) => {
+        const log = this.#session?.log;
+        if (!log) return original(...args);
+        for (const file of configured.globalSetups(vitest)) log.used.entries.add(file);
+        log.settingUp = true;
+        return original(...args).finally(() => (log.settingUp = false));
+      });
+    }
     this.#addSequencer();
     vitest.projects.forEach(configured.addRecorder);
     this.#watcher = vitest.config.watch ? new Watcher(vitest) : undefined;

@@ -63,11 +63,16 @@ function settingsOf(projects) {
       };
     }),
   );
-  return { resolutions, typeTests: projects.some((it) => it.config.typecheck?.enabled) };
+  const typeTests = projects.some((it) => it.config.typecheck?.enabled);
+  // Any test file may ask for an environment whose modules are made as for a browser.
+  return { resolutions, typeTests, resolvesEarly: true };
 }
 
 /** @param {Loose} vitest */
 const withRoot = (vitest) => [...new Set([vitest.getRootProject(), ...vitest.projects])];
+
+/** @param {Loose} vitest */
+const globalSetups = (vitest) => withRoot(vitest).flatMap((it) => it.config.globalSetup ?? []);
 
 /**
  * The files that configure Vitest, and those that it runs before any test file's recording starts.
@@ -99,4 +104,4 @@ function variableFiles(vitest) {
   });
 }
 
-module.exports = { addRecorder, factsOf, settingsOf, toolsOf, variableFiles };
+module.exports = { addRecorder, factsOf, globalSetups, settingsOf, toolsOf, variableFiles };

@@ -27,13 +27,15 @@ function mapOf({ code, sourceMap }) {
 }
 
 /**
- * The modules that Vitest has evaluated.
+ * The modules that Vitest has evaluated, and what each has imported.
  * @param {InstanceType<Recorder["Log"]>} log
  */
 function evaluated(log) {
   const { evaluatedModules, moduleExecutionInfo } = realm.__vitest_worker__;
   /** @type {Map<string, Generated[]>} */
   const generated = new Map();
+  /** @type {[string, string[]][]} */
+  const imports = [];
   for (const [id, { startOffset, external }] of moduleExecutionInfo) {
     const [file, query = ""] = id.split("?");
     if (!isAbsolute(file)) continue;
@@ -53,8 +55,11 @@ function evaluated(log) {
       map: () => mapOf(it),
     }));
     generated.set(file, [...(generated.get(file) ?? []), ...wrapped]);
+    const imported = external ? [] : [...(evaluatedModules.getModuleById(id)?.imports ?? [])];
+    const files = imported.map((it) => it.split("?")[0]).filter((it) => isAbsolute(it));
+    if (files.length > 0) imports.push([file, files]);
   }
-  return generated;
+  return { generated, imports };
 }
 
 /**
@@ -79,8 +84,7 @@ function begin(recorder) {
 function finish(recorder) {
   const log = realm[LOG];
   try {
-    if (log)
-      recorder.finish(log, { test: realm.__vitest_worker__.filepath, generated: evaluated(log) });
+    if (log) recorder.finish(log, { test: realm.__vitest_worker__.filepath, ...evaluated(log) });
   } catch (error) {
     console.warn(`testwake: warning: this file is not recorded: ${error}`);
   }

@@ -41,6 +41,8 @@ pub(super) struct Outline {
     pub plain: bool,
     /// The hash of the types that decorators can see, if it has decorators.
     pub metadata: Option<u64>,
+    /// Whether a class has a field with `declare`.
+    pub declares_fields: bool,
     /// Whether it declares types that other files see without importing it.
     pub ambient: bool,
 }

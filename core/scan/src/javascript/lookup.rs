@@ -1,6 +1,6 @@
 //! Answers which units the observations of a trace stand for.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::facts::Extent;
@@ -68,8 +68,10 @@ impl Facts {
 /// Those of the files that one test loaded which something may have imported out of analysis's
 /// sight, so that any of their exports may be in use. `loaded` has all of the project's files that
 /// it loaded, with the links of those that are sources. `is_installed` knows packages by name.
+/// `imported` has what the runner saw each file import, if it tells.
 pub fn unseen_loads<'a>(
     loaded: &[(&'a str, Option<&LinkedFile>)],
+    imported: &[(&str, &str)],
     is_installed: impl Fn(&str) -> bool,
 ) -> Vec<&'a str> {
     let sources = || loaded.iter().filter_map(|it| it.1);
@@ -78,8 +80,19 @@ pub fn unseen_loads<'a>(
         || sources().flat_map(|it| &it.packages).any(|name| !is_installed(name));
     let seen: FxHashSet<&str> = sources().flat_map(|it| &it.imports).map(String::as_str).collect();
     let computed: FxHashSet<&String> = sources().flat_map(|it| &it.computed).collect();
+    // A plugin may add an import.
+    let links: FxHashMap<&str, &LinkedFile> =
+        loaded.iter().filter_map(|it| Some((it.0, it.1?))).collect();
+    let is_added = |(from, to): &&(&str, &str)| {
+        links.get(from).is_some_and(|it| it.imports.binary_search_by(|it| (**it).cmp(to)).is_err())
+    };
+    let added: FxHashSet<&str> = imported.iter().filter(is_added).map(|it| it.1).collect();
     let unseen = |path: &&str| {
-        blind || !seen.contains(path) || computed.iter().any(|start| path.starts_with(*start))
+        blind
+            || !seen.contains(path)
+            || added.contains(path)
+            || path.contains("__mocks__/")
+            || computed.iter().any(|start| path.starts_with(*start))
     };
     loaded.iter().map(|it| it.0).filter(unseen).collect()
 }

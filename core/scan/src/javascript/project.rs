@@ -30,6 +30,12 @@ pub struct Settings {
     pub type_tests: bool,
     /// Node links the modules itself: an unused import is loaded, and a missing name is an error.
     pub strict_imports: bool,
+    /// Babel strips the types, and by default rejects a field with `declare`.
+    pub uses_babel: bool,
+    /// A module fails to load if an `import()` anywhere in it finds nothing, as under Vite.
+    pub resolves_early: bool,
+    /// The project's own code resolves imports, and may prefer `a.native.js` to `a.js`.
+    pub own_resolver: bool,
 }
 
 /// How the runner finds a module. The `paths` and `baseUrl` of tsconfig files always apply.

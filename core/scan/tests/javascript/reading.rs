@@ -99,7 +99,7 @@ fn a_load_is_unseen_unless_an_import_explains_it() {
         let state = State::of(&fixture, 0, &Settings::default());
         let paths = state.facts.keys().map(String::as_str);
         let loaded: Vec<_> = paths.zip(state.linked.files.iter().map(Some)).collect();
-        assert_eq!(unseen_loads(&loaded, |name| name == "zod").join(" "), expected, "{test}");
+        assert_eq!(unseen_loads(&loaded, &[], |name| name == "zod").join(" "), expected, "{test}");
     }
 }
 

@@ -139,9 +139,10 @@ fn random_edits_link_as_the_whole_does() {
     let config = Config { cases: 600, failure_persistence: None, ..Config::default() };
     let rng = TestRng::deterministic_rng(config.rng_algorithm);
     let counts = std::cell::RefCell::new(Vec::new());
-    let check = |(files, edits, flags): (Vec<Vec<Statement>>, Vec<_>, [bool; 2])| {
-        let [checks_types, strict_imports] = flags;
-        let settings = Settings { checks_types, strict_imports, ..Settings::default() };
+    let check = |(files, edits, flags): (Vec<Vec<Statement>>, Vec<_>, [bool; 3])| {
+        let [checks_types, strict_imports, resolves_early] = flags;
+        let settings =
+            Settings { checks_types, strict_imports, resolves_early, ..Settings::default() };
         let mut edited = files.clone();
         for (file, at, replaces, statement) in edits {
             let statements: &mut Vec<Statement> = &mut edited[file];
@@ -157,7 +158,7 @@ fn random_edits_link_as_the_whole_does() {
         counts.borrow_mut().push(check_revision(&new, &old, &settings));
         Ok(())
     };
-    let cases = (files, edits, any::<[bool; 2]>());
+    let cases = (files, edits, any::<[bool; 3]>());
     TestRunner::new_with_rng(config, rng).run(&cases, check).unwrap();
     let share = |wanted: fn(&Option<usize>) -> bool| {
         counts.borrow().iter().filter(|it| wanted(it)).count() as f64 / counts.borrow().len() as f64

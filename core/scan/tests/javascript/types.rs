@@ -75,3 +75,22 @@ fn decorators_see_emitted_types() {
     let inside = "-- a.ts --\n@Injectable() export class C { m() { let a: «1¦2»; } }";
     check(&format!("{options}\n{inside}"), "free");
 }
+
+#[test]
+fn types_that_a_runner_may_reject_reach_every_loader() {
+    let babel = Settings { uses_babel: true, ..Settings::default() };
+    check_with(&babel, "-- a.ts --\nexport class A { «¦declare x: number;» }", "+a.ts::<module>");
+    check("-- a.ts --\nexport const f = (x: unknown) => «x¦(<number>x)»;", "+a.ts::<module>");
+}
+
+#[test]
+fn an_import_that_loses_its_last_use_may_be_dropped() {
+    let fixture = "
+        -- effect.ts --
+        console.log(1); export class Effect {}
+        -- a.ts --
+        import { Effect } from './effect.ts';
+        export const make = (it: Effect) => «new Effect()¦it»;";
+    let settings = Settings { strict_imports: true, ..Settings::default() };
+    check_with(&settings, fixture, "+a.ts::<module>");
+}

@@ -2,10 +2,14 @@
 
 use std::path::Path;
 
-use oxc_sourcemap::SourceMap;
+use oxc_sourcemap::{SourceMap, Token};
 use testwake_scan::javascript::Position;
 
 use super::report::Layout;
+
+/// A variable of the function that Istanbul adds, and how far from it that function's marks lie.
+const COUNTERS: &str = "actualCoverage";
+const COUNTERS_LINES: u32 = 4;
 
 pub(super) enum Positions {
     /// The code is the source, whose lines start at these offsets.
@@ -50,8 +54,20 @@ impl Positions {
         if !(0..map.get_sources().len() as u32).all(is_ours) {
             return None;
         }
+        // Babel maps the function that holds Istanbul's counters to a place in its own template.
+        let names_counters = |it: &Token| {
+            it.get_name_id().and_then(|id| map.get_name(id)) == Some(COUNTERS)
+                && !source.contains(COUNTERS)
+        };
+        let added = map.get_tokens().find(names_counters);
+        let is_added = |it: &Token| {
+            added.is_some_and(|added| {
+                (it.get_src_line(), it.get_src_col()) == (added.get_src_line(), added.get_src_col())
+                    && it.get_dst_line().abs_diff(added.get_dst_line()) <= COUNTERS_LINES
+            })
+        };
         let mut marks = Vec::new();
-        for token in map.get_tokens().filter(|it| it.get_source_id().is_some()) {
+        for token in map.get_tokens().filter(|it| it.get_source_id().is_some() && !is_added(it)) {
             let offset = starts.get(token.get_dst_line() as usize)? + token.get_dst_col();
             let at = Position { line: token.get_src_line() + 1, column: token.get_src_col() };
             marks.push((offset, at));

@@ -59,6 +59,10 @@ pub(super) struct Trace {
     /// The modules whose functions were followed, and the others.
     pub scripts: Vec<Script>,
     pub loaded: Vec<PathBuf>,
+    /// Which of those imported which, if the runner tells.
+    pub imports: Vec<(PathBuf, Vec<PathBuf>)>,
+    /// Whether code that is in no file may have imported any of them.
+    pub evaluates: bool,
     /// Setup files.
     pub entries: Vec<PathBuf>,
     /// Modules that ran out of sight, for this test file and for all.

@@ -16,13 +16,16 @@ use super::report::{Script, Trace, Types};
 use crate::present::Present;
 use crate::sources::probes::{self, ANY_FILE, ENVIRONMENT, EXISTS, LISTING};
 use crate::traced::Naming;
-use crate::{Result, Workspace, paths};
+use crate::{Result, Runner, Workspace, paths};
 
 const SESSION: &str = "<session>";
 
 /// Variables that Node, the C library or a transformer reads out of the recorder's sight.
 const HIDDEN_VARIABLES: [&str; 7] =
     ["TZ", "LANG", "LC_ALL", "NODE_OPTIONS", "NODE_PATH", "NODE_ENV", "BABEL_ENV"];
+
+/// Packages that read sources in native code, within the process that calls them.
+const NATIVE_BUNDLERS: [&str; 5] = ["vite", "rolldown", "tsdown", "@rspack/core", "@rsbuild/core"];
 
 /// A module as it ran: its path, the length of its code, and its layout.
 type Version = (Rc<str>, u32, Option<String>);
@@ -169,8 +172,19 @@ impl<'a> Traces<'a> {
             .iter()
             .map(|(source, id)| (&**id, source.as_ref().map(|it| &it.links)))
             .collect();
+        let mut imported = Vec::new();
+        for (from, to) in trace.imports.iter().flat_map(|it| it.1.iter().map(|to| (&it.0, to))) {
+            if let (Place::Own(from), Place::Own(to)) = (self.place(from), self.place(to)) {
+                imported.push((from, to));
+            }
+        }
+        let imported: Vec<_> = imported.iter().map(|it| (&*it.0, &*it.1)).collect();
         let is_installed = |name: &str| !self.present.prober.packages.folders(name).is_empty();
-        for path in javascript::unseen_loads(&loaded, is_installed) {
+        let unseen = match trace.evaluates {
+            true => loaded.iter().map(|it| it.0).collect(),
+            false => javascript::unseen_loads(&loaded, &imported, is_installed),
+        };
+        for path in unseen {
             units.extend(self.naming.one_within(path, ids::NAMESPACE)?);
         }
         Ok(())
@@ -189,11 +203,25 @@ impl<'a> Traces<'a> {
                     source.links.computed.iter().map(|start| [folder_of(start), NAMES].concat());
                 let mocks =
                     self.text(id).to_ascii_lowercase().contains("mock(").then(|| MOCKS.into());
-                units.extend(searched.chain(mocks).map(|id| self.naming.unit(&id)));
+                let bundles =
+                    source.links.packages.iter().any(|it| NATIVE_BUNDLERS.contains(&&**it));
+                units.extend(bundles.then(|| self.naming.unit(ANY_FILE)));
+                // Vite may need a package to be there even if nothing comes to load it.
+                let named = source.links.packages.iter();
+                let named = named.filter(|_| self.present.runner == Runner::Vitest);
+                let needed: Vec<_> = named.filter_map(|name| self.installed(id, name)).collect();
+                units.extend(searched.chain(mocks).chain(needed).map(|id| self.naming.unit(&id)));
             }
             self.modules.insert(id.clone(), units.into());
         }
         Ok(self.modules[id].clone())
+    }
+
+    /// The unit of whether the package `name` is where the file `id` finds it.
+    fn installed(&self, id: &str, name: &str) -> Option<String> {
+        let file = paths::tidy(&self.root.join(id));
+        let mut folders = file.ancestors().skip(1).map(|it| it.join("node_modules").join(name));
+        Some(paths::relative(self.root, &folders.find(|it| it.exists())?) + EXISTS)
     }
 
     fn text(&self, id: &str) -> String {

@@ -14,7 +14,8 @@ use super::tree::{hash_file, is_litter};
 use crate::node::configuration::{self, FIELDS};
 use crate::paths;
 
-/// Starts the id of an environment variable; `*` stands for all of them.
+/// Starts the id of an environment variable; `*` stands for all of them, and `A*` for those whose
+/// names start so, in either case.
 pub(crate) const ENVIRONMENT: &str = "<env>::";
 /// Starts the id of an installed distribution's version; `*` stands for all that is installed.
 pub(crate) const DISTRIBUTION: &str = "<distribution>::";
@@ -117,7 +118,10 @@ impl Prober {
     fn read(&self, id: &str) -> Digest {
         if let Some(name) = id.strip_prefix(ENVIRONMENT) {
             let is_steady = |key: &str| !is_volatile(key) && !self.packages.sets_variable(key);
-            let wanted = |key: &str| if name == "*" { is_steady(key) } else { key == name };
+            let wanted = |key: &str| match name.strip_suffix('*') {
+                Some(start) => is_steady(key) && key.to_ascii_uppercase().starts_with(start),
+                None => key == name,
+            };
             Digest::of_value(
                 &self.environment.iter().filter(|(key, _)| wanted(key)).collect::<Vec<_>>(),
             )

@@ -23,7 +23,7 @@ pub(super) struct Syntax {
     pub using: bool,
     /// `require` in a module, or `await import()` at the top level.
     pub foreign_loads: bool,
-    /// Enums, namespaces and parameter properties, which cannot be merely stripped.
+    /// Enums, namespaces, parameter properties and `<T>x`, which cannot be merely stripped.
     pub compiled_types: bool,
 }
 

@@ -1,4 +1,4 @@
-//! What matters in types when they are checked or emitted.
+//! What matters in types when they are checked, emitted or stripped.
 
 use oxc_ast::ast::*;
 use oxc_ast_visit::{Visit, walk};
@@ -18,8 +18,7 @@ struct Types<'f, 'a> {
 
 impl<'a> File<'a> {
     pub fn read_types(&mut self, program: &Program<'a>) {
-        let may_matter = ["import(", "declare ", "import type"].map(|it| self.source.contains(it));
-        if !self.typescript || !self.syntax.decorators && !may_matter.contains(&true) {
+        if !self.typescript {
             return;
         }
         self.piece = TOP;
@@ -61,6 +60,16 @@ impl<'a> Visit<'a> for Types<'_, 'a> {
     fn visit_ts_external_module_declaration(&mut self, it: &TSExternalModuleDeclaration<'a>) {
         self.file.outline.ambient = true;
         walk::walk_ts_external_module_declaration(self, it);
+    }
+
+    fn visit_ts_type_assertion(&mut self, it: &TSTypeAssertion<'a>) {
+        self.file.syntax.compiled_types = true;
+        walk::walk_ts_type_assertion(self, it);
+    }
+
+    fn visit_property_definition(&mut self, it: &PropertyDefinition<'a>) {
+        self.file.outline.declares_fields |= it.declare;
+        walk::walk_property_definition(self, it);
     }
 
     fn visit_class(&mut self, it: &Class<'a>) {

@@ -1,11 +1,14 @@
 //! What loading a module does, and what could make it fail.
 
+use std::collections::BTreeSet;
+
 use super::index::Neighbour;
 use super::names::End;
 use super::program::{Program, joined};
 use super::resolver::is_relative;
 use super::unit::{Key, Unit};
-use crate::javascript::facts::{Format, Kind, Ref, Root, Step, TOP, Usage, Value};
+use crate::javascript::facts::{Format, Kind, Presence, Ref, Root, Step, TOP, Usage, Value};
+use crate::javascript::{is_source, is_test_file};
 
 /// How reading a path while a module loads can turn out.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,8 +33,30 @@ impl<'a> Program<'a> {
         };
         let outline = self.outline(file);
         !imports.iter().any(|it| it.live && self.cycle_of[it.file as usize] == cycle)
+            && self.unsure_requests(file).is_empty()
             && outline.plain
+            && !(self.tree.settings.uses_babel && outline.declares_fields)
             && outline.steps.iter().all(is_quiet)
+    }
+
+    /// The specifiers that could fail a module's loading, though no code that runs then has them.
+    fn unsure_requests(&self, file: u32) -> BTreeSet<&'a str> {
+        let requests = self.outline(file).requests.iter().zip(self.imports(file));
+        let unsure = requests.filter(|(request, import)| {
+            self.tree.settings.resolves_early
+                && self.survives(file, request.presence)
+                && (import.missing || !import.packages.is_empty())
+        });
+        unsure.map(|it| it.0.specifier.as_str()).collect()
+    }
+
+    /// The sources beside a file whose names differ from its own only after the first dot.
+    fn variants(&self, file: u32) -> Vec<&'a str> {
+        let path = self.path(file);
+        let name = path.rfind('/').map_or(0, |slash| slash + 1);
+        let stem = path[name..].find('.').map_or(path, |dot| &path[..=name + dot]);
+        let beside = self.paths_under(stem).iter().copied();
+        beside.filter(|it| is_source(it) && !is_test_file(it)).collect()
     }
 
     /// Whether a load may come, go or move with no consequence.
@@ -133,6 +158,9 @@ impl<'a> Program<'a> {
         let Some((module, bindings)) = units.split_first_mut() else { return };
         module.mix((outline.pragmas, outline.format, self.package_type(file)));
         module.mix(outline.metadata.filter(|_| self.tree.emits_types));
+        module.mix(self.tree.settings.uses_babel && outline.declares_fields);
+        module.mix(self.unsure_requests(file));
+        module.mix(self.tree.settings.own_resolver.then(|| self.variants(file)));
         module.depend_if(
             self.tree.settings.checks_types && self.is_typescript(file),
             Key::types(file),
@@ -147,8 +175,10 @@ impl<'a> Program<'a> {
                     let sources = self.import(file, request).sources.iter();
                     module.dependencies.extend(sources.map(|&it| Key::Piece(it, TOP)));
                 }
-                Step::Load { request, names, attributes, .. } => {
+                Step::Load { request, names, attributes, presence } => {
                     self.load(file, *request, module);
+                    // Where an unused import may survive, a compiler may still drop it.
+                    module.mix(*presence == Presence::Kept);
                     module.mix((attributes, self.doubtful_names(file, *request, names)));
                     effects += 1;
                 }

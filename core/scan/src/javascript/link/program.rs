@@ -228,6 +228,7 @@ impl<'a> Program<'a> {
 
     /// How the paths start that a computed specifier may stand for. Empty if there is no telling.
     pub fn computed(&self, file: u32, start: &str) -> String {
+        let start = start.split(['?', '#']).next().unwrap_or(start);
         joined(self.path(file), start).filter(|_| is_relative(start)).unwrap_or_default()
     }
 

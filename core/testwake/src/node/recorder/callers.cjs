@@ -18,6 +18,13 @@ const isOurs = (file) => ours.some((folder) => file.includes(folder));
 /** @param {string} file */
 const isInstalled = (file) => file.includes(`${path.sep}node_modules${path.sep}`);
 
+/**
+ * Vite's module runner evaluates the project's modules as text, with no name.
+ * @param {NodeJS.CallSite} site
+ */
+const fileOf = (site) =>
+  site.getFileName() || (site.getEvalOrigin()?.includes("module-runner") ? "<module>" : "");
+
 /** The calls that led here from outside testwake, innermost first. */
 function callSites() {
   const { prepareStackTrace, stackTraceLimit } = Error;
@@ -25,7 +32,7 @@ function callSites() {
   Error.stackTraceLimit = FRAMES;
   try {
     const sites = /** @type {NodeJS.CallSite[]} */ (/** @type {unknown} */ (new Error().stack));
-    return sites.filter((it) => it.getFileName() && !isOurs(it.getFileName() ?? ""));
+    return sites.filter((it) => fileOf(it) && !isOurs(fileOf(it)));
   } finally {
     Error.prepareStackTrace = prepareStackTrace;
     Error.stackTraceLimit = stackTraceLimit;
@@ -39,10 +46,10 @@ function callSites() {
  */
 function caller() {
   const sites = callSites();
-  const first = sites.find((it) => !/^node:|graceful-fs/.test(it.getFileName() ?? ""));
+  const first = sites.find((it) => !/^node:|graceful-fs/.test(fileOf(it)));
   if (JEST_LOADER.test(first?.getFileName() ?? "")) return "loader";
   for (const site of sites) {
-    const file = site.getFileName() ?? "";
+    const file = fileOf(site);
     if (site.isAsync()) break;
     if (file.startsWith("node:internal/modules/")) {
       const name = `${site.getFunctionName()} ${site.getMethodName()}`;
@@ -62,6 +69,9 @@ function caller() {
  * Whether what the caller does is something that the log's tests depend on.
  * @param {import("./log.cjs").Log} log
  */
-const counts = (log) => (log.selective ? caller() === "project" : caller() !== "loader");
+function counts(log) {
+  const who = caller();
+  return who === "project" || (who === "other" && (!log.selective || log.settingUp));
+}
 
 module.exports = { callSites, caller, counts, isInstalled, isOurs, ours };

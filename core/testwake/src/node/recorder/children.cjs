@@ -9,9 +9,10 @@ const nodeModule = require("node:module");
 const path = require("node:path");
 const threads = require("node:worker_threads");
 
-const { counts } = require("./callers.cjs");
+const { caller, counts } = require("./callers.cjs");
 const { absolute } = require("./files.cjs");
 const { intercept, note, uniqueName } = require("./log.cjs");
+const { watchCloning, withPlainVariables } = require("./variables.cjs");
 
 /** @typedef {import("./log.cjs").Log} Log */
 /** @typedef {Record<string, string | undefined>} Variables */
@@ -62,9 +63,12 @@ function prepare(log, words, cwd, env) {
   if (!counts(log)) return undefined;
   const folder = absolute(cwd) ?? process.cwd();
   const [program = "", ...args] = words ?? [];
+  // Vite's own compiler gets all that it reads from the process that started it.
+  if (log.settingUp && args[0]?.startsWith("--service=") && caller() !== "project")
+    return undefined;
   // A process with limited permissions could not load the recorder.
   const isLimited = /--(experimental-)?permission/.test(`${args} ${env.NODE_OPTIONS}`);
-  if (program && !isLimited && isNode(program, folder, env)) {
+  if (program && log.folder && !isLimited && isNode(program, folder, env)) {
     const [name, nodeOptions] = [uniqueName("child"), env.NODE_OPTIONS];
     log.used.children.add(name);
     return {
@@ -139,11 +143,13 @@ function watchChildren() {
     note((log) => noteHooks(log, args));
     return call();
   });
+  watchCloning(threads.Worker.prototype, "postMessage");
+  watchCloning(threads.MessagePort.prototype, "postMessage");
   // A thread is usually ended from outside, so it could not leave a trace.
   /** @type {{ Worker: unknown }} */ (threads).Worker = new Proxy(threads.Worker, {
     construct(target, args, newTarget) {
       note((log) => (log.opaque ||= counts(log)));
-      return Reflect.construct(target, args, newTarget);
+      return Reflect.construct(target, withPlainVariables(args), newTarget);
     },
   });
 }

@@ -37,8 +37,13 @@ function add(log, use, given) {
     log.used[use].add(file);
   } else if (!isInstalled(file)) {
     const who = caller();
-    if (who === "project" || (who === "other" && !log.selective)) log.used[use].add(file);
-    else if (use === "read" && !log.selective) log.used.loaded.add(file);
+    // Tools read a manifest for the fields that count anyway.
+    const isForSetup = log.settingUp && path.basename(file) !== "package.json";
+    if (who === "project" || (who === "other" && (!log.selective || isForSetup))) {
+      log.used[use].add(file);
+    } else if (use === "read" && !log.selective) {
+      log.used.loaded.add(file);
+    }
   }
 }
 

@@ -12,11 +12,13 @@ const thread = require("node:worker_threads").threadId;
 /** @typedef {"read" | "probed" | "listed" | "walked" | "written" | "loaded"} Use */
 
 class Log {
-  /** @param {string} folder Where the run's traces go. */
+  /** @param {string} folder Where the run's traces go; empty if that is not known yet. */
   constructor(folder) {
     this.folder = folder;
     /** Whether only what the project's own code asks for counts, as in a runner's main process. */
     this.selective = false;
+    /** While global setup runs, so does what a package asks for with no such code on the stack. */
+    this.settingUp = false;
     const set = () => /** @type {Set<string>} */ (new Set());
     this.used = {
       loaded: set(),
@@ -33,6 +35,15 @@ class Log {
       children: set(),
     };
     this.opaque = false;
+    this.evaluates = false;
+  }
+
+  /** @param {Log} other */
+  absorb(other) {
+    for (const kind of /** @type {(keyof Log["used"])[]} */ (Object.keys(this.used))) {
+      for (const item of other.used[kind]) this.used[kind].add(item);
+    }
+    this.opaque ||= other.opaque;
   }
 
   /**
@@ -41,7 +52,8 @@ class Log {
    */
   save(name, more) {
     const lists = Object.entries(this.used).map(([kind, items]) => [kind, [...items]]);
-    save(this.folder, name, { ...Object.fromEntries(lists), opaque: this.opaque, ...more });
+    const { opaque, evaluates } = this;
+    save(this.folder, name, { ...Object.fromEntries(lists), opaque, evaluates, ...more });
   }
 }
 

@@ -24,6 +24,17 @@ function noteOptions(log) {
   });
 }
 
+/** @param {import("./log.cjs").Log} log */
+function noteEntry(log) {
+  const script = process.argv[1];
+  const isGiven = process.execArgv.some((it) => /^(-e|-pe?|--eval|--print)(=|$)/.test(it));
+  log.evaluates = isGiven || !script || script === "-";
+  // A script that is missing is never loaded.
+  if (!log.evaluates && !existsSync(script)) {
+    for (const suffix of ["", ".js"]) log.used.probed.add(path.resolve(script + suffix));
+  }
+}
+
 /** @param {{ folder: string, name?: string, nodeOptions?: string | null }} orders */
 function trace({ folder, name, nodeOptions }) {
   delete process.env[TRACE];
@@ -33,6 +44,7 @@ function trace({ folder, name, nodeOptions }) {
   const [log, test] = [new recorder.Log(folder), name ? undefined : path.resolve(process.argv[1])];
   const [clock, began] = [process.hrtime.bigint, process.hrtime.bigint()];
   noteOptions(log);
+  noteEntry(log);
   recorder.coverage.start({});
   recorder.switchTo(log);
   // This comes after every listener of the event.
@@ -58,7 +70,10 @@ if (!orders) {
     value: recorder,
     configurable: true,
   });
-  if (process.env.VITEST) recorder.install();
+  // A test's environment is set up before the setup file runs.
+  if (process.env.VITEST) recorder.switchTo(recorder.betweenFiles);
 } else if (orders.name || process.env.NODE_TEST_CONTEXT) {
   trace(orders);
+  for (const file of Object.keys(require.cache))
+    if (recorder.isOurs(file)) delete require.cache[file];
 }

@@ -16,6 +16,9 @@ const { watchVariables } = require("./variables.cjs");
 
 let installed = false;
 
+/** What the project's code does in a worker outside any test file, as in setting up an environment. */
+const betweenFiles = Object.assign(new Log(""), { selective: true });
+
 /** Puts the hooks in place. They do nothing until there is a log. */
 function install() {
   if (installed) return;
@@ -46,10 +49,11 @@ function switchTo(log) {
  * @param {string} [about.test]
  * @param {Ending} [about.ending]
  * @param {Map<string, Generated[]>} [about.generated] The modules that the runner loaded itself.
+ * @param {[string, string[]][]} [about.imports] What the runner saw each of those import.
  * @param {Script[]} [about.sandbox] What has run, if `generated` is all of the test's code and any
  *   other is the runner's.
  */
-function finish(log, { name, test, ending, generated = new Map(), sandbox }) {
+function finish(log, { name, test, ending, generated = new Map(), imports, sandbox }) {
   unobserved(() => {
     const scripts = [];
     const [followed, whole] = [new Set(), new Set()];
@@ -64,16 +68,17 @@ function finish(log, { name, test, ending, generated = new Map(), sandbox }) {
     for (const file of [...generated.keys(), ...required, ...log.used.loaded]) {
       if (!followed.has(file) && !isOurs(file)) whole.add(file);
     }
-    log.save(name ?? uniqueName("test"), { test, ending, scripts, loaded: [...whole] });
+    log.absorb(betweenFiles);
+    log.save(name ?? uniqueName("test"), { test, ending, scripts, loaded: [...whole], imports });
   });
 }
 
 module.exports = {
   Log,
   PRELOAD,
+  betweenFiles,
   coverage,
   finish,
-  install,
   intercept,
   isInstalled,
   isOurs,

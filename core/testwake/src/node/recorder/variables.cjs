@@ -1,16 +1,59 @@
 // Notes the environment variables that are read.
 "use strict";
 
-const { callSites, caller } = require("./callers.cjs");
+const { isProxy } = require("node:util").types;
+
+const { callSites, caller, counts } = require("./callers.cjs");
 const { intercept, note } = require("./log.cjs");
 
 const later = queueMicrotask;
+
+/** How deep `process.env` is looked for in what is cloned. */
+const CLONED_DEPTH = 4;
+
+/** Most projects load this package, which lists all variables to find its own few. */
+const DEBUG = /[\\/]node_modules[\\/]debug[\\/]src[\\/]node\.js$/;
 
 /**
  * Each proxy's variables.
  * @type {WeakMap<object, object>}
  */
 const behind = new WeakMap();
+
+/**
+ * `value`, with a copy in place of each proxy of variables, since a proxy cannot be cloned.
+ * @template T
+ * @param {T} value
+ * @returns {T} The same value if it holds none.
+ */
+function withPlainVariables(value, depth = 0) {
+  if (typeof value !== "object" || value === null || depth > CLONED_DEPTH) return value;
+  if (behind.has(value)) return { ...value };
+  if (isProxy(value) || !/^\[object (Object|Array)]$/.test({}.toString.call(value))) return value;
+  const changed = Object.entries(Object.getOwnPropertyDescriptors(value)).flatMap(([name, it]) => {
+    const plain = withPlainVariables(it.value, depth + 1);
+    return Object.is(plain, it.value) ? [] : [[name, plain]];
+  });
+  if (changed.length === 0) return value;
+  return Object.assign(Array.isArray(value) ? [] : {}, value, Object.fromEntries(changed));
+}
+
+/**
+ * Lets a function that clones its arguments take `process.env`, as it does without the recorder.
+ * @param {object} owner
+ * @param {string} name
+ */
+function watchCloning(owner, name) {
+  intercept(owner, name, (call, args) => {
+    try {
+      return call();
+    } catch (error) {
+      const plain = withPlainVariables(args);
+      if (plain === args) throw error;
+      return call(plain);
+    }
+  });
+}
 
 /**
  * @param {{ env: NodeJS.ProcessEnv }} owner A `process`.
@@ -25,10 +68,11 @@ function watchVariables(owner, realm) {
   let copying = new Set();
   /** @param {string | symbol} name */
   const see = (name) =>
-    note(({ used, selective }) => {
-      if (typeof name !== "string" || used.variables.has(name)) return;
-      if (!name.startsWith("TESTWAKE_") && (!selective || caller() === "project")) {
-        used.variables.add(name);
+    note((log) => {
+      if (typeof name !== "string" || name.startsWith("TESTWAKE_")) return;
+      if (log.used.variables.has(name)) return;
+      if (!log.selective || (name === "*" ? caller() === "project" : counts(log))) {
+        log.used.variables.add(name);
       }
     });
   const variables = owner.env;
@@ -48,18 +92,16 @@ function watchVariables(owner, realm) {
     set: (target, name, value) => Reflect.set(target, name, value),
     ownKeys(target) {
       const names = Reflect.ownKeys(target);
+      const lister = note(() => callSites()[0]?.getFileName()) ?? "";
       // Node's copy is for a child, whose own trace says what it reads.
-      if (note(() => callSites()[0]?.getFileName() !== "node:child_process")) see("*");
+      if (lister !== "node:child_process") see(DEBUG.test(lister) ? "DEBUG_*" : "*");
       copying = new Set(names);
       later(() => copying.clear());
       return names;
     },
   });
   behind.set(owner.env, variables);
-  // A proxy cannot be cloned.
-  intercept(realm, "structuredClone", (call, args) =>
-    behind.has(args[0]) ? call([{ ...args[0] }, ...args.slice(1)]) : call(),
-  );
+  watchCloning(realm, "structuredClone");
 }
 
-module.exports = { watchVariables };
+module.exports = { watchCloning, watchVariables, withPlainVariables };
