@@ -10,6 +10,9 @@ trap 'exit 130' INT TERM
 cp -R "$example" "$scratch/shop"
 cd "$scratch/shop"
 rm -rf .testwake
+# The example may have been edited by someone who followed its README.
+sed 's/^RATE = .*/RATE = 0.25/' "$example/src/shop/tax.py" > "$scratch/tax.py"
+cp "$scratch/tax.py" src/shop/tax.py
 
 # The edit keeps the file's size and may come in the same second, so Python could reuse old bytecode.
 export PYTHONDONTWRITEBYTECODE=1
@@ -32,8 +35,8 @@ say "The first run runs every test, and records what each one uses."
 run pytest --testwake -q
 
 say "Change one constant in src/shop/tax.py."
-sed 's/^RATE = .*/RATE = 0.20/' "$example/src/shop/tax.py" > src/shop/tax.py
-diff "$example/src/shop/tax.py" src/shop/tax.py | sed -n 's/^</-/p; s/^>/+/p'
+sed 's/^RATE = .*/RATE = 0.20/' "$scratch/tax.py" > src/shop/tax.py
+diff "$scratch/tax.py" src/shop/tax.py | sed -n 's/^</-/p; s/^>/+/p'
 
 say "Ask which tests it can affect. This runs none of the project's code."
 run testwake select

@@ -1,4 +1,5 @@
 # Runs the affected tests in four shards, and keeps what they record for the next run.
+# The repository variable TESTWAKE_URL says where to install testwake from.
 name: Tests
 
 on: [push, pull_request]
@@ -34,7 +35,7 @@ jobs:
         with:
           python-version: "3.13"
       - name: Install
-        run: pip install -e . pytest testwake
+        run: pip install -e . pytest "git+${{ vars.TESTWAKE_URL }}"
       - if: needs.cache.outputs.key != ''
         uses: actions/cache/restore@v4
         with:
@@ -60,7 +61,7 @@ jobs:
         with:
           python-version: "3.13"
       - name: Install
-        run: pip install testwake
+        run: pip install "git+${{ vars.TESTWAKE_URL }}"
       - uses: actions/download-artifact@v4
         with:
           pattern: store-*
