@@ -177,10 +177,10 @@ public:
         return *this;
     }
 
-    Graph &add_test(const std::string &id, const std::string &component = {}, double seconds = 0,
+    Graph &add_test(const std::string &id, const std::string &component = {}, double duration = 0,
                     uint32_t flags = 0) {
         const char *name = detail::optional(component);
-        detail::check(tw_graph_add_test(get(), detail::text(id), name, seconds, flags));
+        detail::check(tw_graph_add_test(get(), detail::text(id), name, duration, flags));
         return *this;
     }
 

@@ -42,7 +42,7 @@ pub unsafe extern "C" fn tw_graph_add_unit(
     })
 }
 
-/// Adds a test. `component` may be NULL, for "default". `seconds` is its expected duration, or 0
+/// Adds a test. `component` may be NULL, for "default". `duration` is its expected time in seconds, or 0
 /// if that is unknown. `flags` is 0 or TW_TEST_ALWAYS_RUN.
 ///
 /// Ownership: the strings are copied. Threads: one at a time for each graph.
@@ -51,14 +51,14 @@ pub unsafe extern "C" fn tw_graph_add_test(
     graph: Option<&mut tw_graph>,
     id: *const c_char,
     component: *const c_char,
-    seconds: f64,
+    duration: f64,
     flags: u32,
 ) -> tw_status {
     guard(|| {
         let graph = required("graph", graph)?;
         let (id, component) = unsafe { (text("id", id)?, optional_text("component", component)?) };
         check_flags(flags, TW_TEST_ALWAYS_RUN)?;
-        let duration = Some(seconds).filter(|&it| it != 0.0);
+        let duration = Some(duration).filter(|&it| it != 0.0);
         Ok(graph.builder.test(id, component, duration, flags & TW_TEST_ALWAYS_RUN != 0)?)
     })
 }

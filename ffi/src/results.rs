@@ -28,14 +28,14 @@ pub struct tw_result {
     id: *const c_char,
     outcome: MaybeUninit<tw_outcome>,
     /// How long it took: 0 or more.
-    seconds: f64,
+    duration: f64,
 }
 
 unsafe fn result(name: &str, result: &tw_result) -> Result<TestResult> {
     let outcomes = [Outcome::Passed, Outcome::Failed, Outcome::Skipped];
     let id = unsafe { text(&format!("{name}.id"), result.id) }?;
     let outcome = unsafe { choice(&format!("{name}.outcome"), result.outcome, 1, &outcomes) }?;
-    Ok(TestResult::new(id, outcome, result.seconds))
+    Ok(TestResult::new(id, outcome, result.duration))
 }
 
 unsafe fn ingest(unmatched: *mut usize, work: impl FnOnce() -> Result<Ingested>) -> tw_status {

@@ -99,7 +99,7 @@ static void results(const tw_workspace *workspace) {
     FAILS(tw_ingest(workspace, run, 2, &unmatched), TW_ERROR_USAGE, "`results[1].outcome` is 0");
     CHECK(unmatched == 0);
     run[1].outcome = TW_OUTCOME_PASSED;
-    run[1].seconds = -1;
+    run[1].duration = -1;
     FAILS(tw_ingest(workspace, run, 2, NULL), TW_ERROR_USAGE, "duration of parse");
     FAILS(tw_ingest(workspace, NULL, 1, NULL), TW_ERROR_NULL, "`results`");
     FAILS(tw_ingest_junit(workspace, &absent, 1, NULL), TW_ERROR_IO, absent);

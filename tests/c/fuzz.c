@@ -107,9 +107,9 @@ static void read_explanation(void) {
 
 static void call_with_json(void) {
     static const char *const calls[][2] = {
-        {"select", "{\"changes\": {\"files\": [\"src/a.c\", \"a\\u0000\"]}, \"max_tests\": 0}"},
-        {"explain", "{\"test\": \"parse\", \"subject\": {\"fresh\": {\"changes\": \"all\"}}}"},
-        {"ingest", "{\"results\": [{\"id\": \"web\", \"outcome\": \"failed\", \"seconds\": 1e300}]}"},
+        {"select", "{\"files\": [\"src/a.c\", \"a\\u0000\"], \"max_tests\": 0}"},
+        {"explain", "{\"test\": \"parse\", \"all\": true}"},
+        {"ingest", "{\"results\": [{\"id\": \"web\", \"outcome\": \"failed\", \"duration\": 1e300}]}"},
         {"import", "{\"version\": 1, \"tests\": [{\"id\": \"parse\", \"duration\": 2}]}"},
         {"status", "{}"}, {"export", "{}"}, {"scan", "{}"}, {"run", "{}"},
     };

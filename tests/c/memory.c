@@ -176,7 +176,7 @@ static void json_goes_in_and_out(const tw_workspace *workspace) {
 
     tw_select_options options = changing(&file);
     SELECTS(copy, &options, "smoke=1 web=1");
-    OK(tw_call(copy, "explain", "{\"test\": \"web\", \"subject\": {\"saved\": \"last\"}}", &reply));
+    OK(tw_call(copy, "explain", "{\"test\": \"web\", \"selection\": \"last\"}", &reply));
     CHECK(strstr(reply, "\"selected\":true"));
     tw_string_free(reply);
     tw_workspace_free(copy);

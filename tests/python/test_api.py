@@ -68,7 +68,9 @@ def test_explanation_is_typed(workspace):
 
 
 def test_scan(empty):
-    assert empty.scan(runner="pytest").tests == 4
+    scanned = empty.scan(runner="pytest")
+    assert (scanned.tests, scanned.runner, scanned.opaque) == (4, "pytest", ())
+    assert empty.import_graph({"version": 1, "tests": [{"id": "more"}]}).tests == 1
 
 
 def test_recorded_evidence_from_a_subfolder(recorded):
@@ -132,7 +134,7 @@ def test_unknown_selection_error(workspace):
 
 
 def test_store_error(project, tmp_path):
-    with pytest.raises(testwake.StoreError, match=r"absent\.json"):
+    with pytest.raises(testwake.FileError, match=r"absent\.json"):
         testwake.Workspace(project.root).import_graph(tmp_path / "absent.json")
     project.write(".testwake/store.sqlite", "not a database\n" * 500)
     with pytest.raises(testwake.StoreError, match=r"store\.sqlite"):

@@ -33,10 +33,7 @@ console.log(JSON.stringify(cases.map(reply)));
 
 def call_of(case):
     """The core's own name and request for a case."""
-    request = {"changes": {"files": case["files"]}}
-    if "test" in case:
-        return "explain", {"test": case["test"], "subject": {"fresh": request}}
-    return "select", request | {key: it for key, it in case.items() if key != "files"}
+    return "explain" if "test" in case else "select", case
 
 
 def through_program(root):

@@ -62,14 +62,15 @@ def test_rust_and_json():
     source = REPOSITORY / "core/testwake/src"
     hidden = [source / "pytest", source / "node"]
     own = [it for it in source.rglob("*.rs") if not any(map(it.is_relative_to, hidden))]
-    borrowed = " ".join(re.findall(r"pub use testwake_\w+::([^;]+);", " ".join(map(read, own))))
-    borrowed = set(re.findall(r"\w+", borrowed))
+    exported = " ".join(re.findall(r"pub use testwake_\w+::([^;]+);", " ".join(map(read, own))))
+    borrowed = set(re.findall(r"\w+", exported))
     inner = [it for crate in ["graph", "policy"] for it in source.glob(f"../../{crate}/src/*.rs")]
 
     items = [item for file in own for item in public_items(file)]
     items += [item for file in inner for item in public_items(file) if item[0] in borrowed]
     types = {name for name, line in items if not line.startswith("fn ")}
-    hold("rust", sorted({f"{name}: {line}" for name, line in items if name in types}))
+    shown = dict(re.findall(r"(\w+) as (\w+)", exported))
+    hold("rust", sorted({f"{shown.get(of, of)}: {line}" for of, line in items if of in types}))
 
 
 def read(file):

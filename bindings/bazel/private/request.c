@@ -89,19 +89,12 @@ static void put_string(FILE *out, const char *before, const char *text) {
     fputc('"', out);
 }
 
-static void put_changes(FILE *out, const tw_select_options *options) {
-    fputc('{', out);
-    if (options->base) {
-        put_string(out, "\"changes\":{\"base\":{\"base\":", options->base);
-        if (options->head) put_string(out, ",\"head\":", options->head);
-        fputs("}}", out);
-    } else if (options->files) {
-        for (size_t index = 0; index < options->file_count; index++) {
-            put_string(out, index ? "," : "\"changes\":{\"files\":[", options->files[index]);
-        }
-        fputs("]}", out);
-    }
-    fputc('}', out);
+/* Writes a member of the request, if it has a value, with a comma after it. */
+static void put_member(FILE *out, const char *key, const char *value) {
+    if (!value) return;
+    fprintf(out, "\"%s\":", key);
+    put_string(out, "", value);
+    fputc(',', out);
 }
 
 char *request_as_json(const struct request *request) {
@@ -109,16 +102,17 @@ char *request_as_json(const struct request *request) {
     size_t length;
     FILE *out = open_memstream(&json, &length);
     if (!out) return NULL;
-    if (request->test) {
-        put_string(out, "{\"test\":", request->test);
-        fputs(request->selection ? ",\"subject\":{\"saved\":" : ",\"subject\":{\"fresh\":", out);
+    const tw_select_options *options = &request->options;
+    fputc('{', out);
+    put_member(out, "test", request->test);
+    put_member(out, "selection", request->selection);
+    put_member(out, "base", options->base);
+    put_member(out, "head", options->head);
+    fputs(options->files ? "\"files\":[" : "\"files\":null", out);
+    for (size_t index = 0; index < options->file_count; index++) {
+        put_string(out, index ? "," : "", options->files[index]);
     }
-    if (request->selection) {
-        put_string(out, "", request->selection);
-    } else {
-        put_changes(out, &request->options);
-    }
-    if (request->test) fputs("}}", out);
+    fputs(options->files ? "]}" : "}", out);
     if (fclose(out) == 0) return json;
     free(json);
     return NULL;

@@ -107,7 +107,7 @@ pub struct Setup {
 
 #[derive(Args)]
 pub struct Policy {
-    /// The manifest, which must exist [default: impacted_tests.json, if there is one]
+    /// The manifest, which must exist except for `init` [default: impacted_tests.json, if there is one]
     #[arg(long, value_name = "PATH")]
     pub manifest: Option<PathBuf>,
 }

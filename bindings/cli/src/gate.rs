@@ -212,14 +212,12 @@ fn print_check(out: &mut Stream, check: &PolicyCheck) -> io::Result<()> {
 }
 
 pub fn init(workspace: &Workspace, flags: &Scan, out: &mut Stream) -> Result<(), Failure> {
-    let (file, runner) = workspace.init(&flags.request())?;
+    let reply = workspace.init(&flags.request())?;
     if flags.json {
-        return Ok(print::json(
-            out,
-            &serde_json::json!({"version": testwake::REPLY_VERSION, "manifest": file.to_string_lossy(), "runner": runner}),
-        )?);
+        return Ok(print::json(out, &reply)?);
     }
-    out.note(GOOD, "wrote", &format!("{}, for {}", file.display(), words::code(runner)))?;
+    let (file, runner) = (reply.manifest.display(), words::code(reply.runner));
+    out.note(GOOD, "wrote", &format!("{file}, for {runner}"))?;
     Ok(out.note(
         STRONG,
         "next",

@@ -22,12 +22,9 @@ function refuse(unknown) {
 }
 
 /** @param {Api.ChangeOptions} options */
-function changesOf({ files, base, head }) {
-  if (files !== undefined && base !== undefined) throw usage("give `files` or `base`, not both");
-  if (head !== undefined && base === undefined) throw usage("`head` needs `base`");
-  if (files === undefined) return base === undefined ? "since_last_pass" : { base: { base, head } };
-  if (!Array.isArray(files)) throw usage("`files` takes an array of paths");
-  return { files: files.map(text) };
+function changesOf({ files, base, head, manifest }) {
+  if (files !== undefined && !Array.isArray(files)) throw usage("`files` takes an array of paths");
+  return { files: files?.map(text), base, head, manifest: manifest && text(manifest) };
 }
 
 /**
@@ -46,18 +43,8 @@ const REQUESTS = {
     if (maxTests !== undefined && !(Number.isSafeInteger(maxTests) && maxTests >= 0)) {
       throw usage("`maxTests` must be a whole number, 0 or more");
     }
-    const changes = changesOf({ files, base, head });
-    const request = {
-      changes,
-      semiring,
-      ordering,
-      max_tests: maxTests,
-      budget,
-      shard,
-      reasons,
-      save,
-    };
-    return JSON.stringify({ ...request, manifest: manifest && text(manifest) });
+    const request = { semiring, ordering, max_tests: maxTests, budget, shard, reasons, save };
+    return JSON.stringify({ ...changesOf({ files, base, head, manifest }), ...request });
   },
   /**
    * @param {string} test
@@ -65,15 +52,7 @@ const REQUESTS = {
    */
   explain(test, { files, base, head, manifest, selection, ...unknown } = {}) {
     refuse(unknown);
-    const fresh = {
-      changes: changesOf({ files, base, head }),
-      manifest: manifest && text(manifest),
-    };
-    if (selection === undefined) return JSON.stringify({ test, subject: { fresh } });
-    if (files !== undefined || base !== undefined) {
-      throw usage("a saved `selection` has its own changes; drop `files` and `base`");
-    }
-    return JSON.stringify({ test, subject: { saved: selection } });
+    return JSON.stringify({ test, selection, ...changesOf({ files, base, head, manifest }) });
   },
   /** @param {Api.ScanOptions} options */
   scan({ runner, buildDir, manifest, ...unknown } = {}) {

@@ -63,8 +63,8 @@ function readOptions(given = {}) {
 
 /** @param {Options} options */
 function requestOf({ all, base, manifest, ordering, shard }) {
-  const changes = all ? "all" : base ? { base: { base } } : "since_last_pass";
-  return { changes, ordering, shard, manifest: manifest && path.resolve(manifest) };
+  const changes = all ? { all } : { base: base || undefined };
+  return { ...changes, ordering, shard, manifest: manifest && path.resolve(manifest) };
 }
 
 module.exports = { readOptions, requestOf };

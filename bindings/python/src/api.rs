@@ -51,16 +51,8 @@ impl Workspace {
         self.0.root().into()
     }
 
-    fn select(&self, py: Python<'_>, request: &str) -> PyResult<String> {
-        call(py, || self.0.select(&parse(request)?))
-    }
-
-    fn explain(&self, py: Python<'_>, test: &str, subject: &str) -> PyResult<String> {
-        call(py, || self.0.explain(test, &parse(subject)?))
-    }
-
-    fn scan(&self, py: Python<'_>, request: &str) -> PyResult<String> {
-        call(py, || self.0.scan(&parse(request)?))
+    fn call(&self, py: Python<'_>, name: &str, request: &str) -> PyResult<String> {
+        py.detach(|| self.0.call(name, request)).map_err(raise)
     }
 
     fn import_graph(&self, py: Python<'_>, path: PathBuf) -> PyResult<String> {

@@ -100,7 +100,7 @@ impl Auditor {
             selection: self.selection.clone(),
             ran: distinct(&mut results.iter()),
             skipped: distinct(&mut skipped()),
-            seconds_saved: skipped().fold(0.0, |sum, it| sum + it.seconds),
+            seconds_saved: skipped().fold(0.0, |sum, it| sum + it.duration),
             misses: misses.into_iter().cloned().collect(),
         };
         (audit, failure.map(|error| format!("the misses were not recorded: {error}")))

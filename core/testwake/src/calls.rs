@@ -4,18 +4,17 @@ use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use testwake_policy::near;
 
-use crate::{Error, Result, Subject, TestResult, Workspace};
+use crate::{Changes, Error, Explanation, Result, SelectRequest, Subject, TestResult, Workspace};
 
 type Handler = fn(&Workspace, &str) -> Result<String>;
 
 /// Clients rely on these names: only add to them.
 const CALLS: &[(&str, Handler)] = &[
     ("select", |workspace, json| answer(json, |request| workspace.select(&request))),
-    ("explain", |workspace, json| {
-        answer(json, |Explain { test, subject }| workspace.explain(&test, &subject))
-    }),
+    ("explain", |workspace, json| answer(json, |request| explain(workspace, request))),
     ("scan", |workspace, json| answer(json, |request| workspace.scan(&request))),
     ("run", |workspace, json| answer(json, |request| workspace.run(&request))),
     ("ingest", |workspace, json| answer(json, |Ingest { results }| workspace.ingest(&results))),
@@ -40,10 +39,25 @@ const CALLS: &[(&str, Handler)] = &[
 struct Nothing {}
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "an object with \"test\" and \"subject\"")]
+#[serde(expecting = "an object with \"test\"")]
 struct Explain {
     test: String,
-    subject: Subject,
+    selection: Option<String>,
+    #[serde(flatten)]
+    select: Map<String, Value>,
+}
+
+fn explain(workspace: &Workspace, request: Explain) -> Result<Explanation> {
+    let fresh: SelectRequest = parse(&text(&request.select))?;
+    let subject = match request.selection {
+        None => Subject::Fresh(fresh),
+        Some(id) if fresh.changes == Changes::SinceLastPass => Subject::Saved(id),
+        Some(_) => {
+            let problem = "a saved `selection` has its own changes; drop `files` and `base`";
+            return Err(Error::Usage(problem.into()));
+        }
+    };
+    workspace.explain(&request.test, &subject)
 }
 
 #[derive(Deserialize)]
@@ -85,8 +99,19 @@ fn answer<Request: DeserializeOwned, Reply: Serialize>(
 }
 
 fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
-    serde_json::from_str(if json.trim().is_empty() { "{}" } else { json })
-        .map_err(|error| Error::Usage(format!("the request is invalid: {error}")))
+    let json = if json.trim().is_empty() { "{}" } else { json };
+    let invalid = |problem: String| Error::Usage(format!("the request is invalid: {problem}"));
+    let mut reader = serde_json::Deserializer::from_str(json);
+    let request = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
+        // Whoever called a binding never saw this text, so a place in it tells nothing.
+        let problem = error.to_string();
+        match problem.rsplit_once(" at line ") {
+            Some((start, _)) if error.inner().is_data() => invalid(start.to_owned()),
+            _ => invalid(problem),
+        }
+    })?;
+    reader.end().map_err(|error| invalid(error.to_string()))?;
+    Ok(request)
 }
 
 fn text(reply: &impl Serialize) -> String {

@@ -122,7 +122,7 @@ pub struct SelectedTest {
 /// The work that a selection took.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Stats {
+pub struct SelectionStats {
     /// The components that the change reached, sorted.
     pub components_visited: Vec<String>,
     /// The changed units, and the units and tests that depend on them.
@@ -153,7 +153,7 @@ pub struct Selection {
     /// The doubts that widened the selection.
     pub fallbacks: Vec<Fallback>,
     /// The work that it took.
-    pub stats: Stats,
+    pub stats: SelectionStats,
     /// In the cost semiring, the total of the tests' expected seconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expected_duration: Option<f64>,

@@ -8,8 +8,7 @@ pub use testwake_graph::{Ordering, SemiringKind as Semiring, Shard};
 pub use testwake_policy::Runner;
 
 /// What counts as changed.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Changes {
     /// What changed since each test last passed.
@@ -30,8 +29,10 @@ pub enum Changes {
 }
 
 /// A request for the tests that a change can affect. Start from `default()` and set fields.
+///
+/// In JSON, the keys `files`, or `base` and `head`, or `all` stand in place of `changes`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(try_from = "FlatRequest", into = "FlatRequest")]
 #[non_exhaustive]
 pub struct SelectRequest {
     /// What counts as changed.
@@ -70,9 +71,87 @@ impl Default for SelectRequest {
     }
 }
 
+/// A [`SelectRequest`] with the names of the program's flags.
+#[derive(Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "an object of options")]
+struct FlatRequest {
+    files: Option<Vec<String>>,
+    base: Option<String>,
+    head: Option<String>,
+    all: bool,
+    semiring: Semiring,
+    ordering: Ordering,
+    max_tests: Option<usize>,
+    budget: Option<f64>,
+    shard: Option<Shard>,
+    reasons: bool,
+    save: bool,
+    manifest: Option<PathBuf>,
+}
+
+impl Default for FlatRequest {
+    fn default() -> Self {
+        SelectRequest::default().into()
+    }
+}
+
+impl From<SelectRequest> for FlatRequest {
+    fn from(request: SelectRequest) -> Self {
+        let SelectRequest {
+            changes,
+            semiring,
+            ordering,
+            max_tests,
+            budget,
+            shard,
+            reasons,
+            save,
+            manifest,
+        } = request;
+        let (files, base, head, all) = match changes {
+            Changes::SinceLastPass => (None, None, None, false),
+            Changes::Base { base, head } => (None, Some(base), head, false),
+            Changes::Files(files) => (Some(files), None, None, false),
+            Changes::All => (None, None, None, true),
+        };
+        Self {
+            files,
+            base,
+            head,
+            all,
+            semiring,
+            ordering,
+            max_tests,
+            budget,
+            shard,
+            reasons,
+            save,
+            manifest,
+        }
+    }
+}
+
+impl TryFrom<FlatRequest> for SelectRequest {
+    type Error = &'static str;
+
+    fn try_from(flat: FlatRequest) -> Result<Self, Self::Error> {
+        let FlatRequest { semiring, ordering, max_tests, budget, shard, reasons, save, .. } = flat;
+        let changes = match (flat.files, flat.base, flat.head, flat.all) {
+            (None, None, None, false) => Changes::SinceLastPass,
+            (None, Some(base), head, false) => Changes::Base { base, head },
+            (Some(files), None, None, false) => Changes::Files(files),
+            (None, None, None, true) => Changes::All,
+            (_, None, Some(_), _) => return Err("`head` needs `base`"),
+            (_, _, _, false) => return Err("give `files` or `base`, not both"),
+            (_, _, _, true) => return Err("`all` takes no `files` or `base`"),
+        };
+        let manifest = flat.manifest;
+        Ok(Self { changes, semiring, ordering, max_tests, budget, shard, reasons, save, manifest })
+    }
+}
+
 /// The selection that an explanation is about.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Subject {
     /// A selection made now, and not saved.

@@ -40,18 +40,18 @@ pub struct TestResult {
     pub outcome: Outcome,
     /// How long it took.
     #[serde(default)]
-    pub seconds: f64,
+    pub duration: f64,
 }
 
 impl TestResult {
     /// A result, to give to [`Workspace::ingest`](crate::Workspace::ingest).
-    pub fn new(id: impl Into<String>, outcome: Outcome, seconds: f64) -> Self {
-        Self { id: id.into(), outcome, seconds }
+    pub fn new(id: impl Into<String>, outcome: Outcome, duration: f64) -> Self {
+        Self { id: id.into(), outcome, duration }
     }
 
     pub(crate) fn stored(&self, run: i64) -> testwake_store::Outcome {
         let failed = self.outcome == Outcome::Failed;
-        testwake_store::Outcome { run, failed, seconds: self.seconds.min(f32::MAX.into()) as f32 }
+        testwake_store::Outcome { run, failed, seconds: self.duration.min(f32::MAX.into()) as f32 }
     }
 }
 

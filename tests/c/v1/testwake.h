@@ -703,7 +703,7 @@ typedef struct tw_result {
     /**
      * How long it took: 0 or more.
      */
-    double seconds;
+    double duration;
 } tw_result;
 
 #ifdef __cplusplus
@@ -808,7 +808,7 @@ tw_status tw_graph_new(struct tw_graph **out);
 tw_status tw_graph_add_unit(struct tw_graph *graph, const char *id, const char *component);
 
 /**
- * Adds a test. `component` may be NULL, for "default". `seconds` is its expected duration, or 0
+ * Adds a test. `component` may be NULL, for "default". `duration` is its expected time in seconds, or 0
  * if that is unknown. `flags` is 0 or TW_TEST_ALWAYS_RUN.
  *
  * Ownership: the strings are copied. Threads: one at a time for each graph.
@@ -816,7 +816,7 @@ tw_status tw_graph_add_unit(struct tw_graph *graph, const char *id, const char *
 tw_status tw_graph_add_test(struct tw_graph *graph,
                             const char *id,
                             const char *component,
-                            double seconds,
+                            double duration,
                             uint32_t flags);
 
 /**

@@ -8,6 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from testwake._errors import (
         Error,
+        FileError,
         InvalidGraphError,
         NoGraphError,
         RunnerError,
@@ -21,10 +22,12 @@ if TYPE_CHECKING:
         Explanation,
         Fallback,
         GraphSize,
+        OpaqueFile,
         Rule,
+        Scanned,
         SelectedTest,
         Selection,
-        Stats,
+        SelectionStats,
     )
     from testwake._workspace import Workspace
 
@@ -52,14 +55,17 @@ __all__ = [
     "Error",
     "Explanation",
     "Fallback",
+    "FileError",
     "GraphSize",
     "InvalidGraphError",
     "NoGraphError",
+    "OpaqueFile",
     "Rule",
     "RunnerError",
+    "Scanned",
     "SelectedTest",
     "Selection",
-    "Stats",
+    "SelectionStats",
     "StoreError",
     "UnknownSelectionError",
     "UnknownTestError",

@@ -33,7 +33,11 @@ class UnknownSelectionError(Error, LookupError):
 
 
 class StoreError(Error):
-    """The store, or another file, cannot be read or written."""
+    """The store cannot be read or written."""
+
+
+class FileError(Error):
+    """Another file cannot be read or written."""
 
 
 class RunnerError(Error):
@@ -48,7 +52,7 @@ _BY_CODE: dict[str, type[Error]] = {
     "unknown_selection": UnknownSelectionError,
     "runner": RunnerError,
     "store": StoreError,
-    "io": StoreError,
+    "io": FileError,
 }
 
 

@@ -26,7 +26,7 @@ class Fallback:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Stats:
+class SelectionStats:
     """The work that a selection took."""
 
     components_visited: tuple[str, ...]
@@ -45,7 +45,7 @@ class Selection:
     changed: tuple[str, ...]
     tests: tuple[SelectedTest, ...]
     fallbacks: tuple[Fallback, ...]
-    stats: Stats
+    stats: SelectionStats
     expected_duration: float | None = None
     ignored: tuple[str, ...] = ()
     rules: tuple[str, ...] = ()
@@ -99,13 +99,32 @@ class GraphSize:
     components: int
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class OpaqueFile:
+    """A file that could not be analysed, and counts as one unit."""
+
+    path: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Scanned(GraphSize):
+    """What a scan found."""
+
+    runner: str
+    files: int
+    parsed: int
+    opaque: tuple[OpaqueFile, ...]
+
+
 _NESTED: dict[str, type] = {
     "tests": SelectedTest,
     "fallbacks": Fallback,
-    "stats": Stats,
+    "stats": SelectionStats,
     "chain": Edge,
     "edges": Edge,
     "rules": Rule,
+    "opaque": OpaqueFile,
 }
 
 

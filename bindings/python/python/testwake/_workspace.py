@@ -3,30 +3,25 @@
 import json
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from testwake import _native
 from testwake._errors import UsageError, translated
-from testwake._replies import Explanation, GraphSize, Selection, build
+from testwake._replies import Explanation, GraphSize, Scanned, Selection, build
 
+_Reply = TypeVar("_Reply")
 _Path = str | os.PathLike[str]
 _Semiring = Literal["boolean", "viterbi", "tropical", "cost"]
 _Runner = Literal["pytest", "jest", "vitest", "node", "ctest", "meson", "bazel", "command"]
 _Ordering = Literal["deterministic", "duration", "predictive"]
 
 
-def _changes(files: Iterable[_Path] | None, base: str | None, head: str | None) -> object:
-    if files is not None and base is not None:
-        raise UsageError("give `files` or `base`, not both")
-    if head is not None and base is None:
-        raise UsageError("`head` needs `base`")
+def _files(files: Iterable[_Path] | None) -> list[str] | None:
     if isinstance(files, (str, os.PathLike)):
         raise UsageError("`files` takes a list of paths, not one path")
-    if files is not None:
-        return {"files": [os.fspath(it) for it in files]}
-    return "since_last_pass" if base is None else {"base": {"base": base, "head": head}}
+    return None if files is None else [os.fspath(it) for it in files]
 
 
 def _text(path: _Path | None) -> str | None:
@@ -70,7 +65,9 @@ class Workspace:
         if budget is not None and not math.isfinite(budget):
             raise UsageError("`budget` must be a finite number of seconds")
         request = {
-            "changes": _changes(files, base, head),
+            "files": _files(files),
+            "base": base,
+            "head": head,
             "semiring": semiring,
             "ordering": ordering,
             "max_tests": max_tests,
@@ -80,8 +77,7 @@ class Workspace:
             "save": save,
             "manifest": _text(manifest),
         }
-        with translated():
-            return build(Selection, json.loads(self._native.select(json.dumps(request))))
+        return self._call("select", request, Selection)
 
     def explain(
         self,
@@ -94,14 +90,8 @@ class Workspace:
         manifest: _Path | None = None,
     ) -> Explanation:
         """Why `test` is or is not selected, now or in the saved `selection` (an id, or "last")."""
-        request = {"changes": _changes(files, base, head), "manifest": _text(manifest)}
-        subject: object = {"fresh": request}
-        if selection is not None:
-            if files is not None or base is not None:
-                raise UsageError("a saved `selection` has its own changes; drop `files` and `base`")
-            subject = {"saved": selection}
-        with translated():
-            return build(Explanation, json.loads(self._native.explain(test, json.dumps(subject))))
+        request = {"files": _files(files), "base": base, "head": head, "manifest": _text(manifest)}
+        return self._call("explain", {"test": test, "selection": selection, **request}, Explanation)
 
     def scan(
         self,
@@ -109,13 +99,18 @@ class Workspace:
         runner: _Runner | None = None,
         build_dir: _Path | None = None,
         manifest: _Path | None = None,
-    ) -> GraphSize:
+    ) -> Scanned:
         """Brings the graph up to date from the sources or build tree, and remembers the runner."""
         request = {"runner": runner, "build_dir": _text(build_dir), "manifest": _text(manifest)}
-        with translated():
-            return build(GraphSize, json.loads(self._native.scan(json.dumps(request))))
+        return self._call("scan", request, Scanned)
 
-    def import_graph(self, path: _Path) -> GraphSize:
-        """Replaces the imported graph with a graph file, whole or not at all."""
+    def import_graph(self, graph: _Path | Mapping[str, object]) -> GraphSize:
+        """Replaces the imported graph, whole or not at all, with a graph file or its content."""
+        if isinstance(graph, Mapping):
+            return self._call("import", dict(graph), GraphSize)
         with translated():
-            return build(GraphSize, json.loads(self._native.import_graph(path)))
+            return build(GraphSize, json.loads(self._native.import_graph(graph)))
+
+    def _call(self, name: str, request: object, kind: type[_Reply]) -> _Reply:
+        with translated():
+            return build(kind, json.loads(self._native.call(name, json.dumps(request))))

@@ -24,7 +24,8 @@ impl Workspace {
     /// A test of an imported or build graph that passed is up to date until something that it
     /// reaches changes. A traced test needs its plugin for that. A skipped test proves nothing.
     pub fn ingest(&self, results: &[TestResult]) -> Result<Ingested> {
-        if let Some(it) = results.iter().find(|it| !(it.seconds >= 0.0 && it.seconds.is_finite())) {
+        if let Some(it) = results.iter().find(|it| !(it.duration >= 0.0 && it.duration.is_finite()))
+        {
             return Err(Error::Usage(format!(
                 "the duration of {} must be 0 seconds or more",
                 it.id

@@ -147,7 +147,7 @@ impl Gate<'_> {
                 .entry(result.id.clone())
                 .or_insert_with(|| TestResult::new(&result.id, result.outcome, 0.0));
             sum.outcome = sum.outcome.worst(result.outcome);
-            sum.seconds += result.seconds;
+            sum.duration += result.duration;
         }
         unfinished.extend(ran.unfinished.iter().cloned());
         let problems = ran.problems(session.setup.kind);
@@ -164,7 +164,7 @@ impl Gate<'_> {
 
     /// Nothing that a test or its environment wrote may get in here.
     fn write_results(&self, number: u32, results: &Results, sound: bool) -> Result<()> {
-        let row = |it: &TestResult| json!({"id": it.id, "outcome": attempt_of(it), "duration": it.seconds});
+        let row = |it: &TestResult| json!({"id": it.id, "outcome": attempt_of(it), "duration": it.duration});
         let tests: Vec<_> = results.values().map(row).collect();
         let results =
             json!({"version": REPLY_VERSION, "attempt": number, "sound": sound, "tests": tests});

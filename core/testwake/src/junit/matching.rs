@@ -148,7 +148,7 @@ impl<'a> Matcher<'a> {
                         .entry(id)
                         .or_insert_with(|| TestResult::new(id, Outcome::Skipped, 0.0));
                     sum.outcome = sum.outcome.worst(case.outcome);
-                    sum.seconds += case.seconds;
+                    sum.duration += case.seconds;
                 }
             }
         }

@@ -51,12 +51,18 @@ impl Workspace {
             return Err(Error::UnknownSelection(selection.to_owned()));
         }
         self.need_files("write a report", "explain each test")?;
+        if file == Some(Path::new("-")) {
+            return Err(Error::Usage("a report goes to a file, not to `-`; name one".into()));
+        }
         let page = self.report_page(selection, None)?;
+        let is_ours = file.is_none();
         let file = file.map_or_else(
             || self.root().join(REPORT_FOLDER).join(REPORT_FILE),
             |it| self.locate(it),
         );
         let made = std::fs::create_dir_all(file.parent().unwrap_or(self.root()));
+        let ignore = || std::fs::write(file.with_file_name(".gitignore"), "*\n");
+        let made = made.and_then(|()| if is_ours { ignore() } else { Ok(()) });
         made.and_then(|()| std::fs::write(&file, page)).map_err(Error::io(&file))?;
         Ok(file)
     }

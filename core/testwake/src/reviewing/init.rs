@@ -2,17 +2,16 @@
 
 use std::fs::File;
 use std::io::{ErrorKind, Write};
-use std::path::PathBuf;
 
 use serde_json::Value;
 use testwake_policy::FILE_NAME;
 
-use crate::{Error, Result, Runner, ScanRequest, Workspace};
+use crate::{Error, Initialized, REPLY_VERSION, Result, Runner, ScanRequest, Workspace};
 
 impl Workspace {
     /// Writes a manifest that names the runner and leaves the selection to the graph. It never
-    /// replaces a file. Returns where it is, and the runner.
-    pub fn init(&self, request: &ScanRequest) -> Result<(PathBuf, Runner)> {
+    /// replaces a file.
+    pub fn init(&self, request: &ScanRequest) -> Result<Initialized> {
         let file = request
             .manifest
             .as_ref()
@@ -44,6 +43,6 @@ impl Workspace {
                 _ => error,
             })
             .map_err(Error::io(&file))?;
-        Ok((file, setup.kind))
+        Ok(Initialized { version: REPLY_VERSION, manifest: file, runner: setup.kind })
     }
 }

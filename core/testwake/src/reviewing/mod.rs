@@ -4,10 +4,26 @@ mod check;
 mod init;
 mod suggest;
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
+
+use crate::Runner;
 
 /// The JSON Schema of `impacted_tests.json`.
 pub const MANIFEST_SCHEMA: &str = testwake_policy::SCHEMA;
+
+/// What `init` wrote.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Initialized {
+    /// [`REPLY_VERSION`](crate::REPLY_VERSION).
+    pub version: u32,
+    /// Where the manifest is.
+    pub manifest: PathBuf,
+    /// The runner that it names.
+    pub runner: Runner,
+}
 
 /// What is wrong with a manifest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

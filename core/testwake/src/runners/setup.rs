@@ -174,7 +174,7 @@ impl Workspace {
         unbuilt.ok_or_else(|| match &policy.problem {
             Some(problem) if policy.found => Error::Runner(format!("no runner is known, and {problem}")),
             _ => Error::Usage(format!(
-                "no test runner was found in {}; name one with --runner (pytest, jest, vitest, node, ctest, meson, bazel or command), or import a graph",
+                "no test runner was found in {}; name one with --runner (pytest, jest, vitest, node, ctest, meson, bazel or command); to only select, an imported graph will do",
                 self.root().display()
             )),
         })

@@ -19,7 +19,7 @@ use crate::view::{Traced, View};
 use crate::workspace::DEFAULT_COMPONENT;
 use crate::{
     Changes, Error, Fallback, FallbackKind, REPLY_VERSION, Result, SelectRequest, SelectedTest,
-    Selection, Semiring, Stats, Verdict, Workspace,
+    Selection, SelectionStats, Semiring, Verdict, Workspace,
 };
 pub(crate) use change_set::ChangeSet;
 use rules::Applied;
@@ -172,7 +172,7 @@ impl View<'_> {
             changed: saved.changed.clone(),
             tests: tests.iter().map(reply).collect(),
             fallbacks: saved.fallbacks.clone(),
-            stats: Stats {
+            stats: SelectionStats {
                 components_visited: saved.components.clone(),
                 nodes_visited: waves.iter().map(|it| it.provenance.nodes().len()).sum(),
                 tests_known,

@@ -11,10 +11,12 @@ fn each_name_reaches_its_request() {
     let call = |name, request: Value| -> Value {
         serde_json::from_str(&workspace.call(name, &request.to_string()).unwrap()).unwrap()
     };
-    let selection = call("select", json!({"changes": {"files": ["src"]}, "semiring": "viterbi"}));
+    let selection = call("select", json!({"files": ["src"], "semiring": "viterbi"}));
     assert_eq!(selection["tests"][0], json!({"id": "a", "cause": "change", "value": 0.5}));
-    let subject = json!({"saved": selection["id"]});
-    assert_eq!(call("explain", json!({"test": "b", "subject": subject}))["selected"], false);
+    assert_eq!(
+        call("explain", json!({"test": "b", "selection": selection["id"]}))["selected"],
+        false
+    );
     assert_eq!(call("ingest", json!({"results": [{"id": "b", "outcome": "failed"}]}))["failed"], 1);
     assert_eq!(call("status", json!({}))["failing"], json!(["b"]));
 
@@ -29,7 +31,13 @@ fn a_bad_request_is_a_usage_error_that_names_the_fault() {
     for (name, request, words) in [
         ("selcet", "", "did you mean \"select\"?"),
         ("select", r#"{"file": []}"#, "unknown field `file`"),
-        ("explain", r#"{"test": "a"}"#, "missing field `subject`"),
+        ("select", r#"{"max_tests": -1}"#, "max_tests: invalid value"),
+        ("select", r#"{"files": [], "base": "main"}"#, "`files` or `base`, not both"),
+        ("select", r#"{"head": "main"}"#, "`head` needs `base`"),
+        ("select", r#"{"files": [], "all": true}"#, "`all` takes no"),
+        ("explain", "{}", "missing field `test`"),
+        ("explain", r#"{"test": "a", "file": []}"#, "unknown field `file`"),
+        ("explain", r#"{"test": "a", "files": [], "selection": "last"}"#, "its own changes"),
         ("export", "{} {}", "trailing characters"),
         ("scan", "", "in memory"),
         ("run", "", "in memory"),

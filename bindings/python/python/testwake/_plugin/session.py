@@ -130,15 +130,13 @@ class Session:
         run, self._run = self._run, None
         assert run is not None
         base, shard = self._setting("testwake_base"), self._setting("testwake_shard") or None
-        changes: object = {"base": {"base": base, "head": None}} if base else "since_last_pass"
         audit, everything = self._setting("testwake_audit"), self._setting("testwake_all")
-        if everything and shard:
-            changes = "all"
+        changes = {"all": True} if everything and shard else {"base": base or None}
         everything = everything and not shard and not audit
         root = Path(recording.tracer.places.root)
         asked = {
             "request": {
-                "changes": changes,
+                **changes,
                 "shard": shard,
                 "manifest": self._manifest(),
                 "ordering": ordering,
