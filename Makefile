@@ -13,7 +13,7 @@
 PYTHON ?=
 PYTEST_ARGS ?= -q -n 2 --dist worksteal
 # `make test` leaves these out, to stay within 25 minutes on two cores.
-LEFT_OUT := further
+LEFT_OUT := -m "not further"
 BENCH_PROJECTS ?= click jinja2 marshmallow
 BENCH_TOOLS ?= testwake testmon blast-radius
 BENCH_ARGS ?=
@@ -53,7 +53,7 @@ demo: wheel
 
 test: $(TESTS)
 
-test-all: LEFT_OUT := nothing
+test-all: LEFT_OUT :=
 test-all: $(TESTS)
 
 test-rust:
@@ -61,10 +61,10 @@ test-rust:
 
 test-python: wheel
 	"$(BIN)/python" -m pytest tests/python tests/test_demo.py tests/test_scenarios.py \
-		-m "not $(LEFT_OUT)" $(PYTEST_ARGS)
+		$(LEFT_OUT) $(PYTEST_ARGS)
 
 test-other-pythons: wheel
-	OLDEST_GETS=$(if $(filter further,$(LEFT_OUT)),representative,scenarios) \
+	OLDEST_GETS=$(if $(LEFT_OUT),representative,scenarios) \
 		tools/test-other-pythons.sh "$(BIN)/python" $(WHEELS)/debug/*.whl $(TARGET)/venvs $(PYTEST_ARGS)
 
 lint: $(VENV)/.requirements $(LINTS)

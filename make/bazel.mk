@@ -12,7 +12,7 @@ ifneq ($(or $(shell command -v micromamba),$(filter $(lastword $(BAZELS)),$(wild
 test-bazel: $(BAZELS) $(VENV)/.requirements
 	cargo build
 	TESTWAKE_TARGET="$(abspath $(TARGET))" "$(BIN)/python" -m pytest tests/bazel \
-		-m "not $(LEFT_OUT)" $(BAZEL_PYTEST_ARGS)
+		$(LEFT_OUT) $(BAZEL_PYTEST_ARGS)
 else
 test-bazel:
 	@echo "Left out: the Bazel tests, which need micromamba to install Bazel $(BAZEL_VERSIONS)." >&2

@@ -12,7 +12,7 @@ BENCHES += bench-native
 
 test-native: $(NATIVE_OLD)/.requirements
 	cargo build
-	"$(BIN)/python" -m pytest tests/native -m "not $(LEFT_OUT)" $(PYTEST_ARGS) --dist loadgroup
+	"$(BIN)/python" -m pytest tests/native $(LEFT_OUT) $(PYTEST_ARGS) --dist loadgroup
 
 bench-native: $(VENV)/.requirements
 	cargo build --release

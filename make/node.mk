@@ -21,7 +21,7 @@ NODE_PYTEST = NEWER_NODE="$(abspath $(NODE_NEWER))/bin" \
 	"$(BIN)/python" -m pytest $(wildcard tests/node/test_*.py) $(PYTEST_ARGS)
 
 test-node: node-package $(NODE_NEWER) $(VENV)/.requirements
-	$(NODE_PYTEST) -m "not $(LEFT_OUT)"
+	$(NODE_PYTEST) $(LEFT_OUT)
 
 # The tests use what a user would get: the packed tarball, unpacked among the runners.
 node-package: $(NODE_TOOLS)/.installed $(NODE_VITEST5)/.installed

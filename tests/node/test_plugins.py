@@ -96,6 +96,16 @@ def test_selection_stays_fine_under_babels_coverage(project):
 
 
 @under("jest")
+def test_an_environment_of_the_projects_own_does_not_read_every_variable(project):
+    base = 'require("jest-environment-node").TestEnvironment'
+    own = "constructor(...given) { super(...given); }"
+    project.write("environment.cjs", f"module.exports = class extends {base} {{ {own} }};")
+    project.configure("transform: {}, testEnvironment: './environment.cjs'")
+    project.wake(runs="math text")
+    project.wake(runs="", SHOP_BUILD="7")
+
+
+@under("jest")
 def test_a_file_for_the_platform_takes_a_modules_place(project):
     project.configure("transform: {}, haste: { defaultPlatform: 'ios', platforms: ['ios'] }")
     project.write("gap.js", "exports.gap = 1;")

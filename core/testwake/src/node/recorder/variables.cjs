@@ -11,6 +11,9 @@ const later = queueMicrotask;
 /** How deep `process.env` is looked for in what is cloned. */
 const CLONED_DEPTH = 4;
 
+/** Node copies the variables for a child, and Jest for a sandbox, and the reads there are traced. */
+const COPIER = /^node:child_process$|[\\/]node_modules[\\/]jest-util[\\/]/;
+
 /** Most projects load this package, which lists all variables to find its own few. */
 const DEBUG = /[\\/]node_modules[\\/]debug[\\/]src[\\/]node\.js$/;
 
@@ -93,8 +96,7 @@ function watchVariables(owner, realm) {
     ownKeys(target) {
       const names = Reflect.ownKeys(target);
       const lister = note(() => callSites()[0]?.getFileName()) ?? "";
-      // Node's copy is for a child, whose own trace says what it reads.
-      if (lister !== "node:child_process") see(DEBUG.test(lister) ? "DEBUG_*" : "*");
+      if (!COPIER.test(lister)) see(DEBUG.test(lister) ? "DEBUG_*" : "*");
       copying = new Set(names);
       later(() => copying.clear());
       return names;
