@@ -24,8 +24,8 @@ BASIC = {
     "upgraded-dependency",
     "workspace-package",
 }
-# Vitest 5 shares its plugin with Vitest 4, so these stand for the rest.
-SAMPLE = {"barrel", "child-process", "fixture-file", "setup-file"}
+# Vitest 5 shares its plugin with Vitest 4, so these stand for the rest. Only it caches modules.
+SAMPLE = {"barrel", "child-process", "fixture-file", "new-file-in-front", "setup-file"}
 
 
 def cases():

@@ -1,6 +1,7 @@
 """The plugins with their runners' options."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -103,6 +104,45 @@ def test_an_environment_of_the_projects_own_does_not_read_every_variable(project
     project.configure("transform: {}, testEnvironment: './environment.cjs'")
     project.wake(runs="math text")
     project.wake(runs="", SHOP_BUILD="7")
+
+
+@under("jest")
+def test_what_an_environment_reads_once_counts_for_each_file(project):
+    base = 'require("jest-environment-node").TestEnvironment'
+    own = "async setup() { this.global.seed = seed ??= require('fs').readFileSync('seed.txt'); }"
+    project.write("environment.cjs", f"let seed; module.exports = class extends {base} {{{own}}};")
+    project.write("seed.txt", "1")
+    project.configure("transform: {}, testEnvironment: './environment.cjs'")
+    project.wake("--runInBand", runs="math text")
+    project.write("seed.txt", "2")
+    assert project.json("select")["verdict"] == "subset"
+    assert project.due() == "math text"
+
+
+@under("jest")
+def test_global_setup_is_recorded_under_only_failures(project):
+    later = "new Promise((done) => setImmediate(() => done(require('fs').readdirSync('steps'))))"
+    project.write("node_modules/lister/index.js", f"module.exports = () => {later};")
+    project.write("steps/1.js", "")
+    project.write("global.cjs", "module.exports = () => require('lister')();")
+    project.configure("transform: {}, globalSetup: './global.cjs'")
+    project.break_add()
+    project.wake("math", runs="math", status=1)
+    shutil.rmtree(project.root / ".testwake")
+    project.edit("shop.cjs", "10 + a", "a")
+    project.wake("--onlyFailures", runs="math")
+    assert project.due() == "text"
+    project.write("steps/2.js", "")
+    assert project.due() == "math text"
+
+
+@under("node")
+def test_a_test_that_profiles_could_have_run_anything(project):
+    session = "const it = new (require('node:inspector').Session)(); it.connect();"
+    project.append("test/text.test.js", f"{session} it.post('Profiler.enable'); it.disconnect();")
+    project.wake(runs="math text")
+    project.touch_add()
+    assert project.due() == "math text"
 
 
 @under("jest")

@@ -19,7 +19,11 @@ const { TestwakeError } = require("./error.cjs");
  * @property {(name: string, request: string) => string} call
  * @property {(name: string, request: string) => Promise<string>} callAsync
  *
- * @typedef {{ plan(): string, record(report: string): string, close(): void }} NativeRun
+ * @typedef {object} NativeRun
+ * @property {() => string} plan
+ * @property {(file: string) => string} resolution
+ * @property {(report: string) => string} record
+ * @property {() => void} close
  */
 
 const PLATFORM = `${process.platform}-${process.arch}`;

@@ -114,6 +114,14 @@ class Session {
     return tests.toSorted((a, b) => rank(a) - rank(b));
   }
 
+  /**
+   * Text that changes whenever an import of `file` may have come to find another file.
+   * @param {string} file
+   */
+  resolution(file) {
+    return this.#run.resolution(file);
+  }
+
   /** From here on, notes what global setup reads and what reporters write. */
   watch() {
     recorder.switchTo(this.log);

@@ -101,6 +101,11 @@ impl Run {
     }
 
     #[napi]
+    pub fn resolution(&self, file: String) -> String {
+        self.run.as_ref().map(|it| it.resolution(Path::new(&file))).unwrap_or_default()
+    }
+
+    #[napi]
     pub fn record(&mut self, report: String) -> napi::Result<String> {
         let run = self.run.as_mut().ok_or_else(|| Error::Usage("the run has ended".into()));
         guarded(|| Ok(text(&run?.record(&parse(&report)?)?)))

@@ -18,6 +18,12 @@ const clock = process.hrtime.bigint;
 /** The tools that this process has reported, each with the folder of its run. */
 const reported = new Set();
 
+/**
+ * What setting up has used, for each class of environment.
+ * @type {Map<unknown, InstanceType<typeof recorder.Log>>}
+ */
+const setups = new Map();
+
 /** The log between test files: in a worker, this is loaded before the first environment is made. */
 let outer = recorder.switchTo(recorder.betweenFiles) ?? recorder.betweenFiles;
 recorder.switchTo(outer);
@@ -76,6 +82,26 @@ function watchEvents(environment, globalConfig) {
 }
 
 /**
+ * An environment's module outlives a test file, and may keep what its first `setup` has read.
+ * @param {Loose} environment
+ * @param {string} folder
+ */
+function watchSetup(environment, folder) {
+  const known = setups.get(environment.constructor);
+  const log = known?.folder === folder ? known : new recorder.Log(folder);
+  setups.set(environment.constructor, log);
+  intercept(environment, "setup", async (call) => {
+    const before = recorder.switchTo(log);
+    try {
+      return await call();
+    } finally {
+      recorder.switchTo(before);
+    }
+  });
+  return log;
+}
+
+/**
  * It stands apart from `record`, so that it keeps nothing of the file's realm alive.
  * @param {InstanceType<typeof recorder.Log>} log
  * @param {{ test: string, ending?: Ending, generated: Map<string, Generated[]> }} about
@@ -100,7 +126,7 @@ function record(ticket, runtime, args) {
   intercept(runtime, "requireInternalModule", (call) => unobserved(call));
   recorder.watchVariables(environment.global.process, environment.global);
   for (const file of [...config.setupFiles, ...config.setupFilesAfterEnv]) used.entries.add(file);
-  const files = environmentFiles(environment);
+  const [setup, files] = [watchSetup(environment, log.folder), environmentFiles(environment)];
   for (const file of files ?? [config.testEnvironment]) used.programs.add(file);
   log.opaque = !files && /@jest-environment\s/.test(sources.get(test) ?? "");
 
@@ -126,6 +152,7 @@ function record(ticket, runtime, args) {
     } finally {
       recorder.switchTo(outer);
       attempt(`${test} is not recorded`, () => {
+        log.absorb(setup);
         const tools = toolFiles().filter((it) => !reported.has(log.folder + it));
         for (const file of tools) used.tools.add(file);
         const end = torn ? ending() : { failed: true, seconds: 0 };

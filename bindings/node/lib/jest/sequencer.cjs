@@ -40,6 +40,8 @@ module.exports = class Sequencer {
   #sharded = false;
   /** @type {((results?: Loose[]) => void) | undefined} */
   #record;
+  /** @type {((settingUp: boolean) => void) | undefined} */
+  #tellSetup;
 
   /** @param {{ contexts: Test["context"][], globalConfig: Loose }} given */
   constructor(given) {
@@ -74,7 +76,7 @@ module.exports = class Sequencer {
 
   /** @param {Test[]} tests */
   async allFailedTests(tests) {
-    return (await this.#load()).allFailedTests(tests);
+    return this.#beforeSetup(await (await this.#load()).allFailedTests(tests));
   }
 
   /**
@@ -126,13 +128,16 @@ module.exports = class Sequencer {
     } else {
       this.#begin(session, kept, projects);
     }
-    const ordered = session.inOrder(kept, (it) => it.path);
     const setups = [globalConfig, ...projects].flatMap((it) => it.globalSetup ?? []);
-    if (ordered.length > 0 && setups.length > 0) {
-      for (const file of setups) session.log.used.entries.add(file);
-      aroundGlobalSetup(ordered[0], (settingUp) => (session.log.settingUp = settingUp));
-    }
-    return ordered;
+    for (const file of kept.length > 0 ? setups : []) session.log.used.entries.add(file);
+    if (setups.length > 0) this.#tellSetup = (settingUp) => (session.log.settingUp = settingUp);
+    return this.#beforeSetup(session.inOrder(kept, (it) => it.path));
+  }
+
+  /** @param {Test[]} tests All that Jest is about to run. */
+  #beforeSetup(tests) {
+    if (this.#tellSetup && tests.length > 0) aroundGlobalSetup(tests[0], this.#tellSetup);
+    return tests;
   }
 
   /**

@@ -76,8 +76,20 @@ class Plugin {
       });
     }
     this.#addSequencer();
+    this.#keyCache();
     vitest.projects.forEach(configured.addRecorder);
     this.#watcher = vitest.config.watch ? new Watcher(vitest) : undefined;
+  }
+
+  /**
+   * Vitest's cache of modules holds what their imports once found. A pass on such a module would
+   * vouch for a new file that it never loaded.
+   */
+  #keyCache() {
+    const { cache, projects, _fsCache: optional } = this.#vitest;
+    const key = (/** @type {Loose} */ { id }) => this.#session?.resolution(id.split("?")[0]);
+    optional?.defineCacheKeyGenerator(key);
+    for (const { config } of projects) cache?._modules?.defineCacheKeyGenerator(config, key);
   }
 
   #addSequencer() {

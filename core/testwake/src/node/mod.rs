@@ -22,7 +22,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
-use testwake_scan::javascript::Settings;
+use testwake_graph::Digest;
+use testwake_scan::javascript::{LinkedFile, Settings};
 
 use crate::present::Context;
 use crate::runners::Orders;
@@ -127,6 +128,22 @@ impl Run {
         let (inherited, added) = environment::split(&start.environment);
         let options = format!("{} {added}", start.options);
         Self::plan_in(workspace, orders, Start { environment: inherited, options, ..start })
+    }
+
+    /// Text that changes whenever an import of `file` may have come to find another file.
+    pub fn resolution(&self, file: &Path) -> String {
+        let traced::Run { workspace, present, .. } = &self.traced;
+        let id = id_of(workspace.root(), file);
+        let source = present.scan.file(&id).filter(|it| it.error.is_none());
+        match source.and_then(|it| workspace.page::<LinkedFile>(it.links).ok()) {
+            Some(LinkedFile { imports, packages, .. }) => {
+                let folders = packages.iter().flat_map(|it| present.prober.packages.folders(it));
+                let folders: Vec<String> = folders.map(|it| it.display().to_string()).collect();
+                Digest::of_value(&(imports, folders)).to_string()
+            }
+            None if packages::package_of(&id).is_some() => String::new(),
+            None => present.scan.inputs.to_string(),
+        }
     }
 
     pub(crate) fn plan_in(

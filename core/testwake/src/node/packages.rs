@@ -106,7 +106,11 @@ impl Known {
                 .iter()
                 .flat_map(BTreeMap::keys)
                 .filter_map(|name| folder.ancestors().find_map(|base| self.installed(base, name)));
-            self.packages[package].read = Some((Digest::of(&bytes), required.collect()));
+            let required = required.collect();
+            // pnpm names a folder after the commit or the patch, which a manifest does not tell.
+            let mut below = folder.iter().skip_while(|it| *it != ".pnpm");
+            let digest = Digest::of_value(&(bytes, below.nth(1).map(|it| it.to_string_lossy())));
+            self.packages[package].read = Some((digest, required));
         }
         self.packages[package].read.as_ref().expect("it was just read")
     }

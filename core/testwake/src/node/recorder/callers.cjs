@@ -40,14 +40,14 @@ function callSites() {
 }
 
 /**
- * `loader` is a module loader, or a transform that it called. `other` is an installed package
- * on its own.
- * @returns {"project" | "loader" | "other"}
+ * `loader` is Node's module loader, or a transform that it called, and `jest` is Jest's. `other` is
+ * an installed package on its own.
+ * @returns {"project" | "loader" | "jest" | "other"}
  */
 function caller() {
   const sites = callSites();
   const first = sites.find((it) => !/^node:|graceful-fs/.test(fileOf(it)));
-  if (JEST_LOADER.test(first?.getFileName() ?? "")) return "loader";
+  if (JEST_LOADER.test(first?.getFileName() ?? "")) return "jest";
   for (const site of sites) {
     const file = fileOf(site);
     if (site.isAsync()) break;

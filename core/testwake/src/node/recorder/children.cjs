@@ -12,7 +12,7 @@ const threads = require("node:worker_threads");
 const { caller, counts } = require("./callers.cjs");
 const { absolute } = require("./files.cjs");
 const { intercept, note, uniqueName } = require("./log.cjs");
-const { watchCloning, withPlainVariables } = require("./variables.cjs");
+const { cloning } = require("./variables.cjs");
 
 /** @typedef {import("./log.cjs").Log} Log */
 /** @typedef {Record<string, string | undefined>} Variables */
@@ -143,13 +143,13 @@ function watchChildren() {
     note((log) => noteHooks(log, args));
     return call();
   });
-  watchCloning(threads.Worker.prototype, "postMessage");
-  watchCloning(threads.MessagePort.prototype, "postMessage");
+  intercept(threads.Worker.prototype, "postMessage", cloning);
+  intercept(threads.MessagePort.prototype, "postMessage", cloning);
   // A thread is usually ended from outside, so it could not leave a trace.
   /** @type {{ Worker: unknown }} */ (threads).Worker = new Proxy(threads.Worker, {
     construct(target, args, newTarget) {
       note((log) => (log.opaque ||= counts(log)));
-      return Reflect.construct(target, withPlainVariables(args), newTarget);
+      return cloning((given) => Reflect.construct(target, given, newTarget), args);
     },
   });
 }

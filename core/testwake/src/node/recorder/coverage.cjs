@@ -92,31 +92,45 @@ function absorb(result) {
 function listen() {
   if (listening) return;
   listening = true;
-  /** @param {any} method */
-  const watch = (method) => {
-    if (!session || !/^Profiler\.(start|stop)PreciseCoverage$/.test(method)) return;
-    // A test is measuring coverage, and takes the counters from us.
+  /** The sessions whose end also ends precise coverage, as it does for any that profiles. */
+  const profiling = new WeakSet();
+  const giveUp = () => {
+    if (!session) return;
+    // A test takes the counters from us.
     note((log) => (log.opaque = true));
     read();
     stop();
   };
+  /** @type {(method: any, from: object) => void} */
+  const watch = (method, from) => {
+    if (method === "Profiler.enable") profiling.add(from);
+    if (/^Profiler\.((start|stop)PreciseCoverage|disable)$/.test(method)) giveUp();
+  };
+  intercept(inspector.Session.prototype, "disconnect", (call, _, from) => {
+    if (profiling.delete(from)) giveUp();
+    return call();
+  });
   /** @type {(method: unknown, value: any) => any} */
   const overhear = (method, value) => {
     if (method === "Profiler.takePreciseCoverage" && value?.result) absorb(value.result);
     return value;
   };
-  intercept(inspector.Session.prototype, "post", (call, args) => {
-    watch(args[0]);
+  intercept(inspector.Session.prototype, "post", (call, args, from) => {
+    watch(args[0], from);
     const done = args.at(-1);
     if (typeof done !== "function") return call();
     /** @type {(error: unknown, value: unknown) => void} */
     const relay = (error, value) => done(error, overhear(args[0], value));
     return call([...args.slice(0, -1), relay]);
   });
-  intercept(require("node:inspector/promises").Session.prototype, "post", (call, [method]) => {
-    watch(method);
-    return call().then((/** @type {unknown} */ value) => overhear(method, value));
-  });
+  intercept(
+    require("node:inspector/promises").Session.prototype,
+    "post",
+    (call, [method], from) => {
+      watch(method, from);
+      return call().then((/** @type {unknown} */ value) => overhear(method, value));
+    },
+  );
 }
 
 function read() {

@@ -38,11 +38,13 @@ function add(log, use, given) {
   } else if (!isInstalled(file)) {
     const who = caller();
     // Tools read a manifest for the fields that count anyway.
-    const isForSetup = log.settingUp && path.basename(file) !== "package.json";
+    const isForSetup = (log.settingUp || !log.folder) && path.basename(file) !== "package.json";
     if (who === "project" || (who === "other" && (!log.selective || isForSetup))) {
       log.used[use].add(file);
     } else if (use === "read" && !log.selective) {
       log.used.loaded.add(file);
+    } else if (use === "read" && who === "loader" && isForSetup) {
+      log.used.programs.add(file);
     }
   }
 }

@@ -12,7 +12,7 @@ const thread = require("node:worker_threads").threadId;
 /** @typedef {"read" | "probed" | "listed" | "walked" | "written" | "loaded"} Use */
 
 class Log {
-  /** @param {string} folder Where the run's traces go; empty if that is not known yet. */
+  /** @param {string} folder Where the run's traces go; empty for a worker's log between files. */
   constructor(folder) {
     this.folder = folder;
     /** Whether only what the project's own code asks for counts, as in a runner's main process. */

@@ -58,7 +58,11 @@ function finish(log, { name, test, ending, generated = new Map(), imports, sandb
     const scripts = [];
     const [followed, whole] = [new Set(), new Set()];
     for (const script of sandbox ?? coverage.take()) {
-      if (sandbox && !generated.has(script.path)) continue;
+      if (sandbox && !generated.has(script.path)) {
+        // An environment has loaded it, and keeps it for later files.
+        if (script.length !== undefined) betweenFiles.used.programs.add(script.path);
+        continue;
+      }
       const described = coverage.describe(log.folder, script, generated.get(script.path) ?? []);
       if (described) scripts.push(described);
       (described ? followed : whole).add(script.path);

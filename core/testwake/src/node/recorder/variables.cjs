@@ -3,7 +3,7 @@
 
 const { isProxy } = require("node:util").types;
 
-const { callSites, caller, counts } = require("./callers.cjs");
+const { callSites, counts } = require("./callers.cjs");
 const { intercept, note } = require("./log.cjs");
 
 const later = queueMicrotask;
@@ -42,20 +42,19 @@ function withPlainVariables(value, depth = 0) {
 }
 
 /**
- * Lets a function that clones its arguments take `process.env`, as it does without the recorder.
- * @param {object} owner
- * @param {string} name
+ * Calls a function that clones its arguments, so that it takes `process.env` as it usually does.
+ * @param {(args: any[]) => any} call
+ * @param {any[]} args
  */
-function watchCloning(owner, name) {
-  intercept(owner, name, (call, args) => {
-    try {
-      return call();
-    } catch (error) {
-      const plain = withPlainVariables(args);
-      if (plain === args) throw error;
-      return call(plain);
-    }
-  });
+function cloning(call, args) {
+  try {
+    return call(args);
+  } catch (error) {
+    const isRefused = /** @type {Error | undefined} */ (error)?.name === "DataCloneError";
+    const plain = isRefused ? withPlainVariables(args) : args;
+    if (plain === args) throw error;
+    return call(plain);
+  }
 }
 
 /**
@@ -65,18 +64,19 @@ function watchCloning(owner, name) {
 function watchVariables(owner, realm) {
   if (behind.has(owner.env)) return;
   /**
-   * After a listing, the names that a copy has yet to read. The listing stands for those reads.
-   * @type {Set<string | symbol>}
+   * After a listing, the names that it has yet to inspect, and those whose next read it stands for.
+   * @type {Set<string | symbol>[]}
    */
-  let copying = new Set();
-  /** @param {string | symbol} name */
+  let [listing, copying] = [new Set(), new Set()];
+  /**
+   * @param {string | symbol} name
+   * @returns Whether the log now has it.
+   */
   const see = (name) =>
     note((log) => {
-      if (typeof name !== "string" || name.startsWith("TESTWAKE_")) return;
-      if (log.used.variables.has(name)) return;
-      if (!log.selective || (name === "*" ? caller() === "project" : counts(log))) {
-        log.used.variables.add(name);
-      }
+      if (typeof name !== "string" || name.startsWith("TESTWAKE_")) return false;
+      if (log.used.variables.has(name)) return true;
+      return (!log.selective || counts(log)) && Boolean(log.used.variables.add(name));
     });
   const variables = owner.env;
   owner.env = new Proxy(variables, {
@@ -89,21 +89,22 @@ function watchVariables(owner, realm) {
       return Reflect.has(target, name);
     },
     getOwnPropertyDescriptor(target, name) {
-      if (!copying.has(name)) see(name);
+      if (!listing.delete(name) && !copying.has(name)) see(name);
       return Reflect.getOwnPropertyDescriptor(target, name);
     },
     set: (target, name, value) => Reflect.set(target, name, value),
     ownKeys(target) {
       const names = Reflect.ownKeys(target);
       const lister = note(() => callSites()[0]?.getFileName()) ?? "";
-      if (!COPIER.test(lister)) see(DEBUG.test(lister) ? "DEBUG_*" : "*");
-      copying = new Set(names);
-      later(() => copying.clear());
+      if (DEBUG.test(lister)) see("DEBUG_*");
+      const isCopy = COPIER.test(lister) || (!DEBUG.test(lister) && see("*"));
+      [listing, copying] = [new Set(names), new Set(isCopy ? names : [])];
+      later(() => [listing, copying].forEach((it) => it.clear()));
       return names;
     },
   });
   behind.set(owner.env, variables);
-  watchCloning(realm, "structuredClone");
+  intercept(realm, "structuredClone", cloning);
 }
 
-module.exports = { watchCloning, watchVariables, withPlainVariables };
+module.exports = { cloning, watchVariables };
