@@ -41,7 +41,7 @@ def test_selection_is_typed(workspace):
     assert selection.tests == (
         testwake.SelectedTest(id="parse", cause="change", value=0.5, why="src/a.c changed"),
     )
-    assert selection.stats == testwake.Stats(
+    assert selection.stats == testwake.SelectionStats(
         components_visited=("default",), nodes_visited=3, tests_known=2, tests_capped=0
     )
     assert workspace.select(files=["src/a.c"], semiring="cost").expected_duration == 1.5
@@ -145,7 +145,7 @@ def test_store_error(project, tmp_path):
 
 def test_every_error_has_one_base():
     errors = [getattr(testwake, name) for name in testwake.__all__ if name.endswith("Error")]
-    assert len(errors) == 8
+    assert len(errors) == 9
     assert all(issubclass(error, testwake.Error) for error in errors)
 
 

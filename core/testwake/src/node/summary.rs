@@ -33,7 +33,7 @@ pub(super) fn overview(
     lines.push(match skipped {
         0 if total > 1 => format!("selected all {files}"),
         0 => format!("selected {files}"),
-        _ if seconds < 0.05 => format!("selected {running} of {files}"),
+        _ if seconds < 0.05 => format!("selected {running} of {files}, which saves under 0.1s"),
         _ => format!("selected {running} of {files}, which saves about {seconds:.1}s"),
     });
     lines

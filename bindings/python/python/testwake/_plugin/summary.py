@@ -23,8 +23,8 @@ def overview(selection: dict[str, Any], ran: int, skipped: int, saved: float) ->
     for fallback in selection["fallbacks"][:_SHOWN]:
         yield fallback["message"]
     if skipped:
-        saving = f", which saved about {saved:.1f}s" if round(saved, 1) else ""
-        yield f"selected {ran:,} of {_count(ran + skipped)}{saving}"
+        saving = f"about {saved:.1f}s" if round(saved, 1) else "under 0.1s"
+        yield f"selected {ran:,} of {_count(ran + skipped)}, which saved {saving}"
     else:
         yield f"selected all {_count(ran)}" if ran > 1 else f"selected {_count(ran)}"
 
