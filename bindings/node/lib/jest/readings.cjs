@@ -21,7 +21,7 @@ const { attempt } = require("../session.cjs");
  */
 
 /** Between two readings, tests run for this many times as long as a reading takes. */
-const WORK_PER_READING = 25;
+const WORK_PER_READING = 60;
 /** The most work that a killed process can lose. */
 const LONGEST_WAIT_MS = 1000;
 /** Jest kills a worker that has not exited half a second after its last file. */

@@ -236,7 +236,8 @@ function describe(folder, { path: file, length, functions: found }, candidates) 
     return { path: file, length: code.length, layout, functions: shifted };
   }
   // A loader such as tsx leaves its source maps with Node.
-  const known = require("node:module").findSourceMap(file);
+  const mayHaveMaps = process.sourceMapsEnabled !== false || process.env.NODE_V8_COVERAGE;
+  const known = mayHaveMaps ? require("node:module").findSourceMap(file) : undefined;
   const lines = /** @type {number[] | undefined} */ (/** @type {any} */ (known)?.lineLengths);
   if (known && lines) {
     const layout = saveLayout(folder, `${file} ${length}`, () => {
