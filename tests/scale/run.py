@@ -141,19 +141,23 @@ def part_warm():
             )
 
 
-def part_growth():
-    costs = {"import": [], "merge": []}
-    for tests in [100_000, 10_000]:
-        source, cost = imported(tests)
-        costs["import"].append(cost)
-        recorded, target = HOME / f"recorded-{tests}", HOME / f"merged-{tests}"
-        shutil.copytree(source, recorded)
-        target.mkdir()
+def growth(tests):
+    """What importing a graph costs, and merging a store with a result for each of its tests."""
+    graph, report_file = HOME / f"growth-{tests}.json", HOME / f"growth-{tests}.xml"
+    if not graph.exists():
+        graphs.write_graph(graph, tests, 20)
         cases = "".join(f'<testcase name="{row[0]}" time="0.1"/>' for row in graphs.rows(tests, 0))
-        (HOME / "junit.xml").write_text(f"<testsuite>{cases}</testsuite>")
-        measure(TESTWAKE, "ingest", HOME / "junit.xml", cwd=recorded)
-        costs["merge"].append(measure(TESTWAKE, "merge", recorded, cwd=target))
-    for name, (large, small) in costs.items():
+        report_file.write_text(f"<testsuite>{cases}</testsuite>")
+    with tempfile.TemporaryDirectory() as source, tempfile.TemporaryDirectory() as target:
+        importing = measure(TESTWAKE, "import", graph, cwd=source)
+        measure(TESTWAKE, "ingest", report_file, cwd=source)
+        return {"import": importing, "merge": measure(TESTWAKE, "merge", source, cwd=target)}
+
+
+def part_growth():
+    rounds = [(growth(100_000), growth(10_000)) for _ in range(5)]
+    for name in ["import", "merge"]:
+        large, small = medians([(large[name], small[name]) for large, small in rounds])
         report(f"{name} at 10 times the size, CPU", large.cpu, small.cpu, 12)
         report(f"{name} at 10 times the size, megabytes", large.megabytes, small.megabytes, 12)
 

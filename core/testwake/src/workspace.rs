@@ -1,7 +1,7 @@
 //! A project's root and its store.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 
 use globset::GlobSet;
 use parking_lot::Mutex;
@@ -39,6 +39,17 @@ pub struct Workspace {
     progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
 }
 
+/// glibc hands freed memory back once it exceeds twice the largest block that it has mapped. A wide
+/// selection frees more than that, and would spend a third of its time getting it back. One larger
+/// block, never touched, raises the mark, unless the host has set its own.
+fn keep_heap_between_calls() {
+    const BLOCK_BYTES: usize = 8 << 20;
+    static DONE: Once = Once::new();
+    if cfg!(target_env = "gnu") {
+        DONE.call_once(|| drop(std::hint::black_box(Vec::<u8>::with_capacity(BLOCK_BYTES))));
+    }
+}
+
 impl Workspace {
     /// The project whose root is `root`. Nothing is created until something is stored.
     pub fn open(root: impl AsRef<Path>) -> Result<Self> {
@@ -65,6 +76,7 @@ impl Workspace {
     }
 
     fn at(root: PathBuf) -> Self {
+        keep_heap_between_calls();
         let (default_ignores, store, layers, progress) = Default::default();
         let folder = root.clone();
         Self {
