@@ -562,7 +562,7 @@ typedef struct tw_select_options {
      */
     double budget;
     /**
-     * Keeps part `shard_index`, from 1, of `shard_count` parts of equal duration; both 0 for all.
+     * Keeps part `shard_index`, from 1, of `shard_count` parts, by id; both 0 for all.
      * Since revision 1.
      */
     uint32_t shard_index;

@@ -81,7 +81,7 @@ pub struct tw_select_options {
     max_tests: usize,
     /// Keeps the start of a predictive ranking that fits in this many seconds; 0 for no cap.
     budget: f64,
-    /// Keeps part `shard_index`, from 1, of `shard_count` parts of equal duration; both 0 for all.
+    /// Keeps part `shard_index`, from 1, of `shard_count` parts, by id; both 0 for all.
     /// Since revision 1.
     shard_index: u32,
     shard_count: u32,

@@ -10,7 +10,7 @@ use clap::{Arg, ArgAction, CommandFactory, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 use testwake::GcRequest;
 
-use crate::flags::{Explain, Run, Scan, Select};
+use crate::flags::{Explain, Plan, Run, Scan, Select};
 use crate::{gate, help};
 
 /// Selects the tests that a change can affect, and explains why.
@@ -49,6 +49,10 @@ pub enum Command {
     /// Gate a merge or a release: run a tier's tests and checks, and write quality-report/
     #[command(after_help = help::GATE)]
     Gate(gate::Gate),
+
+    /// Print a plan that splits a selection into shards of about equal duration
+    #[command(after_help = help::PLAN)]
+    Plan(Plan),
 
     /// Write a manifest, impacted_tests.json, to start from
     #[command(after_help = help::INIT)]

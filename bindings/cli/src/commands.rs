@@ -34,6 +34,11 @@ pub fn execute(cli: Cli, console: &mut Console) -> Result<i32, Failure> {
         }
         Command::Run(flags) => return run(&workspace()?, &flags, folder, console),
         Command::Gate(flags) => return gate::gate(workspace()?, &flags, console),
+        Command::Plan(flags) => {
+            let request = flags.request(folder)?;
+            let plan = |workspace: &Workspace| workspace.plan_shards(&request, flags.shards);
+            print::json(out, &progress::show(workspace()?, err, "planning", plan)?)?;
+        }
         Command::Init(flags) => gate::init(&workspace()?, &flags, out)?,
         Command::Policy(command) => return gate::policy(workspace()?, &command, console),
         Command::Ingest { files, json } => {

@@ -42,7 +42,7 @@ pub struct Explain {
 
     /// Read a saved selection instead of selecting: its id, the start of it, or last
     #[arg(long, value_name = "ID")]
-    #[arg(conflicts_with_all = ["base", "head", "listed", "ordering", "max_tests", "budget", "shard", "manifest"])]
+    #[arg(conflicts_with_all = ["base", "head", "listed", "ordering", "max_tests", "budget", "shard", "shard_plan", "manifest"])]
     selection: Option<String>,
 
     /// Print the reply as JSON
@@ -89,6 +89,21 @@ pub struct Run {
     /// Further arguments for the runner
     #[arg(last = true, value_name = "ARG")]
     args: Vec<String>,
+
+    #[command(flatten)]
+    scope: Scope,
+}
+
+#[derive(Args)]
+#[command(mut_arg("shard", |it| it.hide(true)), mut_arg("shard_plan", |it| it.hide(true)))]
+pub struct Plan {
+    /// The number of parts
+    #[arg(long, value_name = "N")]
+    pub shards: u32,
+
+    /// Plan for every test
+    #[arg(long, conflicts_with_all = ["base", "head", "listed"])]
+    all: bool,
 
     #[command(flatten)]
     scope: Scope,
@@ -163,9 +178,13 @@ struct Scope {
     #[arg(long, value_name = "SECONDS", allow_negative_numbers = true, help_heading = RANKING)]
     budget: Option<f64>,
 
-    /// Keep part I, from 1, of N parts that are balanced by duration
+    /// Keep part I, from 1, of N parts; a test's id decides its part
     #[arg(long, value_name = "I/N", help_heading = RANKING)]
     shard: Option<Shard>,
+
+    /// Split as this file from `testwake plan` says, which balances the parts by duration
+    #[arg(long, value_name = "FILE", requires = "shard", help_heading = RANKING)]
+    shard_plan: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -236,6 +255,16 @@ impl Run {
     }
 }
 
+impl Plan {
+    pub fn request(&self, folder: Option<&Path>) -> Result<SelectRequest> {
+        let mut request = self.scope.request(folder)?;
+        if self.all {
+            request.changes = Changes::All;
+        }
+        Ok(request)
+    }
+}
+
 impl Scope {
     fn request(&self, folder: Option<&Path>) -> Result<SelectRequest> {
         let mut request = SelectRequest::default();
@@ -255,6 +284,7 @@ impl Scope {
         request.max_tests = self.max_tests;
         request.budget = self.budget;
         request.shard = self.shard;
+        request.shard_plan = self.shard_plan.clone();
         request.manifest = self.policy.manifest.clone();
         Ok(request)
     }

@@ -1,6 +1,7 @@
 //! The commands around the manifest: `gate`, `policy` and `init`.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 use testwake::{
@@ -34,9 +35,13 @@ pub struct Gate {
     #[arg(long, value_name = "SECONDS", allow_negative_numbers = true)]
     timeout: Option<f64>,
 
-    /// Run part I, from 1, of N parts that are balanced by duration
+    /// Run part I, from 1, of N parts; a test's id decides its part
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
+
+    /// Split as this file from `testwake plan` says, which balances the parts by duration
+    #[arg(long, value_name = "FILE", requires = "shard")]
+    shard_plan: Option<PathBuf>,
 
     /// Run every test anyway, and report the failures that would have been skipped
     #[arg(long)]
@@ -100,6 +105,7 @@ pub fn gate(workspace: Workspace, flags: &Gate, console: &mut Console) -> Result
     request.repetitions = flags.test_repetitions;
     request.timeout = flags.timeout;
     request.shard = flags.shard;
+    request.shard_plan = flags.shard_plan.clone();
     request.audit = flags.audit;
     request.runner = flags.setup.runner();
     request.build_dir = flags.setup.build_dir.clone();

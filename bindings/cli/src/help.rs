@@ -41,6 +41,11 @@ pub const GATE: &str = examples! {
     "testwake gate --tier release --runner meson --build-dir build"
 };
 
+pub const PLAN: &str = examples! {
+    "testwake plan --shards 4 --base main > plan.json"
+    "testwake gate --base main --shard 2/4 --shard-plan plan.json"
+};
+
 pub const INIT: &str = examples! {
     "testwake init"
     "testwake init --runner ctest --build-dir out"

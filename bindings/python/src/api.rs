@@ -9,16 +9,18 @@ use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use testwake::{Error, Shard, pytest};
+use testwake::{Error, Shard, ShardFilter, pytest};
+
+use crate::journal::Journal;
 
 pyo3::create_exception!(testwake._native, Failure, PyException, "A code, a message, near matches.");
 
-fn raise(error: Error) -> PyErr {
+pub fn raise(error: Error) -> PyErr {
     let near = if let Error::UnknownTest { near, .. } = &error { near.clone() } else { Vec::new() };
     Failure::new_err((error.code(), error.to_string(), near))
 }
 
-fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Error> {
+pub fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Error> {
     serde_json::from_str(json).map_err(|error| {
         let message = error.to_string();
         Error::Usage(message.split(" at line ").next().unwrap_or_default().to_owned())
@@ -83,26 +85,29 @@ impl Run {
         py.detach(|| self.0.lock().fail(test)).map_err(raise)
     }
 
-    fn unfinished(&self, py: Python<'_>, tests: Vec<String>) -> PyResult<()> {
-        py.detach(|| self.0.lock().unfinished(tests)).map_err(raise)
+    fn begin_tests(&self, py: Python<'_>, journal: &Journal) -> PyResult<()> {
+        py.detach(|| self.0.lock().begin_tests(&mut journal.0.lock())).map_err(raise)
     }
 
     fn record(
         &self,
         py: Python<'_>,
+        journal: &Journal,
         reports: Vec<String>,
         outputs: Vec<String>,
     ) -> PyResult<Vec<String>> {
         let reports = || reports.iter().map(|it| parse(it)).collect::<Result<Vec<_>, _>>();
-        py.detach(|| self.0.lock().record(&reports()?, &outputs)).map_err(raise)
+        py.detach(|| self.0.lock().record(&mut journal.0.lock(), &reports()?, &outputs))
+            .map_err(raise)
     }
 }
 
-/// Whether `shard` gets each of these tests, which the selection did not know.
+/// Whether `shard` gets each of these tests.
 #[pyfunction]
-pub fn takes_new(shard: &str, tests: Vec<String>) -> PyResult<Vec<bool>> {
+pub fn in_shard(shard: &str, plan: Option<PathBuf>, tests: Vec<String>) -> PyResult<Vec<bool>> {
     let shard: Shard = shard.parse().map_err(|problem| raise(Error::Usage(problem)))?;
-    Ok(tests.iter().map(|test| shard.takes_new(test)).collect())
+    let filter = ShardFilter::new(shard, plan.as_deref()).map_err(raise)?;
+    Ok(tests.iter().map(|test| filter.takes(test)).collect())
 }
 
 /// Runs the `testwake` program, and returns its exit status.

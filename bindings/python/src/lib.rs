@@ -3,14 +3,17 @@
 
 mod api;
 mod hooks;
+mod journal;
 mod tracer;
 
 #[pyo3::pymodule(gil_used = true)]
 mod _native {
     #[pymodule_export]
-    use crate::api::{Failure, Run, Workspace, main, takes_new};
+    use crate::api::{Failure, Run, Workspace, in_shard, main};
     #[pymodule_export]
     use crate::hooks::{Auditor, Hook};
+    #[pymodule_export]
+    use crate::journal::Journal;
     #[pymodule_export]
     use crate::tracer::Tracer;
 

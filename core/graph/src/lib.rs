@@ -32,4 +32,4 @@ pub use provenance::Provenance;
 pub use ranking::{Cap, History, Ordering};
 pub use selection::{Cause, Pick, Picks, Query, Wave, select};
 pub use semiring::{Boolean, Cost, Semiring, SemiringKind, Tropical, Value, Viterbi};
-pub use sharding::Shard;
+pub use sharding::{Shard, balance};

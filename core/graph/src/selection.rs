@@ -9,7 +9,6 @@ use crate::ranking::{self, Cap, History, Ordering};
 use crate::semiring::{
     Boolean, Cost, Likelihood, Semiring, SemiringKind, Tropical, Value, Viterbi,
 };
-use crate::sharding::Shard;
 
 /// How likely a test with no path to the change is to fail, before its history is counted.
 const PATHLESS_LIKELIHOOD: f64 = 0.05;
@@ -34,8 +33,8 @@ pub struct Query<'a> {
     pub semiring: SemiringKind,
     pub ordering: Ordering,
     pub cap: Cap,
-    /// Applies after the cap.
-    pub shard: Option<Shard>,
+    /// Whether a test is in the shard that was asked for, if one was. It applies after the cap.
+    pub in_shard: Option<&'a dyn Fn(&str) -> bool>,
     /// Tests that run regardless, besides those that the graph marks so.
     pub always_run: &'a [String],
     /// Tests that a doubt selects.
@@ -51,7 +50,6 @@ impl Query<'_> {
         self.semiring == SemiringKind::Cost
             || self.ordering != Ordering::Deterministic
             || self.cap.is_set()
-            || self.shard.is_some()
     }
 
     fn is_ranked(&self) -> bool {
@@ -77,7 +75,6 @@ pub struct Pick<'a> {
     /// The recorded mean duration, or else the declared one, or else 0. It is looked up only for a
     /// query that turns on it.
     pub seconds: f64,
-    pub(crate) timed: bool,
     pub(crate) likelihood: f64,
     pub(crate) history: History,
     pub(crate) score: f64,
@@ -133,13 +130,8 @@ pub fn select<'a>(
         ranking::score(&mut tests);
     }
     let capped = if query.cap.is_set() { ranking::cap(&mut tests, query.cap) } else { Vec::new() };
-    let mut elsewhere = Vec::new();
-    if let Some(shard) = query.shard {
-        ranking::order(&mut tests, Ordering::Deterministic);
-        let seconds: Vec<_> = tests.iter().map(|it| it.timed.then_some(it.seconds)).collect();
-        let mut taken = shard.takes(&seconds).into_iter();
-        elsewhere.extend(tests.extract_if(.., |_| taken.next() == Some(false)));
-    }
+    let is_elsewhere = |test: &mut Pick<'_>| query.in_shard.is_some_and(|takes| !takes(test.id));
+    let elsewhere = tests.extract_if(.., is_elsewhere).collect();
     if query.ordering != Ordering::Deterministic || query.cap.is_set() {
         ranking::order(&mut tests, query.ordering);
     }
@@ -192,8 +184,7 @@ fn affected<'a, S: Semiring>(
 
 fn pick<S: Semiring>(history: History, test: Candidate<'_, S>) -> Pick<'_> {
     let Candidate { id, always_run, fallback, .. } = test;
-    let duration = history.mean_duration.or(test.declared);
-    let (seconds, timed) = (duration.unwrap_or(0.0), duration.is_some());
+    let seconds = history.mean_duration.or(test.declared).unwrap_or(0.0);
     let sum = if always_run || fallback { test.sum.plus(S::ONE) } else { test.sum };
     let (cause, likelihood) = match (test.reached, always_run) {
         (true, _) => (Cause::Change, test.likelihood.0),
@@ -201,5 +192,5 @@ fn pick<S: Semiring>(history: History, test: Candidate<'_, S>) -> Pick<'_> {
         (false, false) => (Cause::Fallback, PATHLESS_LIKELIHOOD),
     };
     let value = sum.times(S::run(seconds)).value();
-    Pick { id, cause, value, always_run, fallback, seconds, timed, likelihood, history, score: 0.0 }
+    Pick { id, cause, value, always_run, fallback, seconds, likelihood, history, score: 0.0 }
 }

@@ -1,5 +1,4 @@
-//! Splits a selection into parts of about equal duration. Only integers are compared, so every
-//! machine splits alike.
+//! Splits tests into parts: by their ids alone, or into parts of about equal duration.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -64,31 +63,37 @@ impl Shard {
         self.count
     }
 
-    /// Whether it gets a test that the selection did not know.
+    /// Which part it is, from 1.
     #[doc(hidden)]
-    pub fn takes_new(self, test: &str) -> bool {
+    pub fn index(self) -> u32 {
+        self.index
+    }
+
+    /// Whether it gets this test. Nothing but the id counts, so machines that know different
+    /// things still agree. Shards of different releases may meet, so the hash never changes.
+    #[doc(hidden)]
+    pub fn takes(self, test: &str) -> bool {
         u128::from_le_bytes(Digest::of(test.as_bytes()).0) % u128::from(self.count) + 1
             == u128::from(self.index)
     }
+}
 
-    /// Whether it gets each of these tests. One with no duration counts as an average one.
-    pub(crate) fn takes(self, seconds: &[Option<f64>]) -> Vec<bool> {
-        // The limit keeps sums in range, and the 1 spreads instant tests evenly too.
-        let micros = |seconds: f64| (seconds * 1e6).min(1e12) as u64 + 1;
-        let known: Vec<u64> = seconds.iter().flatten().map(|&it| micros(it)).collect();
-        let usual = known.iter().sum::<u64>().checked_div(known.len() as u64).unwrap_or(1);
-        let mut order: Vec<(u64, usize)> =
-            seconds.iter().map(|it| it.map_or(usual, micros)).zip(0..).collect();
-        order.sort_unstable_by_key(|&(weight, test)| (Reverse(weight), test));
-        let weights: Vec<u64> = order.iter().map(|it| it.0).collect();
-        let mut taken = vec![false; seconds.len()];
-        for (part, (_, test)) in
-            split(&weights, weights.len().min(self.count as usize)).into_iter().zip(order)
-        {
-            taken[test] = part + 1 == self.index as usize;
-        }
-        taken
+/// Splits tests with these durations into `count` parts of about equal length, and returns the
+/// part of each, from 0. A test with no duration counts as an average one.
+pub fn balance(seconds: &[Option<f64>], count: usize) -> Vec<usize> {
+    // The limit keeps sums in range, and the 1 spreads instant tests evenly too.
+    let micros = |seconds: f64| (seconds * 1e6).min(1e12) as u64 + 1;
+    let known: Vec<u64> = seconds.iter().flatten().map(|&it| micros(it)).collect();
+    let usual = known.iter().sum::<u64>().checked_div(known.len() as u64).unwrap_or(1);
+    let mut order: Vec<(u64, usize)> =
+        seconds.iter().map(|it| it.map_or(usual, micros)).zip(0..).collect();
+    order.sort_unstable_by_key(|&(weight, test)| (Reverse(weight), test));
+    let weights: Vec<u64> = order.iter().map(|it| it.0).collect();
+    let mut parts = vec![0; seconds.len()];
+    for (part, (_, test)) in split(&weights, weights.len().min(count)).into_iter().zip(order) {
+        parts[test] = part;
     }
+    parts
 }
 
 /// The part of each weight. The weights descend, and there are no fewer than `count`.

@@ -4,7 +4,7 @@ use rusqlite::OptionalExtension;
 use serde::Serialize;
 use testwake_graph::{Digest, History};
 
-use crate::outcomes::Outcomes;
+use crate::outcomes::{Due, Outcomes};
 use crate::pages::digest_at;
 use crate::{Result, Store, Writer, rows, stamp};
 
@@ -22,8 +22,8 @@ pub struct Pass {
 #[derive(Clone, Debug, PartialEq)]
 pub struct TestRow {
     pub id: String,
-    /// Whether it failed last time.
-    pub failing: bool,
+    /// Why it must run whatever changed, if it must.
+    pub due: Option<Due>,
     pub history: History,
     pub pass: Option<Pass>,
 }
@@ -51,7 +51,7 @@ impl Store {
             rows(connection, sql, [platform], |row| {
                 let pass = if row.get(3)? { Some(pass_at(row, 4)?) } else { None };
                 let history = Outcomes::at(row, 2)?.history();
-                Ok(TestRow { id: row.get(0)?, failing: row.get(1)?, history, pass })
+                Ok(TestRow { id: row.get(0)?, due: Due::at(row, 1)?, history, pass })
             })
         })
     }
@@ -61,11 +61,13 @@ impl Store {
         self.read(|connection| connection.prepare_cached(sql)?.exists([platform]))
     }
 
-    /// The tests that failed last time, sorted. It reads no others.
-    pub fn failing(&self, platform: &str) -> Result<Vec<String>> {
-        let sql = "SELECT id FROM tests INDEXED BY failing_tests
+    /// The tests that are due whatever changed, sorted. It reads no others.
+    pub fn due(&self, platform: &str) -> Result<Vec<(String, Due)>> {
+        let sql = "SELECT id, failing FROM tests INDEXED BY failing_tests
                    WHERE platform = ? AND failing ORDER BY id";
-        self.read(|connection| rows(connection, sql, [platform], |row| row.get(0)))
+        let read =
+            |row: &rusqlite::Row<'_>| Ok((row.get(0)?, Due::at(row, 1)?.unwrap_or(Due::Failed)));
+        self.read(|connection| rows(connection, sql, [platform], read))
     }
 
     pub fn history(&self, platform: &str, id: &str) -> Result<History> {
@@ -160,6 +162,24 @@ impl Writer<'_> {
                    WHERE platform = ? AND id = ?";
         self.execute(sql, (pass.snapshot.0, pass.trace.0, pass.shared.0, stamp, platform, id))
             .map(drop)
+    }
+
+    /// Leaves the test with no pass.
+    pub fn drop_passes(&self, platform: &str, id: &str) -> rusqlite::Result<()> {
+        self.drop_passes_before(platform, id, i64::MAX)
+    }
+
+    /// Drops the earlier passes, and the latest one unless it was written at `time` or later.
+    pub(crate) fn drop_passes_before(
+        &self,
+        platform: &str,
+        id: &str,
+        time: i64,
+    ) -> rusqlite::Result<()> {
+        self.execute("DELETE FROM earlier_passes WHERE platform = ? AND id = ?", (platform, id))?;
+        let sql = "UPDATE tests SET snapshot = NULL, trace = NULL, shared = NULL
+                   WHERE platform = ? AND id = ? AND snapshot NOT NULL AND stamp < ?";
+        self.execute(sql, (platform, id, time)).map(drop)
     }
 
     /// Moves the latest pass to snapshot `to`, unless another run has replaced it meanwhile.

@@ -29,7 +29,7 @@ pub use error::StoreError;
 pub use evidence::{Collection, Pass, TestRow};
 pub use misses::Miss;
 pub use open::FORMAT;
-pub use outcomes::Outcome;
+pub use outcomes::{Due, Outcome};
 pub use prune::Pruned;
 pub use selections::SelectionRow;
 

@@ -15,20 +15,48 @@ pub struct Outcome {
     pub seconds: f32,
 }
 
-/// All that one run said of the test. It is part of the store's format.
+/// Why a test must run whatever changed. It is the `failing` column, in which 0 is neither.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Due {
+    /// It failed, and has not passed since.
+    Failed = 1,
+    /// A run that it was part of never ended soundly, and it has not passed since.
+    Unsettled = 2,
+}
+
+impl Due {
+    pub(crate) fn at(row: &rusqlite::Row<'_>, column: usize) -> rusqlite::Result<Option<Self>> {
+        Ok(match row.get::<_, i64>(column)? {
+            0 => None,
+            2 => Some(Self::Unsettled),
+            _ => Some(Self::Failed),
+        })
+    }
+}
+
+/// All that one run said of the test. It is part of the store's format. An entry that has neither
+/// failed nor passed is of a run that began, and was not settled.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct Entry {
     run: i64,
     failed: bool,
     passed: bool,
-    /// Whether a later run that knew of the failure has passed.
+    /// Whether a later run that knew of the failure, or of the unsettled run, has passed.
     cleared: bool,
     seconds: f32,
 }
 
 impl Entry {
-    fn is_open(&self) -> bool {
-        self.failed && !self.cleared
+    fn has_result(&self) -> bool {
+        self.failed || self.passed
+    }
+
+    fn due(&self) -> Option<Due> {
+        match self {
+            Self { cleared: true, .. } | Self { failed: false, passed: true, .. } => None,
+            Self { failed: true, .. } => Some(Due::Failed),
+            Self { failed: false, .. } => Some(Due::Unsettled),
+        }
     }
 }
 
@@ -43,10 +71,16 @@ impl Outcomes {
     }
 
     pub fn history(&self) -> History {
-        let total: f64 = self.0.iter().map(|it| f64::from(it.seconds)).sum();
-        let mean = (total / self.0.len() as f64 * 1e6).round() / 1e6;
-        let failures = self.0.iter().rev().fold(0, |bits, it| bits << 1 | u32::from(it.failed));
-        History { mean_duration: (!self.0.is_empty()).then_some(mean), recent_failures: failures }
+        let results = || self.0.iter().filter(|it| it.has_result());
+        let count = results().count();
+        let total: f64 = results().map(|it| f64::from(it.seconds)).sum();
+        let mean = (total / count as f64 * 1e6).round() / 1e6;
+        let failures = results().rev().fold(0, |bits, it| bits << 1 | u32::from(it.failed));
+        History { mean_duration: (count > 0).then_some(mean), recent_failures: failures }
+    }
+
+    fn due(&self) -> Option<Due> {
+        self.0.iter().filter_map(Entry::due).min()
     }
 
     fn failures(&self) -> u32 {
@@ -63,14 +97,15 @@ impl Outcomes {
         old.seconds = old.seconds.max(new.seconds);
     }
 
-    /// Forgets the oldest, but never the last failure that still stands.
+    /// Forgets the oldest, but never the latest entry of each kind that keeps the test due.
     fn trim(&mut self) {
         self.0.sort_by_key(|it| std::cmp::Reverse(it.run));
-        let open = self.0.iter().position(Entry::is_open).filter(|&at| at >= KEPT);
-        if let Some(at) = open {
-            self.0.swap(KEPT - 1, at);
+        let standing = [Due::Failed, Due::Unsettled]
+            .map(|due| self.0.iter().find(|it| it.due() == Some(due)).map(|it| it.run));
+        while self.0.len() > KEPT {
+            let oldest = self.0.iter().rposition(|it| !standing.contains(&Some(it.run)));
+            self.0.remove(oldest.expect("at most two entries stand"));
         }
-        self.0.truncate(KEPT);
     }
 }
 
@@ -87,23 +122,39 @@ impl Store {
 }
 
 impl Writer<'_> {
+    /// Notes that `run` is about to run the test. The test is due until that run has an outcome
+    /// for it or withdraws, so a run that dies leaves it due.
+    pub fn begin_outcome(&self, platform: &str, id: &str, run: i64) -> rusqlite::Result<()> {
+        let entry = Entry { run, failed: false, passed: false, cleared: false, seconds: 0.0 };
+        self.change_outcomes(platform, id, 0, |outcomes| outcomes.join(entry))
+    }
+
+    /// Takes [`Self::begin_outcome`] back, for a test of which a sound run proved nothing.
+    pub fn withdraw_outcome(&self, platform: &str, id: &str, run: i64) -> rusqlite::Result<()> {
+        self.change_outcomes(platform, id, 0, |outcomes| {
+            outcomes.0.retain(|it| it.run != run || it.has_result());
+        })
+    }
+
     /// Within one run a failure outranks a pass, and only a run that began after a failure's run
-    /// clears it.
+    /// clears it. A pass that clears an unsettled run also drops the passes from before its own
+    /// run, since the unsettled one may have written some.
     pub fn add_outcome(&self, platform: &str, id: &str, new: Outcome) -> rusqlite::Result<()> {
         let Outcome { run, failed, seconds } = new;
+        let mut was_unsettled = false;
         self.change_outcomes(platform, id, 0, |outcomes| {
             outcomes.join(Entry { run, failed, passed: !failed, cleared: false, seconds });
-            if failed {
-                // It holds even if a run that began later has passed, without knowing of it.
-                outcomes.0.iter_mut().filter(|it| it.run == run).for_each(|it| it.cleared = false);
-            } else {
-                outcomes
-                    .0
-                    .iter_mut()
-                    .filter(|it| it.run < run)
-                    .for_each(|it| it.cleared = it.failed);
+            for entry in &mut outcomes.0 {
+                if failed && entry.run == run {
+                    // It holds even if a run that began later has passed, without knowing of it.
+                    entry.cleared = false;
+                } else if !failed && entry.run < run && entry.due().is_some() {
+                    was_unsettled |= !entry.failed;
+                    entry.cleared = true;
+                }
             }
-        })
+        })?;
+        if was_unsettled { self.drop_passes_before(platform, id, run) } else { Ok(()) }
     }
 
     /// Joins another store's outcomes, of which `failures` in all were failures.
@@ -138,7 +189,7 @@ impl Writer<'_> {
         outcomes.trim();
         let bytes = postcard::to_stdvec(&outcomes.0).expect("outcomes are plain data");
         let sql = "UPDATE tests SET failing = ?, failures = ?, outcomes = ? WHERE platform = ? AND id = ?";
-        self.execute(sql, (outcomes.0.iter().any(Entry::is_open), failures, bytes, platform, id))
-            .map(drop)
+        let due = outcomes.due().map_or(0, |it| it as u8);
+        self.execute(sql, (due, failures, bytes, platform, id)).map(drop)
     }
 }

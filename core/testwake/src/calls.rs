@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use testwake_policy::near;
 
-use crate::{Changes, Error, Explanation, Result, SelectRequest, Subject, TestResult, Workspace};
+use crate::{
+    Changes, Error, Explanation, Result, SelectRequest, ShardPlan, Subject, TestResult, Workspace,
+};
 
 type Handler = fn(&Workspace, &str) -> Result<String>;
 
@@ -15,6 +17,7 @@ type Handler = fn(&Workspace, &str) -> Result<String>;
 const CALLS: &[(&str, Handler)] = &[
     ("select", |workspace, json| answer(json, |request| workspace.select(&request))),
     ("explain", |workspace, json| answer(json, |request| explain(workspace, request))),
+    ("plan", |workspace, json| answer(json, |request| plan(workspace, request))),
     ("scan", |workspace, json| answer(json, |request| workspace.scan(&request))),
     ("run", |workspace, json| answer(json, |request| workspace.run(&request))),
     ("ingest", |workspace, json| answer(json, |Ingest { results }| workspace.ingest(&results))),
@@ -58,6 +61,18 @@ fn explain(workspace: &Workspace, request: Explain) -> Result<Explanation> {
         }
     };
     workspace.explain(&request.test, &subject)
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "an object with \"shards\"")]
+struct Plan {
+    shards: u32,
+    #[serde(flatten)]
+    select: Map<String, Value>,
+}
+
+fn plan(workspace: &Workspace, request: Plan) -> Result<ShardPlan> {
+    workspace.plan_shards(&parse(&text(&request.select))?, request.shards)
 }
 
 #[derive(Deserialize)]

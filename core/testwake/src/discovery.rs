@@ -54,7 +54,8 @@ const FUNCTIONS_HEAD: &str = "test functions ";
 struct EditedFile {
     /// Only for a file with recorded tests.
     facts: Option<Facts>,
-    functions: Vec<String>,
+    /// The test functions, each with whether it takes arguments.
+    functions: Vec<(String, bool)>,
     /// The symbols that differ from its last collection.
     changed: FxHashSet<String>,
 }
@@ -71,19 +72,21 @@ impl EditedFiles<'_> {
         let is_function = symbol.rsplit('.').take(1).any(|name| name.starts_with("test"));
         let redeclared = || file.changed.contains(&[&symbol, ids::DECLARATION].concat());
         is_function && facts.lacks_test(&symbol)
-            || test.ends_with(']') && redeclared() && file.functions.contains(&symbol)
+            || test.ends_with(']') && redeclared() && file.functions.iter().any(|it| it.0 == symbol)
     }
 
-    /// The ids, without parameters, of the test functions that none of `known` belongs to.
-    pub fn new_tests<'k>(&self, known: impl Iterator<Item = &'k str>) -> Vec<String> {
+    /// The ids, without parameters, of the test functions that none of `known` belongs to, each with
+    /// whether it takes arguments.
+    pub fn new_tests<'k>(&self, known: impl Iterator<Item = &'k str>) -> Vec<(String, bool)> {
         let here = known.filter(|id| self.0.contains_key(path_of(id)));
         let known: FxHashSet<_> = here.map(|id| (path_of(id), symbol_of(id))).collect();
         let mut ids = Vec::new();
         for (&path, file) in &self.0 {
-            let is_new =
-                |it: &&String| file.facts.is_none() || !known.contains(&(path, (*it).clone()));
-            let new = file.functions.iter().filter(is_new);
-            ids.extend(new.map(|symbol| [path, "::", &symbol.replace('.', "::")].concat()));
+            for (symbol, takes_arguments) in &file.functions {
+                if file.facts.is_none() || !known.contains(&(path, symbol.clone())) {
+                    ids.push(([path, "::", &symbol.replace('.', "::")].concat(), *takes_arguments));
+                }
+            }
         }
         ids
     }
@@ -172,7 +175,7 @@ impl Workspace {
     }
 
     /// The sorted test functions of each of these pages of facts.
-    fn test_functions(&self, pages: &[Digest]) -> Result<Vec<Vec<String>>> {
+    fn test_functions(&self, pages: &[Digest]) -> Result<Vec<Vec<(String, bool)>>> {
         let (store, head) =
             (self.store()?, format!("{FUNCTIONS_HEAD}{}", Digest::of_value(&pages)));
         if let Some(page) =
@@ -181,10 +184,10 @@ impl Workspace {
             return self.page(page);
         }
         let functions = |&page: &Digest| {
-            let mut names: Vec<String> =
-                self.page::<Facts>(page)?.tests().into_iter().map(str::to_owned).collect();
-            names.sort_unstable();
-            Ok(names)
+            let facts: Facts = self.page(page)?;
+            Ok(Vec::from_iter(
+                facts.tests().into_iter().map(|(name, takes)| (name.to_owned(), takes)),
+            ))
         };
         let listed = pages.iter().map(functions).collect::<Result<Vec<_>>>()?;
         if pages.len() >= LISTED_TOGETHER {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use testwake_graph::{Builder, Digest, Label, Origin, PageError, PageSource, TestSpec, path_of};
 use testwake_store::traces::{shared_edges, trace_units};
 use testwake_store::{Collection, Pass, TestRow};
@@ -27,6 +27,8 @@ pub(crate) fn collection_id(collection: &Collection) -> String {
 pub(crate) struct Evidence {
     /// The tests that still exist, sorted by id. Those that only a scan has found have no pass.
     pub tests: Vec<TestRow>,
+    /// Those that only a scan has found, and that the runner may expand into several.
+    pub may_have_parameters: FxHashSet<String>,
     /// Recorded tests that cannot exist any more.
     pub gone: Vec<String>,
     pub earlier: Vec<(String, Pass)>,
@@ -65,14 +67,21 @@ impl Workspace {
         let known = tests.iter().map(|it| it.id.as_str());
         let new = match now.language() {
             Language::Python => edited.new_tests(known),
-            Language::JavaScript => self.new_test_files(now, known)?,
+            Language::JavaScript => {
+                self.new_test_files(now, known)?.into_iter().map(|id| (id, false)).collect()
+            }
         };
-        for id in new {
-            tests.push(TestRow { id, failing: false, history: Default::default(), pass: None });
+        let mut may_have_parameters = FxHashSet::default();
+        for (id, takes_arguments) in new {
+            if takes_arguments {
+                may_have_parameters.insert(id.clone());
+            }
+            tests.push(TestRow { id, due: None, history: Default::default(), pass: None });
         }
         tests.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(Evidence {
             tests,
+            may_have_parameters,
             gone,
             earlier: store.earlier_passes(platform)?,
             collections,

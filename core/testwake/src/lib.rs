@@ -48,6 +48,7 @@ mod policy;
 mod present;
 #[doc(hidden)]
 pub mod pytest;
+mod reconciling;
 mod reply;
 mod report;
 mod request;
@@ -58,6 +59,7 @@ mod runners;
 mod running;
 mod saved;
 mod selecting;
+mod sharding;
 mod sources;
 mod statistics;
 mod status;
@@ -65,6 +67,7 @@ mod text;
 mod traced;
 mod upkeep;
 mod view;
+mod words;
 mod workspace;
 
 pub use audit::Audit;
@@ -73,10 +76,15 @@ pub use gate::{
     Attempt, Classification, GateReport, GateRequest, GateTest, Step, StepKind, StepStatus, Tier,
 };
 pub use graph_file::GraphBuilder;
+#[doc(hidden)]
+pub use reconciling::{Event, Journal};
 pub use reply::*;
 pub use request::*;
 pub use results::{Ingested, Outcome, RunReport, TestResult};
 pub use reviewing::*;
+#[doc(hidden)]
+pub use sharding::ShardFilter;
+pub use sharding::{PlannedShard, ShardPlan};
 pub use statistics::{FlakyTest, MissedTest, Statistics, WideUnit};
 #[doc(hidden)]
 pub use text::read_at_most;

@@ -45,8 +45,10 @@ pub struct SelectRequest {
     pub max_tests: Option<usize>,
     /// Keeps the start of a predictive ranking that fits in this many seconds.
     pub budget: Option<f64>,
-    /// Keeps one part of the selection, balanced by duration.
+    /// Keeps the part of the selection that one shard runs. A test's id decides its shard.
     pub shard: Option<Shard>,
+    /// The file of a [`ShardPlan`](crate::ShardPlan), which then decides for the tests in it.
+    pub shard_plan: Option<PathBuf>,
     /// Also finds each test's reason and the changed units that no test reaches.
     pub reasons: bool,
     /// Saves the selection, so that it can be explained later.
@@ -64,6 +66,7 @@ impl Default for SelectRequest {
             max_tests: None,
             budget: None,
             shard: None,
+            shard_plan: None,
             reasons: false,
             save: true,
             manifest: None,
@@ -84,6 +87,7 @@ struct FlatRequest {
     max_tests: Option<usize>,
     budget: Option<f64>,
     shard: Option<Shard>,
+    shard_plan: Option<PathBuf>,
     reasons: bool,
     save: bool,
     manifest: Option<PathBuf>,
@@ -104,6 +108,7 @@ impl From<SelectRequest> for FlatRequest {
             max_tests,
             budget,
             shard,
+            shard_plan,
             reasons,
             save,
             manifest,
@@ -124,6 +129,7 @@ impl From<SelectRequest> for FlatRequest {
             max_tests,
             budget,
             shard,
+            shard_plan,
             reasons,
             save,
             manifest,
@@ -145,8 +151,19 @@ impl TryFrom<FlatRequest> for SelectRequest {
             (_, _, _, false) => return Err("give `files` or `base`, not both"),
             (_, _, _, true) => return Err("`all` takes no `files` or `base`"),
         };
-        let manifest = flat.manifest;
-        Ok(Self { changes, semiring, ordering, max_tests, budget, shard, reasons, save, manifest })
+        let (shard_plan, manifest) = (flat.shard_plan, flat.manifest);
+        Ok(Self {
+            changes,
+            semiring,
+            ordering,
+            max_tests,
+            budget,
+            shard,
+            shard_plan,
+            reasons,
+            save,
+            manifest,
+        })
     }
 }
 

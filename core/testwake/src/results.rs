@@ -84,7 +84,7 @@ pub struct Ingested {
 pub struct RunReport {
     /// [`REPLY_VERSION`](crate::REPLY_VERSION).
     pub version: u32,
-    /// Whether the build and every selected test succeeded.
+    /// Whether the build and every selected test succeeded, and the runner accounted for all.
     pub passed: bool,
     /// The selection; absent if the build failed.
     pub selection: Option<Selection>,
@@ -92,6 +92,9 @@ pub struct RunReport {
     pub results: Vec<TestResult>,
     /// Selected tests that the runner gave no result for. They stay due.
     pub missing: Vec<String>,
+    /// Selected tests that the runner's own options leave out. They stay due, and fail nothing.
+    #[serde(default)]
+    pub left_out: Vec<String>,
     /// What went wrong besides a test's failure.
     pub problems: Vec<String>,
     /// What went wrong without failing the run, such as that it was not recorded.

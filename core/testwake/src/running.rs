@@ -2,17 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashSet;
-
 use crate::audit::Auditor;
-use crate::declared::Moment;
+use crate::declared::{self, Moment};
 use crate::policy::Policy;
+use crate::reconciling::{Ran, Reconciled, reconcile};
 use crate::results::run_number;
-use crate::runners::{self, Adapter, Console, Exit, Job, Ran, Setup, Sink};
+use crate::runners::{self, Adapter, Console, Exit, Job, Setup, Sink};
 use crate::selecting::Selected;
 use crate::view::View;
+use crate::words::some;
 use crate::{
-    Audit, Error, Outcome, REPLY_VERSION, Result, RunReport, RunRequest, SelectRequest, Selection,
+    Audit, Error, REPLY_VERSION, Result, RunReport, RunRequest, SelectRequest, Selection,
     TestResult, Verdict, Workspace,
 };
 
@@ -28,7 +28,7 @@ pub(crate) struct Session<'w> {
     pub setup: Setup,
     adapter: Box<dyn Adapter + 'w>,
     run: i64,
-    /// Whether the caller's arguments may make a test run in part, so that its pass proves little.
+    /// Whether the caller's arguments may change an outcome, so that no pass counts.
     alters_tests: bool,
 }
 
@@ -39,6 +39,10 @@ pub(crate) struct Plan {
     /// The selected tests that are this runner's.
     pub tests: Vec<String>,
     pub everything: bool,
+    /// How many tests the runner is known to have.
+    known: usize,
+    /// Why the run cannot be green, whatever the tests do.
+    pub problems: Vec<String>,
     /// What the passes of declared tests will stand on.
     start: Option<Moment>,
     auditor: Option<Auditor>,
@@ -68,6 +72,7 @@ impl<'w> Session<'w> {
         let mut request = request.clone();
         // The runner starts in the root, which need not be where these paths were typed.
         request.manifest = request.manifest.map(|it| self.workspace.locate(&it));
+        request.shard_plan = request.shard_plan.map(|it| self.workspace.locate(&it));
         let policy = self.workspace.policy(request.manifest.as_deref());
         self.workspace.with_setup(&policy, Some(&self.setup), |view| {
             if let Some(failure) = view.built.as_ref().and_then(|it| it.failure.clone()) {
@@ -76,15 +81,13 @@ impl<'w> Session<'w> {
             let start = view.built.as_ref().map(|_| view.moment()).transpose()?;
             let (selected, runnable) = (view.select_and_save(&request)?, view.runnable()?);
             let auditor = audit.then(|| Auditor::new(&selected, runnable.iter().cloned()));
+            let known = runnable.len();
             let mut others: BTreeSet<String> = runnable.into_iter().collect();
             let mut tests: Vec<_> =
                 selected.selection.tests.iter().filter_map(|it| others.take(&it.id)).collect();
             tests.extend(others.into_iter().filter(|_| audit));
+            let problems = self.objections(view, &request, &tests)?;
             let whole = selected.selection.verdict == Verdict::All && request.shard.is_none();
-            // A plugin splits by itself, and shards are disjoint only if one side does.
-            if request.shard.is_some() && self.selects_itself() {
-                tests.clear();
-            }
             self.workspace.store()?.write(|writer| {
                 let definitions = view.built.as_ref().map(|it| it.scan.definitions);
                 let mut roots = view.declared_layers().map(|it| it.digest()).chain(definitions);
@@ -96,10 +99,39 @@ impl<'w> Session<'w> {
                 request: view.portable(&request)?,
                 tests,
                 everything: whole || audit,
+                known,
+                problems,
                 start,
                 auditor,
             })
         })
+    }
+
+    /// What is wrong with a run of a build system's tests before it starts.
+    fn objections(
+        &self,
+        view: &View<'_>,
+        request: &SelectRequest,
+        tests: &[String],
+    ) -> Result<Vec<String>> {
+        if view.built.is_none() {
+            return Ok(Vec::new());
+        }
+        let mut problems = Vec::from_iter(view.stale_programs(tests)?);
+        let mut unknown = Vec::new();
+        for test in self.workspace.shard_filter(request)?.iter().flat_map(|it| it.planned()) {
+            if view.graph.find(test)?.is_none() {
+                unknown.push(test.to_owned());
+            }
+        }
+        if !unknown.is_empty() {
+            unknown.sort_unstable();
+            problems.push(format!(
+                "the shard plan gives this shard tests that do not exist here: {}",
+                some(&unknown)
+            ));
+        }
+        Ok(problems)
     }
 
     pub fn selects_itself(&self) -> bool {
@@ -111,14 +143,8 @@ impl<'w> Session<'w> {
         !plan.tests.is_empty() || self.selects_itself()
     }
 
-    /// Once tests have run, a store that fails is only a warning.
-    pub fn attempt(
-        &self,
-        plan: &Plan,
-        console: &Console,
-        all_output: bool,
-        warnings: &mut Vec<String>,
-    ) -> Result<Ran> {
+    /// Runs the plan's tests once. [`Self::finish`] must follow the last attempt.
+    pub fn attempt(&self, plan: &Plan, console: &Console, all_output: bool) -> Result<Reconciled> {
         let state = self.workspace.state_folder();
         let folder = tempfile::Builder::new().prefix(JOB_PREFIX).tempdir_in(&state);
         let folder =
@@ -133,16 +159,58 @@ impl<'w> Session<'w> {
             console,
             all_output,
         };
-        let ran = self.adapter.run(&job)?;
-        if let Some(start) = &plan.start {
-            let policy = self.workspace.policy(request.manifest.as_deref());
-            let counts = |it: &&TestResult| !self.alters_tests || it.outcome == Outcome::Failed;
-            let results: Vec<_> = ran.results.iter().filter(counts).cloned().collect();
-            let record = |view: &View<'_>| view.record_run(start, self.run, &results);
-            let failure = self.workspace.with_setup(&policy, Some(&self.setup), record).err();
-            warnings.extend(failure.map(|error| format!("this run was not recorded: {error}")));
+        if plan.start.is_none() {
+            return Ok(self.reconcile(plan, self.adapter.run(&job)?));
         }
-        Ok(ran)
+        let platform = declared::platform();
+        self.workspace.begin_run(&platform, self.run, tests)?;
+        let mut ran = self.adapter.run(&job)?;
+        let all: Vec<String> = tests.iter().chain(&ran.added).cloned().collect();
+        if self.alters_tests {
+            ran.unproven.extend(all.iter().cloned());
+        }
+        ran.begun.push((platform, all));
+        Ok(self.reconcile(plan, ran))
+    }
+
+    pub fn reconcile(&self, plan: &Plan, ran: Ran) -> Reconciled {
+        reconcile(self.setup.kind, &plan.tests, ran)
+    }
+
+    /// Records what the attempts proved. Once tests have run, a store that fails is only a warning:
+    /// they stay due.
+    pub fn finish(&self, plan: &Plan, attempts: &[Reconciled], warnings: &mut Vec<String>) {
+        let record = || -> Result<()> {
+            if !plan.problems.is_empty() {
+                return Ok(());
+            }
+            if let Some((start, first)) = plan.start.as_ref().zip(attempts.first()) {
+                let ran = first.results.iter().map(|it| it.id.as_str());
+                let passed: Vec<&str> =
+                    ran.filter(|it| Reconciled::all_prove(attempts, it)).collect();
+                let policy = self.workspace.policy(plan.request.manifest.as_deref());
+                let add = |view: &View<'_>| view.add_passes(start, &passed);
+                self.workspace.with_setup(&policy, Some(&self.setup), add)?;
+            }
+            self.workspace.settle_run(self.run, attempts)
+        };
+        warnings.extend(record().err().map(|error| format!("this run was not recorded: {error}")));
+    }
+
+    /// How many tests the runner has. A plugin knows better than we do.
+    pub fn tests_known(&self, plan: &Plan, attempts: &[Reconciled]) -> usize {
+        match attempts.first().filter(|_| self.selects_itself()) {
+            Some(it) => it.results.len() + it.missing.len() + it.passed_over,
+            None => plan.known,
+        }
+    }
+
+    /// A run over no tests proves nothing, and mostly means that they were not found.
+    pub fn lack_of_tests(&self, plan: &Plan, attempts: &[Reconciled]) -> Option<String> {
+        let is_explained = attempts.iter().any(|it| !it.problems.is_empty());
+        (self.tests_known(plan, attempts) == 0 && !is_explained).then(|| {
+            format!("the {} runner has no test, so nothing was checked", self.setup.kind.as_str())
+        })
     }
 
     /// What the plan's audit finds, if it has one.
@@ -187,17 +255,18 @@ impl Workspace {
         let mut with_args = setup;
         with_args.settings.args.extend(request.args.iter().cloned());
         session.adapter = runners::adapter(self, &with_args);
-        session.alters_tests = request.args.iter().any(|it| session.adapter.may_alter_tests(it));
+        session.alters_tests = !session.adapter.are_harmless(&request.args);
 
         let console =
             session.console(if request.quiet_stdout { Sink::StandardError } else { Sink::Inherit });
-        let (selection, results, missing, problems, warnings, audit) = Default::default();
+        let (selection, results, missing, left_out, problems, warnings, audit) = Default::default();
         let mut report = RunReport {
             version: REPLY_VERSION,
             passed: false,
             selection,
             results,
             missing,
+            left_out,
             problems,
             warnings,
             audit,
@@ -211,22 +280,23 @@ impl Workspace {
         if !session.selects_itself() {
             announce(&plan.selected.selection);
         }
-        if session.has_work(&plan) {
-            let ran = session.attempt(&plan, &console, false, &mut report.warnings)?;
-            report.problems = ran.problems(session.setup.kind);
-            // The runner's own arguments may narrow a run, and a plugin knows better what exists.
-            if request.args.is_empty() && !session.selects_itself() {
-                let ran: FxHashSet<&String> = ran.results.iter().map(|it| &it.id).collect();
-                report.missing =
-                    plan.tests.iter().filter(|id| !ran.contains(id)).cloned().collect();
-            }
-            report.missing.extend(ran.unfinished);
-            report.results = ran.results;
+        let attempt = session.has_work(&plan).then(|| session.attempt(&plan, &console, false));
+        let attempts = Vec::from_iter(attempt.transpose()?);
+        session.finish(&plan, &attempts, &mut report.warnings);
+        report.problems = plan.problems.clone();
+        report.problems.extend(session.lack_of_tests(&plan, &attempts));
+        report.passed = report.problems.is_empty() && attempts.iter().all(Reconciled::is_green);
+        for attempt in attempts {
+            report.results = attempt.results;
+            report.missing = attempt.missing;
+            report.left_out = attempt.left_out;
+            report.problems.extend(attempt.problems);
+        }
+        if session.alters_tests && !session.selects_itself() && !report.results.is_empty() {
+            let warning = "no pass is recorded, since the runner's arguments may change outcomes";
+            report.warnings.push(warning.into());
         }
         report.audit = session.audit(&plan, &report.results, &mut report.warnings);
-        report.passed = report.problems.is_empty()
-            && report.missing.is_empty()
-            && report.results.iter().all(|it| it.outcome != Outcome::Failed);
         Ok(RunReport { selection: Some(plan.selected.selection), ..report })
     }
 }

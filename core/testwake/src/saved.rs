@@ -6,7 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use testwake_graph::{Digest, Graph, Page, PageError, Provenance};
-use testwake_store::SelectionRow;
+use testwake_store::{Due, SelectionRow};
 
 use crate::selecting::rules::Applied;
 use crate::{
@@ -23,6 +23,17 @@ pub(crate) enum Ground {
     /// With the manifest's rationale.
     Unconditional(String),
     Missed,
+    Unsettled,
+    Planned,
+}
+
+impl From<Due> for Ground {
+    fn from(due: Due) -> Self {
+        match due {
+            Due::Failed => Self::Failed,
+            Due::Unsettled => Self::Unsettled,
+        }
+    }
 }
 
 impl Ground {
@@ -30,6 +41,8 @@ impl Ground {
         match self {
             Self::Marked => "it is marked to always run".into(),
             Self::Failed => "it failed last time".into(),
+            Self::Unsettled => "its last run was cut short, or could not be trusted".into(),
+            Self::Planned => "the shard plan lists it".into(),
             Self::NeverPassed => "it has no recorded pass".into(),
             Self::Missed => "an audit saw it fail though nothing had changed".into(),
             Self::Unconditional(why) if why.is_empty() => "it is unconditional".into(),

@@ -85,7 +85,11 @@ impl Workspace {
                 imported: store.head(IMPORT_HEAD)?.map(size).transpose()?,
                 scanned: scanned.map(size).transpose()?,
                 recorded_tests: tests.iter().filter(|it| it.pass.is_some()).count(),
-                failing: tests.into_iter().filter(|it| it.failing).map(|it| it.id).collect(),
+                failing: tests
+                    .into_iter()
+                    .filter(|it| it.due == Some(testwake_store::Due::Failed))
+                    .map(|it| it.id)
+                    .collect(),
                 selections: self.saved_selections()?,
                 ..empty.clone()
             })

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use testwake_graph::{Graph, History, Layer};
-use testwake_store::TestRow;
+use testwake_store::{Due, TestRow};
 
 use crate::declared::{self, Built};
 use crate::evidence::Evidence;
@@ -78,17 +78,17 @@ impl<'p> View<'p> {
         Ok(rows.binary_search_by(|it| it.id.as_str().cmp(id)).ok().map(|at| &rows[at]))
     }
 
-    /// The declared tests that failed last time.
-    pub fn declared_failures(&self) -> Result<Vec<&str>> {
-        let mut failing = Vec::new();
+    /// The declared tests that failed last time, or whose last run was not settled.
+    pub fn declared_due(&self) -> Result<Vec<(&str, Due)>> {
+        let mut tests = Vec::new();
         if self.has_results {
-            for id in self.workspace.store()?.failing(&declared::platform())? {
+            for (id, due) in self.workspace.store()?.due(&declared::platform())? {
                 if self.is_declared(&id)? {
-                    failing.extend(self.graph.find(&id)?.map(|it| it.id()));
+                    tests.extend(self.graph.find(&id)?.map(|it| (it.id(), due)));
                 }
             }
         }
-        Ok(failing)
+        Ok(tests)
     }
 
     fn is_declared(&self, id: &str) -> Result<bool> {

@@ -19,7 +19,7 @@ pub fn ran(err: &mut Stream, report: &RunReport) -> io::Result<()> {
         let tally =
             tally(with(Outcome::Passed).count(), failed.len(), with(Outcome::Skipped).count());
         err.note(if report.passed { GOOD } else { ERROR }, "ran", &tally)?;
-    } else if report.passed {
+    } else if report.passed && report.left_out.is_empty() {
         err.note(GOOD, "ran", "nothing, as no test is affected")?;
     }
     if !failed.is_empty() {
@@ -31,6 +31,10 @@ pub fn ran(err: &mut Stream, report: &RunReport) -> io::Result<()> {
             "missing",
             &format!("the runner gave no result for {}", list(&report.missing)),
         )?;
+    }
+    if !report.left_out.is_empty() {
+        let note = format!("{}, by the runner's own options", list(&report.left_out));
+        err.note(WARNING, "left out", &note)?;
     }
     report.audit.iter().try_for_each(|it| audit(err, it))?;
     report.warnings.iter().try_for_each(|it| err.note(WARNING, "warning", it))?;

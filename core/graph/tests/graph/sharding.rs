@@ -1,38 +1,16 @@
 //! Shards against the best split, which trying them all finds.
 
-use std::sync::Arc;
-
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use testwake_graph::{
-    Builder, Cap, Graph, History, Layer, MemoryPages, Query, Shard, TestSpec, select,
-};
+use testwake_graph::{Shard, balance};
 
 /// The tests of each shard, by number.
 fn shards(seconds: &[Option<f64>], count: u32) -> Vec<Vec<usize>> {
-    let mut builder = Builder::default();
-    for (number, &duration) in seconds.iter().enumerate() {
-        builder.test(number.to_string(), "default", TestSpec { duration, always_run: true });
+    let mut shards = vec![Vec::new(); count as usize];
+    for (test, part) in balance(seconds, count as usize).into_iter().enumerate() {
+        shards[part].push(test);
     }
-    let built = builder.finish();
-    let pages: MemoryPages = built.pages.into_iter().collect();
-    let graph = Graph::new(vec![Arc::new(Layer::open(Arc::new(pages), built.root).unwrap())]);
-    let part = |index| {
-        let query = Query {
-            semiring: Default::default(),
-            ordering: Default::default(),
-            cap: Cap::default(),
-            shard: Some(format!("{index}/{count}").parse().unwrap()),
-            always_run: &[],
-            fallback: &[],
-            everything: false,
-            history: &|_| History::default(),
-        };
-        let picks = select(&graph, &mut [], &query).unwrap();
-        assert_eq!(picks.tests.len() + picks.elsewhere.len(), seconds.len());
-        picks.tests.iter().map(|it| it.id.parse().unwrap()).collect()
-    };
-    (1..=count).map(part).collect()
+    shards
 }
 
 fn best(seconds: &[u32], loads: &mut [u32]) -> u32 {
@@ -81,9 +59,13 @@ fn tests_with_no_duration_are_spread_evenly() {
 }
 
 #[test]
-fn a_new_test_belongs_to_one_shard() {
+fn each_id_belongs_to_one_shard_and_ids_spread_evenly() {
     let shards: Vec<Shard> = (1..=3).map(|index| format!("{index}/3").parse().unwrap()).collect();
-    for test in ["", "a", "tests/test_a.py::test_b[1]"] {
-        assert_eq!(shards.iter().filter(|it| it.takes_new(test)).count(), 1);
+    let tests: Vec<String> = (0..3000).map(|it| format!("tests/test_a.py::test_b[{it}]")).collect();
+    for test in &tests {
+        assert_eq!(shards.iter().filter(|it| it.takes(test)).count(), 1);
+    }
+    for shard in shards {
+        assert!((900..1100).contains(&tests.iter().filter(|it| shard.takes(it)).count()));
     }
 }

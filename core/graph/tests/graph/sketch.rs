@@ -79,7 +79,7 @@ pub fn query(semiring: SemiringKind) -> Query<'static> {
         ordering: Ordering::Deterministic,
         cap: Cap::default(),
         always_run: &[],
-        shard: None,
+        in_shard: None,
         fallback: &[],
         everything: false,
         history: &|_| History::default(),

@@ -95,6 +95,8 @@ pub(crate) struct Declaration {
     pub decorated: bool,
     /// Whether it is a test method of a test class, which the class's shape leaves out.
     pub test_method: bool,
+    /// Whether it has parameters other than a method's first.
+    pub takes_arguments: bool,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

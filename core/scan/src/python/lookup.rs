@@ -93,18 +93,19 @@ impl Facts {
     }
 
     /// The tests that pytest's default rules would find here, as `name` or `Class.name`.
-    pub fn tests(&self) -> Vec<&str> {
-        let mut tests: Vec<&str> = (self.pieces.iter())
-            .filter(|piece| match &piece.kind {
-                Kind::Declaration(it) if it.fixture.is_some() => false,
-                Kind::Declaration(it) if it.owner.is_some() => it.test_method,
-                Kind::Declaration(_) => piece.symbol.starts_with("test"),
-                _ => false,
-            })
-            .map(|piece| piece.symbol.as_str())
-            .collect();
-        tests.sort_unstable();
-        tests.dedup();
-        tests
+    /// Each comes with whether it takes arguments, and they are sorted.
+    pub fn tests(&self) -> Vec<(&str, bool)> {
+        let mut tests = std::collections::BTreeMap::new();
+        for piece in &self.pieces {
+            let Kind::Declaration(declaration) = &piece.kind else { continue };
+            let is_test = match declaration.owner {
+                Some(_) => declaration.test_method,
+                None => piece.symbol.starts_with("test"),
+            };
+            if is_test && declaration.fixture.is_none() {
+                tests.insert(piece.symbol.as_str(), declaration.takes_arguments);
+            }
+        }
+        Vec::from_iter(tests)
     }
 }

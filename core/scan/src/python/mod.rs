@@ -13,4 +13,4 @@ pub use link::{Linked, LinkedFile, Source, Watch, WatchKind, link};
 pub use vocabulary::{is_standard_library, is_test_file};
 
 /// Rises whenever facts, fingerprints or edges change meaning, so that caches are not reused.
-pub const ANALYSIS: u32 = 2;
+pub const ANALYSIS: u32 = 3;

@@ -33,7 +33,7 @@ fn a_failure_outranks_a_pass_in_one_run_and_counts_once() {
         ("failed twice", &[(1, FAIL), (1, PASS), (1, FAIL), (1, PASS)]),
     ] {
         let test = record(&store, id, outcomes);
-        assert_eq!((test.failing, test.history.recent_failures), (true, 1), "{id}");
+        assert_eq!((test.due.is_some(), test.history.recent_failures), (true, 1), "{id}");
     }
     assert_eq!(ask::<u32>(&store, "SELECT sum(failures) FROM tests"), 3);
 }
@@ -42,7 +42,7 @@ fn a_failure_outranks_a_pass_in_one_run_and_counts_once() {
 fn a_later_pass_clears_a_failure_and_history_keeps_it() {
     let (_folder, store) = new_store();
     let test = record(&store, "test", &[(1, FAIL), (2, PASS), (3, PASS)]);
-    assert_eq!((test.failing, test.history.recent_failures), (false, 0b100));
+    assert_eq!((test.due.is_some(), test.history.recent_failures), (false, 0b100));
 }
 
 #[test]
@@ -52,9 +52,9 @@ fn overlapping_runs_clear_a_failure_only_with_a_pass_that_began_after_it() {
         [&[(2, FAIL), (1, PASS)][..], &[(3, PASS), (2, FAIL)], &[(3, PASS), (2, FAIL), (1, PASS)]]
     {
         let id = format!("{outcomes:?}");
-        assert!(record(&store, &id, outcomes).failing, "{id}");
-        assert!(!record(&store, &id, &[(4, PASS)]).failing, "{id}");
-        assert!(!record(&store, &id, &[(0, PASS)]).failing, "{id}");
+        assert!(record(&store, &id, outcomes).due.is_some(), "{id}");
+        assert!(!record(&store, &id, &[(4, PASS)]).due.is_some(), "{id}");
+        assert!(!record(&store, &id, &[(0, PASS)]).due.is_some(), "{id}");
     }
 }
 
@@ -63,7 +63,10 @@ fn one_platform_says_nothing_of_another() {
     let (_folder, store) = new_store();
     record(&store, "test", &[(1, FAIL)]);
     store.write(|writer| writer.add_outcome("other", "test", outcome(2, PASS))).unwrap();
-    assert_eq!([PLATFORM, "other"].map(|it| store.tests(it).unwrap()[0].failing), [true, false]);
+    assert_eq!(
+        [PLATFORM, "other"].map(|it| store.tests(it).unwrap()[0].due.is_some()),
+        [true, false]
+    );
 }
 
 #[test]

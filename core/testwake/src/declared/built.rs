@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use testwake_graph::{Builder, Digest, Label, Layer, Origin, Page, TestSpec};
+use testwake_graph::{Builder, Digest, Label, Layer, Origin, Page, Provenance, TestSpec};
 
 use crate::runners::{self, Adapter, BuildGraph, Change, Describer, Setup, Widening};
+use crate::view::View;
+use crate::words::some;
 use crate::workspace::DEFAULT_COMPONENT;
 use crate::{Error, OpaqueFile, Result, Workspace};
 
@@ -50,6 +52,22 @@ impl Built<'_> {
             Some(describer) => or_everything(describer.consequences(&self.scan.notes, change)),
             None => Ok(Widening::default()),
         }
+    }
+}
+
+impl View<'_> {
+    /// Says so if any of these tests would run a program that is older than its sources.
+    pub(crate) fn stale_programs(&self, tests: &[String]) -> Result<Option<String>> {
+        let Some(lag) = self.built.as_ref().map(|it| &it.lag) else { return Ok(None) };
+        let Some(doubt) = lag.doubts.first() else { return Ok(None) };
+        let (reached, mut stale) = (Provenance::derive(&self.graph, &lag.changed)?, Vec::new());
+        for test in tests {
+            if doubt.runs_everything || self.reaches(&reached, test)? {
+                stale.push(test);
+            }
+        }
+        Ok((!stale.is_empty())
+            .then(|| format!("the result of {} cannot count: {}", some(&stale), doubt.message)))
     }
 }
 

@@ -79,20 +79,18 @@ impl Workspace {
             let tests = view.graph.tests()?;
             let matcher = junit::Matcher::new(tests.iter().map(|it| it.0)).with_titles(self.root());
             let (results, unmatched) = matcher.results(&cases);
-            view.ingest(&results, unmatched.into_iter().map(label).collect(), time, run)
+            view.ingest(
+                &results,
+                unmatched.into_iter().map(junit::Case::label).collect(),
+                time,
+                run,
+            )
         })?;
         // A report that matched nothing may be given again once the graph knows its tests.
         if reply.passed + reply.failed > 0 {
             self.set(INGESTED, &&seen[seen.len().saturating_sub(REPORTS_KEPT)..])?;
         }
         Ok(Ingested { repeated, ..reply })
-    }
-}
-
-fn label(case: &junit::Case) -> String {
-    match case.classname.as_str() {
-        class if class.is_empty() || class == case.name => case.name.clone(),
-        class => format!("{class} > {}", case.name),
     }
 }
 

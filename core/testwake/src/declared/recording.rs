@@ -15,14 +15,9 @@ use crate::view::View;
 use crate::{Outcome, Result, TestResult, git, paths};
 
 impl View<'_> {
-    /// Records a run that began at `start`, the state of the project and of its graph then.
-    /// A test that skipped itself is up to date, but a skip clears no failure.
-    pub(crate) fn record_run(
-        &self,
-        start: &Moment,
-        run: i64,
-        results: &[TestResult],
-    ) -> Result<()> {
+    /// Stores the passes of a run that began at `start`, the state of the project and of its graph
+    /// then. They count once the run is settled.
+    pub(crate) fn add_passes(&self, start: &Moment, passed: &[&str]) -> Result<()> {
         let end = self.moment()?;
         let mut doubted = BTreeSet::new();
         for (old, new) in differing(&start.tree, &end.tree, |it| &it.path) {
@@ -35,11 +30,7 @@ impl View<'_> {
                 doubted.insert(path.clone());
             }
         }
-        let failing: FxHashSet<&str> = self.declared_failures()?.into_iter().collect();
-        let says_nothing =
-            |it: &TestResult| it.outcome == Outcome::Skipped && failing.contains(it.id.as_str());
-        let results: Vec<_> = results.iter().filter(|it| !says_nothing(it)).cloned().collect();
-        self.record(start, doubted, run, &results)?;
+        self.record(start, doubted, passed)?;
         self.move_passes_forward(&end)
     }
 
@@ -53,7 +44,15 @@ impl View<'_> {
         let now = self.moment()?;
         let later = now.tree.iter().filter(|it| it.stamp.changed_after(time));
         let doubted = later.map(|it| it.path.clone()).chain(self.deleted_since(time)?);
-        self.record(&now, doubted.collect(), run, results)?;
+        let has_failed = |it: &&TestResult| it.outcome == Outcome::Failed;
+        let failed: FxHashSet<&str> =
+            results.iter().filter(has_failed).map(|it| it.id.as_str()).collect();
+        let passed = results.iter().map(|it| it.id.as_str()).filter(|id| !failed.contains(id));
+        self.record(&now, doubted.collect(), &Vec::from_iter(passed))?;
+        let platform = super::platform();
+        self.workspace.store()?.write(|writer| {
+            results.iter().try_for_each(|it| writer.add_outcome(&platform, &it.id, it.stored(run)))
+        })?;
         self.move_passes_forward(&now)
     }
 
@@ -87,15 +86,11 @@ impl View<'_> {
         Ok(paths)
     }
 
-    fn record(
-        &self,
-        moment: &Moment,
-        doubted: BTreeSet<String>,
-        run: i64,
-        results: &[TestResult],
-    ) -> Result<()> {
+    fn record(&self, moment: &Moment, doubted: BTreeSet<String>, passed: &[&str]) -> Result<()> {
         let lag = self.built.as_ref().map(|it| &it.lag);
-        let trusted = lag.is_none_or(|it| it.doubts.iter().all(|doubt| !doubt.runs_everything));
+        if lag.is_some_and(|it| it.doubts.iter().any(|doubt| doubt.runs_everything)) {
+            return Ok(());
+        }
         let doubted_units = lag.map(|it| it.changed.clone()).unwrap_or_default();
         let snapshot = Snapshot {
             doubted_files: Vec::from_iter(doubted),
@@ -105,19 +100,13 @@ impl View<'_> {
         .page();
         let (trace, shared) = (trace_page(Vec::new()), shared_page(&BTreeSet::new()));
         let pass = Pass { snapshot: snapshot.digest, trace: trace.digest, shared: shared.digest };
-        let has_failed = |it: &&TestResult| it.outcome == Outcome::Failed;
-        let failed: FxHashSet<&str> =
-            results.iter().filter(has_failed).map(|it| it.id.as_str()).collect();
         let platform = super::platform();
         Ok(self.workspace.store()?.write(|writer| {
             writer.put([&moment.files, &snapshot, &trace, &shared])?;
-            for result in results {
-                writer.add_outcome(&platform, &result.id, result.stored(run))?;
-                if trusted && !failed.contains(result.id.as_str()) {
-                    writer.add_pass(&platform, &result.id, pass)?;
-                }
-            }
-            Ok(())
+            passed.iter().try_for_each(|test| {
+                writer.add_test(&platform, test)?;
+                writer.add_pass(&platform, test, pass)
+            })
         })?)
     }
 

@@ -98,7 +98,7 @@ impl View<'_> {
             self.workspace.store()?.earlier_passes(&super::platform())?
         };
         for (id, pass) in earlier.iter().filter(|(id, _)| stale.contains(id.as_str())) {
-            if let Some(row) = self.declared_row(id)?.filter(|it| !it.failing) {
+            if let Some(row) = self.declared_row(id)?.filter(|it| it.due.is_none()) {
                 by_snapshot.entry(pass.snapshot).or_default().push((&row.id, *pass));
             }
         }

@@ -5,15 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::json;
 
 use super::{Attempt, Classification, Gate, GateReport, GateTest, Tier};
-use crate::runners::{Exit, Ran};
+use crate::reconciling::{Ran, Reconciled};
+use crate::runners::Exit;
 use crate::running::{Plan, Session};
 use crate::saved::Ground;
-use crate::{Cause, FallbackKind, Outcome, REPLY_VERSION, Result, TestResult};
+use crate::words::some;
+use crate::{Cause, FallbackKind, Outcome, REPLY_VERSION, Result, TestResult, Verdict};
 
 const BUILD_LOG: &str = "build.log";
-
-/// One result for each test, however often the runner ran it.
-type Results = BTreeMap<String, TestResult>;
 
 fn attempt_of(result: &TestResult) -> Attempt {
     match result.outcome {
@@ -36,64 +35,101 @@ impl Gate<'_> {
         let mut plan = session.plan(&self.select_request(), request.audit)?;
         let rationales = self.note_selection(&plan, report);
 
-        let (mut attempts, mut unfinished) = (Vec::<Results>::new(), BTreeSet::new());
+        report.problems.extend(plan.problems.iter().filter(|_| built == Exit::Success).cloned());
+        let selected = plan.tests.clone();
+
+        let mut attempts = Vec::new();
         for number in 1..=report.repetitions {
-            workspace.progress(
-                "running attempts",
-                number as usize - 1,
-                report.repetitions as usize,
-            );
-            let (results, problem) = match built {
-                Exit::Success => {
-                    self.attempt(&session, &plan, number, &mut report.warnings, &mut unfinished)?
+            let total = report.repetitions as usize;
+            workspace.progress("running attempts", number as usize - 1, total);
+            if built != Exit::Success {
+                self.idle(number, &format!("The build {built}, so no test ran. See {BUILD_LOG}."))?;
+            } else if !session.has_work(&plan) {
+                self.idle(number, "No test is selected, so the runner was not started.")?;
+            } else {
+                let attempt = self.attempt(&session, &plan, number)?;
+                // A plugin finds the tests that really exist, and later attempts run the same.
+                if number == 1 && session.selects_itself() {
+                    let ran = attempt.results.iter().map(|it| &it.id);
+                    plan.tests = ran.chain(&attempt.missing).cloned().collect();
                 }
-                _ => (
-                    self.idle(
-                        number,
-                        &format!("The build {built}, so no test ran. See {BUILD_LOG}."),
-                    )?,
-                    None,
-                ),
-            };
-            if number == 1 && built == Exit::Success && session.selects_itself() {
-                self.follow_plugin(&session, &mut plan, &results, report)?;
+                if !attempt.problems.is_empty() {
+                    report
+                        .problems
+                        .push(format!("attempt {number}: {}", attempt.problems.join("; ")));
+                }
+                attempts.push(attempt);
             }
-            report.problems.extend(problem.map(|it| format!("attempt {number}: {it}")));
-            attempts.push(results);
+        }
+        session.finish(&plan, &attempts, &mut report.warnings);
+        let all: Vec<TestResult> = attempts.iter().flat_map(|it| &it.results).cloned().collect();
+        report.audit = session.audit(&plan, &all, &mut report.warnings);
+
+        let left_out: BTreeSet<&String> =
+            attempts.iter().take(1).flat_map(|it| &it.left_out).collect();
+        let mut ids: BTreeSet<&String> =
+            selected.iter().filter(|it| !left_out.contains(it)).collect();
+        // A runner may add tests, as CTest adds the set-up of a fixture.
+        for attempt in &attempts {
+            ids.extend(attempt.results.iter().map(|it| &it.id).chain(&attempt.missing));
+        }
+        // A test's parameters are known only once it is collected.
+        let function_of = |id: &'_ str| id.split('[').next().unwrap_or_default().to_owned();
+        let functions: BTreeSet<String> = ids.iter().map(|id| function_of(id)).collect();
+        let (demanded, excused): (Vec<&String>, Vec<&String>) = (left_out.into_iter())
+            .filter(|id| !functions.contains(*id))
+            .partition(|id| self.demands(&plan, id));
+        ids.extend(&demanded);
+        if !demanded.is_empty() {
+            let path = &self.policy.path;
+            report
+                .problems
+                .push(format!("{path} demands {}, which the runner left out", some(&demanded)));
+        }
+        if !excused.is_empty() {
+            report.warnings.push(format!("the runner's own options left out {}", some(&excused)));
         }
 
-        let all: Vec<TestResult> = attempts.iter().flat_map(Results::values).cloned().collect();
-        report.audit = session.audit(&plan, &all, &mut report.warnings);
         let otherwise = match request.audit {
             true => "the audit runs it, though it is not selected",
             false => "the runner added it, or found it to be new or affected",
         };
-
-        // A runner may add tests, as CTest adds the set-up of a fixture.
-        let ids: BTreeSet<&String> = plan
-            .tests
-            .iter()
-            .chain(&unfinished)
-            .chain(attempts.iter().flat_map(Results::keys))
-            .collect();
         let evidence = |id: &String| {
-            let attempts: Vec<_> =
-                attempts.iter().map(|it| it.get(id).map_or(Attempt::Missing, attempt_of)).collect();
-            // A test's parameters are known only once it is collected.
-            let known = rationales.get(id).or_else(|| rationales.get(id.split('[').next()?));
-            let rationale = known.cloned().unwrap_or_else(|| otherwise.into());
+            let outcome = |number| attempts.get(number).and_then(|it: &Reconciled| it.result(id));
+            let attempts: Vec<_> = (0..report.repetitions as usize)
+                .map(|number| outcome(number).map_or(Attempt::Missing, attempt_of))
+                .collect();
+            let known = rationales.get(id).or_else(|| rationales.get(&function_of(id)));
             GateTest {
                 id: id.clone(),
-                rationale,
+                rationale: known.cloned().unwrap_or_else(|| otherwise.into()),
                 classification: Classification::of(&attempts),
                 attempts,
             }
         };
         report.tests = ids.into_iter().map(evidence).collect();
+        if session.selects_itself() && !attempts.is_empty() {
+            report.tests_known = session.tests_known(&plan, &attempts);
+            if report.verdict == Verdict::None && !report.tests.is_empty() {
+                report.verdict = Verdict::Subset;
+            }
+        }
+        if report.problems.is_empty() {
+            report.problems.extend(session.lack_of_tests(&plan, &attempts));
+        }
         if plan.everything && report.tests.is_empty() && report.problems.is_empty() {
-            report.problems.push("every test was to run, but the runner has none".into());
+            report.problems.push("every test was to run, but the runner ran none".into());
         }
         Ok(())
+    }
+
+    /// Whether the reviewed policy asks for this very test, so that no filter may leave it out.
+    fn demands(&self, plan: &Plan, test: &str) -> bool {
+        let saved = &plan.selected.saved;
+        let matched = |id: &str| saved.rules.iter().any(|it| it.id == id);
+        let mut rules = self.policy.manifest.rules.iter().filter(|rule| matched(&rule.id.0));
+        matches!(saved.ground(test), Some(Ground::Unconditional(_)))
+            || rules.any(|rule| rule.tests.iter().any(|pattern| pattern.as_str() == test))
     }
 
     /// Returns each selected test's rationale.
@@ -121,83 +157,33 @@ impl Gate<'_> {
         selection.tests.iter().map(rationale).collect()
     }
 
-    /// Returns the results, and what went wrong other than a test.
-    fn attempt(
-        &self,
-        session: &Session<'_>,
-        plan: &Plan,
-        number: u32,
-        warnings: &mut Vec<String>,
-        unfinished: &mut BTreeSet<String>,
-    ) -> Result<(Results, Option<String>)> {
-        if !session.has_work(plan) {
-            return Ok((
-                self.idle(number, "No test is selected, so the runner was not started.")?,
-                None,
-            ));
-        }
+    fn attempt(&self, session: &Session<'_>, plan: &Plan, number: u32) -> Result<Reconciled> {
         let console = self.console(&format!("attempt-{number}/console.log"))?;
-        let ran = session.attempt(plan, &console, true, warnings).unwrap_or_else(|error| {
-            console.write(format!("{error}\n").as_bytes());
-            Ran::new(Exit::Success, Err(error))
-        });
-        let mut results = Results::new();
-        for result in ran.results.iter().filter(|_| ran.malformed.is_none()) {
-            let sum = results
-                .entry(result.id.clone())
-                .or_insert_with(|| TestResult::new(&result.id, result.outcome, 0.0));
-            sum.outcome = sum.outcome.worst(result.outcome);
-            sum.duration += result.duration;
-        }
-        unfinished.extend(ran.unfinished.iter().cloned());
-        let problems = ran.problems(session.setup.kind);
-        let problem = (!problems.is_empty()).then(|| problems.join("; "));
-        self.write_results(number, &results, problem.is_none())?;
-        Ok((results, problem))
+        let attempt = match session.attempt(plan, &console, true) {
+            Ok(attempt) => attempt,
+            Err(error) => {
+                console.write(format!("{error}\n").as_bytes());
+                session.reconcile(plan, Ran::new(Exit::Success, Err(error)))
+            }
+        };
+        self.write_results(number, &attempt.results, attempt.problems.is_empty())?;
+        Ok(attempt)
     }
 
-    fn idle(&self, number: u32, why: &str) -> Result<Results> {
+    fn idle(&self, number: u32, why: &str) -> Result<()> {
         self.console(&format!("attempt-{number}/console.log"))?
             .write(format!("{why}\n").as_bytes());
-        self.write_results(number, &Results::new(), true).map(|()| Results::new())
+        self.write_results(number, &[], true)
     }
 
     /// Nothing that a test or its environment wrote may get in here.
-    fn write_results(&self, number: u32, results: &Results, sound: bool) -> Result<()> {
+    fn write_results(&self, number: u32, results: &[TestResult], sound: bool) -> Result<()> {
+        let mut results = Vec::from_iter(results);
+        results.sort_unstable_by_key(|it| &it.id);
         let row = |it: &TestResult| json!({"id": it.id, "outcome": attempt_of(it), "duration": it.duration});
-        let tests: Vec<_> = results.values().map(row).collect();
+        let tests: Vec<_> = results.into_iter().map(row).collect();
         let results =
             json!({"version": REPLY_VERSION, "attempt": number, "sound": sound, "tests": tests});
         self.folder.write_json(&format!("attempt-{number}/results.json"), &results)
-    }
-
-    /// A plugin finds the tests that really exist. Its first run settles the selection: a test that
-    /// we had only guessed from the sources goes, and one that it added stays.
-    fn follow_plugin(
-        &self,
-        session: &Session<'_>,
-        plan: &mut Plan,
-        ran: &Results,
-        report: &mut GateReport,
-    ) -> Result<()> {
-        let saved = &plan.selected.saved;
-        let is_named = |id: &str| {
-            saved.rules.iter().any(|it| it.selects(id))
-                || matches!(saved.ground(id), Some(Ground::Unconditional(_)))
-        };
-        let has_run = self.workspace.with_setup(&self.policy, Some(&session.setup), |view| {
-            let tests = view.traced.iter().flat_map(|it| &it.evidence.tests);
-            let real = tests.filter(|it| it.history.mean_duration.is_some() || is_named(&it.id));
-            Ok(real.map(|it| it.id.clone()).collect::<BTreeSet<_>>())
-        })?;
-        let mut tests: BTreeSet<String> =
-            plan.tests.drain(..).filter(|id| has_run.contains(id)).collect();
-        tests.extend(ran.keys().cloned());
-        report.tests_known = has_run.union(&tests).count();
-        if report.verdict == crate::Verdict::None && !tests.is_empty() {
-            report.verdict = crate::Verdict::Subset;
-        }
-        plan.tests = Vec::from_iter(tests);
-        Ok(())
     }
 }

@@ -48,8 +48,11 @@ impl Workspace {
     /// wrong or that the report cannot be written; any other failure is in the report.
     pub fn gate(&self, request: &GateRequest) -> Result<GateReport> {
         self.need_files("run the gate", "select and ingest")?;
+        let (shard, shard_plan) = (request.shard, request.shard_plan.clone());
+        let part = SelectRequest { shard, shard_plan, ..SelectRequest::default() };
+        part.check()?;
         if request.audit {
-            Auditor::check(&SelectRequest { shard: request.shard, ..SelectRequest::default() })?;
+            Auditor::check(&part)?;
         }
         self.despite_store(|this| this.try_gate(request))
     }
@@ -132,6 +135,7 @@ impl Gate<'_> {
             changes,
             reasons: true,
             shard: self.request.shard,
+            shard_plan: self.request.shard_plan.clone(),
             manifest: Some(self.manifest.clone()),
             ..SelectRequest::default()
         }

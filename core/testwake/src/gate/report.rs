@@ -24,6 +24,8 @@ pub struct GateRequest {
     pub timeout: Option<f64>,
     /// Runs one part of the selection.
     pub shard: Option<Shard>,
+    /// As in [`SelectRequest`](crate::SelectRequest).
+    pub shard_plan: Option<PathBuf>,
     /// Runs every test anyway, and reports the failures that the selection would have skipped.
     pub audit: bool,
     /// As in [`ScanRequest`](crate::ScanRequest).

@@ -33,6 +33,20 @@ pub(crate) struct Case {
     pub seconds: f64,
 }
 
+impl Case {
+    /// What to call a case that belongs to no known test.
+    pub fn label(&self) -> String {
+        match (self.classname.as_str(), self.name.as_str()) {
+            ("", "") => format!(
+                "a case with no name in {}",
+                self.suites.last().map_or("the report", |it| it)
+            ),
+            (class, name) if class.is_empty() || class == name => name.to_owned(),
+            (class, name) => format!("{class} > {name}"),
+        }
+    }
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Report {
     pub cases: Vec<Case>,

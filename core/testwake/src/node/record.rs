@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::report::{Ending, Report, TestFile, Trace};
 use super::traces::{Traces, read};
-use super::{Run, id_of, summary};
-use crate::traced::{self, Finding, Findings};
-use crate::{Outcome, Result, TestResult};
+use super::{Run, id_of};
+use crate::traced::{self, Findings};
+use crate::{Event, Journal, Outcome, Result, TestResult};
 
 /// Starts the name of a test file's trace.
 const TEST: &str = "test-";
@@ -17,8 +17,6 @@ const TEST: &str = "test-";
 pub struct Recorded {
     /// Lines for the user.
     pub(crate) notes: Vec<String>,
-    #[serde(skip)]
-    pub(crate) results: Vec<TestResult>,
 }
 
 /// A test file that has ended.
@@ -59,7 +57,22 @@ impl Run {
         let root = self.traced.workspace.root().to_owned();
         let ended = self.ended(report);
         let results: Vec<_> = ended.iter().map(Ended::result).collect();
-        self.traced.orders.as_ref().map(|it| it.answer(&results)).transpose()?;
+        let mut journal = Journal::new(self.traced.orders.as_ref())?;
+        let tests = report.files.iter().map(|it| id_of(&root, &it.path)).collect();
+        journal.add(Event::Chosen {
+            tests,
+            passed_over: self.traced.present.candidates.len().saturating_sub(report.files.len()),
+        });
+        self.traced.begin_tests(&mut journal)?;
+        results.iter().for_each(|it| journal.add(Event::Result(it.clone())));
+        journal.add(Event::Recorded(
+            ended
+                .iter()
+                .filter(|it| !it.ending.partial && it.is_traced())
+                .map(|it| it.id.clone())
+                .collect(),
+        ));
+        journal.add(Event::Finished);
 
         let mut later: Vec<String> = report.outputs.iter().map(|it| id_of(&root, it)).collect();
         let workspace = self.traced.workspace.clone();
@@ -79,26 +92,21 @@ impl Run {
             known: present.candidates.iter().map(String::as_str).collect(),
             removed: Vec::new(),
             collected: Vec::new(),
-            results: (decided.clone())
-                .map(|Ended { id, ending, .. }| Finding {
-                    id,
-                    failed: ending.failed,
-                    seconds: ending.seconds,
-                    trace: edges.tests.get(id).map(Vec::as_slice),
-                })
-                .collect(),
+            passes: edges.tests.iter().map(|(id, trace)| (id.as_str(), trace.as_slice())).collect(),
         };
         if !report.files.is_empty() {
             workspace.retrying(|| self.traced.add_evidence(&findings, &written))?;
         }
         let audit = self.traced.audit(&results);
         self.traced.move_forward()?;
+        journal.settle(self.traced.present.runner, 0)?;
 
         let untraced = decided.filter(|it| !it.ending.failed && !it.is_traced());
         let untraced: Vec<String> = untraced.map(|it| it.id.clone()).collect();
-        let note = || format!("no trace came from {}, so it stays due", summary::some(&untraced));
+        let note =
+            || format!("no trace came from {}, so it stays due", crate::words::some(&untraced));
         let notes = (!untraced.is_empty()).then(note).into_iter().chain(audit).collect();
-        Ok(Recorded { notes, results })
+        Ok(Recorded { notes })
     }
 
     fn ended<'r>(&self, report: &'r Report) -> Vec<Ended<'r>> {

@@ -3,17 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use crate::Selection;
+use crate::words::some;
 
 const SHOWN: usize = 3;
 const WIDEST_ID: usize = 70;
-
-pub(super) fn some(names: &[String]) -> String {
-    let listed = names[..names.len().min(SHOWN)].join(", ");
-    match names.len().saturating_sub(SHOWN) {
-        0 => listed,
-        more => format!("{listed} and {more} more"),
-    }
-}
 
 pub(super) fn overview(
     selection: &Selection,

@@ -9,6 +9,7 @@ mod report;
 mod traces;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -18,7 +19,7 @@ use crate::present::Context;
 use crate::runners::Orders;
 use crate::sources::snapshot::differing;
 use crate::traced::{self, Choice};
-use crate::{Result, Runner, SelectRequest, Selection, Shard, Workspace};
+use crate::{Journal, Result, Runner, SelectRequest, Selection, Shard, Workspace};
 pub use report::Report;
 
 /// What the plugin knows before any of the project's code is loaded.
@@ -27,6 +28,8 @@ pub struct Start {
     platform: String,
     search_path: Vec<String>,
     environment: BTreeMap<String, String>,
+    /// The file of the request of `run` or the gate, if one of them started pytest.
+    orders: Option<PathBuf>,
 }
 
 /// What the tracer needs from the start.
@@ -58,8 +61,14 @@ pub struct Plan {
     skip_files: BTreeMap<String, Vec<String>>,
     /// The tests to leave out, with their mean seconds.
     skip_tests: BTreeMap<String, f64>,
-    /// It also leaves out each test that the plan does not know and the shard does not take.
+    /// It also leaves out each test that this shard does not take.
     shard: Option<Shard>,
+    shard_plan: Option<PathBuf>,
+}
+
+/// Opens the run's journal, which acknowledges the request in the file `orders`.
+pub fn journal(orders: Option<&Path>) -> Result<Journal> {
+    Journal::new(orders.map(Orders::read).transpose()?.as_ref())
 }
 
 /// One run of pytest.
@@ -71,10 +80,10 @@ pub struct Run {
 impl Run {
     /// Takes the snapshot that the run's passes will stand on.
     pub fn begin(workspace: Arc<Workspace>, start: Start) -> Result<(Self, Briefing)> {
-        let Start { platform, search_path, environment } = start;
+        let Start { platform, search_path, environment, orders } = start;
         let update =
             |last| Context { platform: platform.clone(), search_path: search_path.clone(), ..last };
-        let orders = Orders::of(&workspace, &environment);
+        let orders = orders.as_deref().map(Orders::read).transpose()?;
         let traced = traced::Run::begin(workspace, Runner::Pytest, environment, orders, update)?;
         let watched = traced.present.scan.files.iter().filter(|it| !it.watches.is_empty());
         let watches = watched.map(|it| (it.path.clone(), it.watches.clone())).collect();
@@ -104,11 +113,11 @@ impl Run {
         let request = self.traced.prepare(asked.request, &asked.options, asked.audit)?;
         self.filter = asked.filter;
         self.traced.present.broken = asked.broken;
-        self.traced.plan(&request, |choice| self.with_files(choice))
+        self.traced.plan(&request, |choice| self.with_files(choice, &request))
     }
 
     /// Adds the files that need not be imported.
-    fn with_files(&self, choice: Choice<'_>) -> Result<Plan> {
+    fn with_files(&self, choice: Choice<'_>, request: &SelectRequest) -> Result<Plan> {
         let Choice { selected, evidence, everything, skipped: skip_tests } = choice;
         let mut skip_files = BTreeMap::new();
         // A collection under this very filter sorts after an unfiltered one, and lists fewer tests.
@@ -130,14 +139,14 @@ impl Run {
             selection: selected.selection,
             skip_files,
             skip_tests,
-            shard: selected.saved.shard,
+            shard: request.shard,
+            shard_plan: request.shard_plan.clone(),
         })
     }
 
-    /// Tells `run` or the gate, if one started pytest, of the chosen tests that have no result.
-    pub fn unfinished(&self, mut tests: Vec<String>) -> Result<()> {
-        tests.sort_unstable();
-        self.traced.orders.iter().try_for_each(|it| it.leave_unfinished(&tests))
+    /// Makes the tests that `journal` has chosen due until it is settled.
+    pub fn begin_tests(&self, journal: &mut Journal) -> Result<()> {
+        self.traced.begin_tests(journal)
     }
 
     /// Stores a failure at once, so that it holds even if the process dies before [`Self::record`].

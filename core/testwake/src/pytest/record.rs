@@ -11,14 +11,30 @@ use super::Run;
 use super::naming::Naming;
 use super::report::{Collected, Report};
 use super::traces::Traces;
+use crate::runners::Exit;
 use crate::sources::probes;
-use crate::traced::{self, Finding, Findings};
-use crate::{Outcome, Result, TestResult};
+use crate::traced::{self, Findings};
+use crate::{Event, Journal, Outcome, Result, Runner, TestResult};
 
 impl Run {
     /// Takes one report for each process that ran tests, and the files that the runner has yet to
     /// write. Returns lines for the user.
-    pub fn record(&mut self, reports: &[Report], outputs: &[String]) -> Result<Vec<String>> {
+    pub fn record(
+        &mut self,
+        journal: &mut Journal,
+        reports: &[Report],
+        outputs: &[String],
+    ) -> Result<Vec<String>> {
+        // Only the process that ran a test can see a failed try that a plugin kept quiet about.
+        let traced = || reports.iter().flat_map(|it| &it.results);
+        for result in traced().filter(|it| it.failed) {
+            journal.add(Event::Result(TestResult::new(&result.id, Outcome::Failed, 0.0)));
+        }
+        let reconciled = journal.reconciled(Runner::Pytest, Exit::Success);
+        let has_trace = traced().map(|it| it.id.as_str());
+        let passed: FxHashSet<&str> =
+            has_trace.filter(|id| journal.has_begun() && reconciled.proves(id)).collect();
+
         let written = reports.iter().flat_map(|it| &it.written).chain(outputs);
         let written: BTreeSet<&str> = written.map(String::as_str).collect();
         self.learn_folders(reports)?;
@@ -28,13 +44,10 @@ impl Run {
             workspace.remember_test_files(present, candidates)?;
         }
         if reports.iter().any(|it| !it.results.is_empty() || !it.collected.is_empty()) {
-            workspace.retrying(|| self.add_evidence(reports, &written))?;
+            workspace.retrying(|| self.add_evidence(reports, &passed, &written))?;
         }
-        let results = reports.iter().flat_map(|it| &it.results).map(|it| {
-            let outcome = if it.failed { Outcome::Failed } else { Outcome::Passed };
-            TestResult::new(&it.id, outcome, it.seconds.into())
-        });
-        let notes = self.traced.audit(&results.collect::<Vec<_>>());
+        journal.add(Event::Recorded(passed.into_iter().map(str::to_owned).collect()));
+        let notes = self.traced.audit(&reconciled.results);
         self.traced.move_forward().map(|()| notes)
     }
 
@@ -55,7 +68,12 @@ impl Run {
         Ok(())
     }
 
-    fn add_evidence(&self, reports: &[Report], written: &BTreeSet<&str>) -> Result<()> {
+    fn add_evidence(
+        &self,
+        reports: &[Report],
+        passed: &FxHashSet<&str>,
+        written: &BTreeSet<&str>,
+    ) -> Result<()> {
         let traced::Run { workspace, present, .. } = &self.traced;
         let mut traces = Traces::new(Naming::new(workspace, present));
         reports.iter().try_for_each(|report| traces.add(report))?;
@@ -71,12 +89,8 @@ impl Run {
         let known = workspace.store()?.tests(&present.context.platform)?;
         let removed =
             known.iter().filter(|it| collected.contains_key(path_of(&it.id)) && !stays(it));
-        let results = reports.iter().flat_map(|it| &it.results).map(|it| Finding {
-            id: &it.id,
-            failed: it.failed,
-            seconds: it.seconds,
-            trace: Some(&traces.tests[&it.id]),
-        });
+        let results = reports.iter().flat_map(|it| &it.results).map(|it| it.id.as_str());
+        let passes = results.filter(|id| passed.contains(id)).map(|id| (id, &traces.tests[id][..]));
         let files = collected.iter().map(|(&file, found)| traced::Collected {
             file,
             // A filter that left nothing out says what no filter would.
@@ -91,7 +105,7 @@ impl Run {
             known: members.iter().map(|id| id.as_str()).collect(),
             removed: removed.map(|it| it.id.as_str()).collect(),
             collected: files.collect(),
-            results: results.collect(),
+            passes: passes.collect(),
         };
         self.traced.add_evidence(&findings, written)
     }

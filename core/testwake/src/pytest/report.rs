@@ -91,7 +91,6 @@ pub(super) enum Item {
 pub(super) struct TestResult {
     pub id: String,
     pub failed: bool,
-    pub seconds: f32,
     /// The fixtures that it asked for, by name.
     pub fixtures: Vec<String>,
 }

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use testwake_graph::{Digest, Graph};
 use testwake_policy::Argv;
 
+use super::console::TOO_LONG;
 use super::{Adapter, BuildGraph, Describer, Job, Ran, Setup, capture};
 use crate::import_export::IMPORT_HEAD;
 use crate::sources::probes::ANY_FILE;
@@ -51,13 +52,15 @@ impl Adapter for Custom<'_> {
         };
         let words = self.commands()?.1.0.iter().chain(&self.setup.settings.args);
         let mut command = self.setup.command(&Argv(words.flat_map(fill).collect()));
-        let exit =
-            job.console.run(command.env("TESTWAKE_LIST", &list).env("TESTWAKE_JUNIT", &report))?;
+        command.env("TESTWAKE_LIST", &list).env("TESTWAKE_JUNIT", &report);
+        let exit = job.console.run(&mut command).map_err(|error| match error {
+            Error::Runner(why) if why.contains(TOO_LONG) => Error::Runner(format!(
+                "{why}; {} tests do not fit in {{tests}}, so pass them in the file {{list}}",
+                job.tests.len()
+            )),
+            other => other,
+        })?;
         Ok(Ran::new(exit, job.read_junit(&report, &Vec::from_iter(self.listed()?))))
-    }
-
-    fn may_alter_tests(&self, _argument: &str) -> bool {
-        true
     }
 
     fn describer(&self) -> Option<&dyn Describer> {

@@ -14,6 +14,9 @@ const QUOTED_LINES: usize = 12;
 /// How long a program that is out of time gets to end its own children.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// What the error says if the system refuses a command for its length.
+pub(super) const TOO_LONG: &str = "its list of arguments is too long";
+
 pub(crate) enum Sink {
     /// Our own standard output and error.
     Inherit,
@@ -63,6 +66,9 @@ fn cannot_run(command: &Command) -> impl Fn(io::Error) -> Error + use<> {
     move |error| match error.kind() {
         io::ErrorKind::NotFound => {
             Error::Runner(format!("cannot find `{program}`; install it, or put it on PATH"))
+        }
+        io::ErrorKind::ArgumentListTooLong => {
+            Error::Runner(format!("cannot run `{program}`: {TOO_LONG}"))
         }
         _ => Error::Runner(format!("cannot run `{program}`: {error}")),
     }

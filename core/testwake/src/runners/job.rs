@@ -2,17 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Console, Exit};
-use crate::{Error, Outcome, Result, Runner, SelectRequest, TestResult, Workspace, junit};
+use crate::reconciling::{Journal, Ran};
+use crate::{Error, Result, SelectRequest, TestResult, Workspace, junit};
 
-/// Names the file that holds a run's [`Orders`].
-const ORDERS: &str = "TESTWAKE_ORDERS";
-const UNFINISHED: &str = "unfinished.json";
-const ANSWER: &str = "answer.json";
+/// The variable that names the file of a run's [`Orders`], for a runner that takes no such option.
+pub(crate) const ORDERS: &str = "TESTWAKE_ORDERS";
 
 pub(crate) struct Job<'a> {
     /// The tests to run, in order. Only an adapter that selects itself is given none.
@@ -31,41 +29,8 @@ pub(crate) struct Job<'a> {
     pub all_output: bool,
 }
 
-pub(crate) struct Ran {
-    pub exit: Exit,
-    /// One for each time that a test ran, under the graph's id. A test that could not be started
-    /// has failed; one that the runner ignored has no result.
-    pub results: Vec<TestResult>,
-    /// Why the results are missing or cannot be trusted.
-    pub malformed: Option<String>,
-    /// Tests that a plugin had chosen, and that did not run to a result.
-    pub unfinished: Vec<String>,
-}
-
-impl Ran {
-    /// What went wrong, other than that a test failed.
-    pub fn problems(&self, runner: Runner) -> Vec<String> {
-        let failed = self.results.iter().any(|it| it.outcome == Outcome::Failed);
-        let explained = self.exit == Exit::Success || failed && matches!(self.exit, Exit::Code(_));
-        let exit = (!explained).then(|| format!("the {} runner {}", runner.as_str(), self.exit));
-        exit.into_iter().chain(self.malformed.clone()).collect()
-    }
-
-    pub fn new(exit: Exit, results: Result<Vec<TestResult>>) -> Self {
-        match results {
-            Ok(results) => Self { exit, results, malformed: None, unfinished: Vec::new() },
-            Err(error) => Self {
-                exit,
-                results: Vec::new(),
-                malformed: Some(error.to_string()),
-                unfinished: Vec::new(),
-            },
-        }
-    }
-}
-
 /// What `run` and the gate tell a plugin, in place of the plugin's own options.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Orders {
     root: PathBuf,
     pub run: i64,
@@ -73,8 +38,8 @@ pub(crate) struct Orders {
     /// Tests that run whatever the plugin selects.
     pub tests: Vec<String>,
     pub everything: bool,
-    /// Where a plugin that knows its results writes them.
-    answer: PathBuf,
+    /// Where the plugin keeps its [`Journal`].
+    pub folder: PathBuf,
 }
 
 impl Job<'_> {
@@ -85,55 +50,50 @@ impl Job<'_> {
             request: self.request.clone(),
             tests: self.tests.to_vec(),
             everything: self.everything,
-            answer: self.folder.join(ANSWER),
+            folder: self.folder.to_owned(),
         }
     }
 
-    /// The results that the plugin gave to [`Orders::answer`].
-    pub fn answer(&self) -> Result<Vec<TestResult>> {
-        let bytes = std::fs::read(self.folder.join(ANSWER)).unwrap_or_default();
-        serde_json::from_slice(&bytes)
-            .map_err(|_| Error::Runner("the runner ended without giving its results".into()))
-    }
-
-    /// What the plugin gave to [`Orders::leave_unfinished`].
-    pub fn unfinished(&self) -> Vec<String> {
-        let bytes = std::fs::read(self.folder.join(UNFINISHED)).unwrap_or_default();
-        serde_json::from_slice(&bytes).unwrap_or_default()
-    }
-
-    /// Hands the job to the plugin in the process that `command` starts.
-    pub fn give_orders(&self, workspace: &Workspace, command: &mut Command) -> Result<()> {
-        let orders = self.orders(workspace);
+    /// Writes the job for the plugin in the runner's process, and returns the file.
+    pub fn write_orders(&self, workspace: &Workspace) -> Result<PathBuf> {
         let file = self.folder.join("orders.json");
-        let json = serde_json::to_vec(&orders).map_err(std::io::Error::other);
+        let json = serde_json::to_vec(&self.orders(workspace)).map_err(std::io::Error::other);
         json.and_then(|json| std::fs::write(&file, json)).map_err(Error::io(&file))?;
-        command.env(ORDERS, file);
-        Ok(())
+        Ok(file)
     }
 
-    /// The results in a JUnit XML file, for the cases that match one of `known`.
+    /// What the plugin told of a runner that has ended with `exit`.
+    pub fn read_journal(&self, exit: Exit) -> Ran {
+        Journal::read(self.folder, self.tests, exit)
+    }
+
+    /// The results in a JUnit XML file. A case that matches none of `known` goes under its own name.
     pub fn read_junit(&self, file: &Path, known: &[String]) -> Result<Vec<TestResult>> {
         let cases = junit::read(file)?.cases;
-        Ok(junit::Matcher::new(known.iter().map(String::as_str)).results(&cases).0)
+        let (mut results, unmatched) =
+            junit::Matcher::new(known.iter().map(String::as_str)).results(&cases);
+        // The brackets keep such a name from being taken for a test's id.
+        let stray = |case: &junit::Case| {
+            TestResult::new(format!("<{}>", case.label()), case.outcome, case.seconds)
+        };
+        results.extend(unmatched.into_iter().map(stray));
+        Ok(results)
     }
 }
 
 impl Orders {
-    pub fn answer(&self, results: &[TestResult]) -> Result<()> {
-        let json = serde_json::to_vec(results).map_err(std::io::Error::other);
-        json.and_then(|json| std::fs::write(&self.answer, json)).map_err(Error::io(&self.answer))
-    }
-
-    pub fn leave_unfinished(&self, tests: &[String]) -> Result<()> {
-        let file = self.answer.with_file_name(UNFINISHED);
-        std::fs::write(&file, serde_json::Value::from(tests).to_string()).map_err(Error::io(file))
+    /// The orders in a file that [`Job::write_orders`] wrote.
+    pub fn read(file: &Path) -> Result<Self> {
+        let bytes = std::fs::read(file).map_err(Error::io(file))?;
+        serde_json::from_slice(&bytes).map_err(|error| {
+            Error::Runner(format!("the plugin and the program are of different versions: {error}"))
+        })
     }
 
     /// The orders in a plugin's environment. A test may start a runner on another project, which
     /// inherits orders that are not for it.
     pub fn of(workspace: &Workspace, environment: &BTreeMap<String, String>) -> Option<Self> {
-        let bytes = std::fs::read(environment.get(ORDERS)?).ok()?;
-        serde_json::from_slice(&bytes).ok().filter(|it: &Self| it.root == workspace.root())
+        let orders = Self::read(Path::new(environment.get(ORDERS)?)).ok()?;
+        (orders.root == workspace.root()).then_some(orders)
     }
 }

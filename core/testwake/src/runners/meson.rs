@@ -62,10 +62,6 @@ impl Adapter for Meson<'_> {
         self.test(job)
     }
 
-    fn may_alter_tests(&self, argument: &str) -> bool {
-        ["--test-a", "--setup", "--wrap", "--gdb"].iter().any(|it| argument.starts_with(it))
-    }
-
     fn describer(&self) -> Option<&dyn Describer> {
         Some(self)
     }

@@ -15,10 +15,11 @@ mod setup;
 pub(crate) use build_graph::{BuildGraph, Change, ChangeKind, Describer, Doubt, Widening};
 pub(crate) use command::LISTED;
 pub(crate) use console::{Console, Exit, Sink, capture};
-pub(crate) use job::{Job, Orders, Ran};
+pub(crate) use job::{Job, ORDERS, Orders};
 pub(crate) use node::is_test_file as is_node_test_file;
 pub(crate) use setup::{REMEMBERED, Setup, command_in};
 
+use crate::reconciling::Ran;
 use crate::{Result, Runner, Workspace};
 
 pub(crate) trait Adapter {
@@ -37,9 +38,10 @@ pub(crate) trait Adapter {
         false
     }
 
-    /// Whether a caller's argument may change what a declared test does.
-    fn may_alter_tests(&self, _argument: &str) -> bool {
-        false
+    /// Whether these arguments, which a caller adds to the manifest's, are all known to leave
+    /// outcomes as they are. If not, no pass of a declared test counts. A plugin sees them itself.
+    fn are_harmless(&self, arguments: &[String]) -> bool {
+        arguments.is_empty()
     }
 
     /// The source of the graph, unless the runner is traced.

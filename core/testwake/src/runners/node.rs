@@ -54,9 +54,8 @@ impl Adapter for Node<'_> {
             command.args((!job.all_output).then_some("--reporter=default"));
             command.arg("--reporter").arg(plugins.join("vitest/reporter.mjs"));
         }
-        job.give_orders(self.workspace, &mut command)?;
-        let exit = job.console.run(&mut command)?;
-        Ok(Ran::new(exit, job.answer()))
+        command.env(super::ORDERS, job.write_orders(self.workspace)?);
+        Ok(job.read_journal(job.console.run(&mut command)?))
     }
 
     fn selects_itself(&self) -> bool {

@@ -43,6 +43,7 @@ impl SelectRequest {
             _ if self.budget.is_some_and(|it| !(it >= 0.0 && it.is_finite())) => {
                 "the budget must be 0 seconds or more"
             }
+            _ if self.shard_plan.is_some() && self.shard.is_none() => "a shard plan needs a shard",
             Changes::Files(ids) if ids.iter().any(|it| it.trim().is_empty()) => {
                 "a changed file's name is empty"
             }
@@ -102,13 +103,25 @@ impl View<'_> {
         let mut waves: Vec<Wave<'_>> = waves;
         waves.push(Wave::new(rules::rule_provenance(&rules, &rule_graph)?, |_| true));
 
-        let due = self.due(since_last_pass)?;
+        let shard = self.workspace.shard_filter(request)?;
+        let mut due = self.due(since_last_pass)?;
+        for test in shard.iter().flat_map(|it| it.planned()) {
+            if let Some(node) = self.graph.find(test)?.filter(|it| it.is_test()) {
+                due.entry(node.id()).or_insert(Ground::Planned);
+            }
+        }
+        // Each of a test's parameters has a shard of its own, so until they are known, all have it.
+        let lacks_parameters = |test: &str| {
+            self.traced.as_ref().is_some_and(|it| it.evidence.may_have_parameters.contains(test))
+        };
+        let in_shard =
+            |test: &str| shard.as_ref().is_none_or(|it| it.takes(test) || lacks_parameters(test));
         let always_run: Vec<String> = self.in_order(&due);
         let query = Query {
             semiring: request.semiring,
             ordering: request.ordering,
             cap: Cap { max_tests: request.max_tests, budget: request.budget },
-            shard: request.shard,
+            in_shard: shard.is_some().then_some(&in_shard),
             always_run: &always_run,
             fallback: &doubted,
             everything,
@@ -307,12 +320,12 @@ impl View<'_> {
                 }
             }
         }
-        due.extend(self.declared_failures()?.into_iter().map(|id| (id, Ground::Failed)));
+        due.extend(self.declared_due()?.into_iter().map(|(id, due)| (id, due.into())));
         for test in self.traced.iter().flat_map(|it| &it.evidence.tests) {
-            match (test.failing, test.pass) {
-                (true, _) => due.insert(test.id.as_str(), Ground::Failed),
-                (false, None) => due.insert(test.id.as_str(), Ground::NeverPassed),
-                (false, Some(_)) => due.remove(test.id.as_str()),
+            match (test.due, test.pass) {
+                (Some(why), _) => due.insert(test.id.as_str(), why.into()),
+                (None, None) => due.insert(test.id.as_str(), Ground::NeverPassed),
+                (None, Some(_)) => due.remove(test.id.as_str()),
             };
         }
         let unconditional = self.resolved.unconditional.iter();

@@ -141,7 +141,7 @@ impl View<'_> {
             // A trace does not hold a test's imported edges.
             let imported = self.imported.as_ref().map(|it| it.ids_with_prefix(id)).transpose()?;
             if imported.is_none_or(|ids| ids.is_empty())
-                && traced.evidence.test(id).is_some_and(|it| !it.failing)
+                && traced.evidence.test(id).is_some_and(|it| it.due.is_none())
             {
                 by_snapshot.entry(pass.snapshot).or_default().push((id, *pass));
             }

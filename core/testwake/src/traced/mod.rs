@@ -18,12 +18,13 @@ use testwake_store::Outcome;
 use crate::audit::Auditor;
 use crate::evidence::Evidence;
 use crate::present::{Context, Present};
+use crate::reconciling::Journal;
 use crate::runners::Orders;
 use crate::selecting::Selected;
 use crate::sources::probes;
 use crate::{Result, Runner, SelectRequest, TestResult, Workspace};
 pub(crate) use naming::{Naming, Source};
-pub(crate) use record::{Collected, Finding, Findings};
+pub(crate) use record::{Collected, Findings};
 
 /// The heads that keep the pages of runs in progress from being swept.
 const RUN_HEAD: &str = "run ";
@@ -128,6 +129,11 @@ impl Run {
                 .collect();
             finish(Choice { selected, evidence, everything, skipped })
         })
+    }
+
+    /// Makes the tests that `journal` has chosen due until it is settled. Call it before any starts.
+    pub fn begin_tests(&self, journal: &mut Journal) -> Result<()> {
+        journal.begin(&self.workspace, &self.present.context.platform, self.number())
     }
 
     /// What the audit finds, if this is one, as lines for the user.

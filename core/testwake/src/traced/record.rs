@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use testwake_graph::{Digest, Page, path_of};
 use testwake_scan::python::ids;
 use testwake_store::traces::{shared_page, trace_page};
-use testwake_store::{Collection, Outcome, Pass};
+use testwake_store::{Collection, Pass};
 
 use super::Run;
 use crate::Result;
@@ -28,16 +28,8 @@ pub(crate) struct Findings<'a> {
     pub known: Vec<&'a str>,
     pub removed: Vec<&'a str>,
     pub collected: Vec<Collected<'a>>,
-    pub results: Vec<Finding<'a>>,
-}
-
-/// A test that failed, or that ran to its end.
-pub(crate) struct Finding<'a> {
-    pub id: &'a str,
-    pub failed: bool,
-    pub seconds: f32,
-    /// What it used. A pass with no trace is no evidence.
-    pub trace: Option<&'a [u32]>,
+    /// Each test that passed, with what it used. These passes count once the run is settled.
+    pub passes: Vec<(&'a str, &'a [u32])>,
 }
 
 /// A test file that was loaded, and the tests in it that pass `filter`.
@@ -120,9 +112,6 @@ impl Run {
         // What the run wrote is an input as the run left it.
         self.present.prober.forget(|id| written.contains(path_of(id)));
         let snapshot = self.snapshot(found.probes.clone(), self.doubted(found.probes, written)?)?;
-        let failed: FxHashSet<&str> =
-            found.results.iter().filter(|it| it.failed).map(|it| it.id).collect();
-        let run = self.number();
 
         store.write(|writer| {
             let numbers: Vec<u32> =
@@ -149,12 +138,9 @@ impl Run {
                 let collection = Collection { file, filter, pass, members: members.digest };
                 writer.set_collection(platform, &collection)?;
             }
-            for it in &found.results {
-                let outcome = Outcome { run, failed: it.failed, seconds: it.seconds };
-                writer.add_outcome(platform, it.id, outcome)?;
-                if let Some(trace) = it.trace.filter(|_| !failed.contains(it.id)) {
-                    writer.add_pass(platform, it.id, pass(trace)?)?;
-                }
+            for &(test, trace) in &found.passes {
+                writer.add_test(platform, test)?;
+                writer.add_pass(platform, test, pass(trace)?)?;
             }
             Ok(())
         })?;

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use serde_json::{from_value, json};
 use testwake::pytest::Run;
-use testwake::{Changes, Reason, SelectRequest, Subject, Workspace};
+use testwake::{
+    Changes, Event, Journal, Outcome, Reason, Runner, SelectRequest, Subject, TestResult, Workspace,
+};
 
 const PASSED: &str = "test_a.py::test_passes";
 const FAILED: &str = "test_a.py::test_fails";
@@ -21,13 +23,19 @@ fn only_a_test_that_passed_and_only_with_no_change_flag_has_already_passed() {
     let report = json!({
         "items": [{"code": ["test_a.py", 1, false]}],
         "scopes": [[{"test": PASSED}, [0]]],
-        "results": [{"id": PASSED, "failed": false, "seconds": 0.5, "fixtures": []},
-                    {"id": FAILED, "failed": true, "seconds": 0.5, "fixtures": []}],
+        "results": [{"id": PASSED, "failed": false, "fixtures": []},
+                    {"id": FAILED, "failed": true, "fixtures": []}],
         "collected": [{"file": "test_a.py", "members": [PASSED, FAILED], "filtered": []}],
         "written": [], "found_path": [], "plugins": [],
     });
     let (mut run, _) = Run::begin(workspace.clone(), from_value(start).unwrap()).unwrap();
-    run.record(&[from_value(report).unwrap()], &[]).unwrap();
+    let mut journal = Journal::default();
+    journal.add(Event::Chosen { tests: vec![PASSED.into(), FAILED.into()], passed_over: 0 });
+    run.begin_tests(&mut journal).unwrap();
+    journal.add(Event::Result(TestResult::new(PASSED, Outcome::Passed, 0.5)));
+    run.record(&mut journal, &[from_value(report).unwrap()], &[]).unwrap();
+    journal.add(Event::Finished);
+    journal.settle(Runner::Pytest, 1).unwrap();
 
     let reason = |test, changes| {
         let mut request = SelectRequest::default();

@@ -1,5 +1,6 @@
 """The pytest plugin's entry point. Unless testwake is asked for, it only declares its options."""
 
+import argparse
 import sys
 from collections.abc import Iterator
 
@@ -15,7 +16,8 @@ _SWITCHES = {
 }
 _VALUES = {
     "testwake_base": "also run what is affected by the changes since the merge base with this ref",
-    "testwake_shard": "run part I, from 1, of N parts of the selection, balanced by duration",
+    "testwake_shard": "run part I, from 1, of N parts of the selection; a test's id decides",
+    "testwake_shard_plan": "split as this file from `testwake plan` says, to balance by duration",
     "testwake_manifest": "the manifest, if it is not impacted_tests.json in the rootdir",
     "testwake_ordering": "the order of the tests: as collected, longest or likeliest failure first",
 }
@@ -28,11 +30,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         parser.addini(name, text, type="bool", default=False)
     group.addoption("--testwake-base", metavar="REF", help=_VALUES["testwake_base"])
     group.addoption("--testwake-shard", metavar="I/N", help=_VALUES["testwake_shard"])
+    group.addoption("--testwake-shard-plan", metavar="PATH", help=_VALUES["testwake_shard_plan"])
     group.addoption("--testwake-manifest", metavar="PATH", help=_VALUES["testwake_manifest"])
     group.addoption("--testwake-ordering", choices=ORDERINGS, help=_VALUES["testwake_ordering"])
     for name, text in _VALUES.items():
         parser.addini(name, text, default="")
     group.addoption("--no-testwake", action="store_true", help="turn testwake off for this run")
+    # The file in which `testwake run` and the gate pass their request.
+    group.addoption("--testwake-orders", help=argparse.SUPPRESS)
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)

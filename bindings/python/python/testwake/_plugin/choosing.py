@@ -21,7 +21,7 @@ class Choosing:
         self._skip_tests: dict[str, float] = plan["skip_tests"]
         self._order: list[str] | None = plan["order"]
         self._shard: str | None = plan["shard"]
-        self._own: set[str] = set(plan.get("own", ()))
+        self._shard_plan: str | None = plan["shard_plan"]
         #: The files that were not imported, and all the tests that were left out.
         self.files: set[str] = set()
         self.tests: set[str] = set()
@@ -48,9 +48,9 @@ class Choosing:
         yield
         skipped = set(self._skip_tests)
         if self._shard:
-            new = [item.nodeid for item in items if item.nodeid not in self._own]
-            taken = _native.takes_new(self._shard, new)
-            skipped.update(test for test, ours in zip(new, taken, strict=True) if not ours)
+            tests = [item.nodeid for item in items]
+            taken = _native.in_shard(self._shard, self._shard_plan, tests)
+            skipped.update(test for test, ours in zip(tests, taken, strict=True) if not ours)
         left_out = [item for item in items if item.nodeid in skipped]
         items[:] = [item for item in items if item.nodeid not in skipped]
         if self._order is not None:

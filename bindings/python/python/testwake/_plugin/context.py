@@ -11,33 +11,33 @@ from testwake._trace.places import FOLDER, Places
 #: Variables that the interpreter or the C library reads out of the tracer's sight.
 HIDDEN_VARIABLES = ("TZ", "LANG", "LC_ALL")
 
-#: Options that choose which tests run, where, or how results are shown. Any other may change an
-#: outcome.
+#: Options that choose which tests run, where, or how results are shown, by their exact names. Any
+#: other may change an outcome, as `--log-cli-level` does by lowering the root logger's level.
 _HARMLESS = frozenset(
     """
     file_or_dir keyword markexpr deselect ignore ignore_glob pyargs keepduplicates maxfail
     collectonly continue_on_collection_errors lf failedfirst newfirst last_failed_no_failures
-    cacheclear cacheshow verbose quiet no_header no_summary reportchars disable_warnings
-    showlocals tbstyle xfail_tb showcapture fulltrace color code_highlight fold_skipped
-    force_short_summary durations durations_min capture xmlpath junitprefix pastebin usepdb
-    usepdb_cls trace traceconfig debug basetemp rootdir inifilename setuponly setupshow setupplan
-    showfixtures show_fixtures_per_test doctestreport doctest_continue_on_failure numprocesses
-    maxprocesses maxworkerrestart dist distload tx px loadgroup loadscopereorder maxschedchunk
-    testrunuid rsyncdir rsyncignore looponfail htmlpath self_contained_html only_rerun
-    no_testwake
+    stepwise stepwise_skip stepwise_reset cacheclear cacheshow verbose quiet no_header no_summary
+    reportchars disable_warnings showlocals tbstyle xfail_tb showcapture fulltrace color
+    code_highlight fold_skipped force_short_summary durations durations_min xmlpath junitprefix
+    pastebin usepdb usepdb_cls trace traceconfig debug basetemp rootdir inifilename setuponly
+    setupshow setupplan showfixtures show_fixtures_per_test doctestreport
+    doctest_continue_on_failure capture
+    log_cli_format log_cli_date_format log_file log_file_mode log_file_format log_file_date_format
+    numprocesses maxprocesses maxworkerrestart dist distload tx px loadgroup loadscopereorder
+    maxschedchunk testrunuid rsyncdir rsyncignore looponfail
+    cov_source cov_report cov_config cov_fail_under cov_append cov_branch cov_precision cov_context
+    no_cov no_cov_on_fail
+    reruns reruns_delay only_rerun rerun_except
+    randomly_seed randomly_reorganize
+    htmlpath self_contained_html json_report json_report_file report_log allure_report_dir
+    testwake testwake_all testwake_audit testwake_why testwake_base testwake_shard
+    testwake_shard_plan testwake_manifest testwake_ordering testwake_orders no_testwake
     """.split()  # noqa: SIM905
 )
-_HARMLESS_PREFIXES = (
-    *("testwake", "stepwise", "cov_", "no_cov", "randomly", "rerun"),
-    *("log_cli", "log_file", "json_report", "report_log", "allure_"),
-)
-_HARMLESS_PLUGINS = (
-    "testwake",
-    "xdist",
-    "pytest_cov",
-    "pytest_randomly",
-    "randomly",
-    "cacheprovider",
+#: Plugins that change no outcome by being on or off, by the first part of their names.
+_HARMLESS_PLUGINS = frozenset(
+    ["testwake", "xdist", "pytest_cov", "pytest_randomly", "randomly", "cacheprovider"]
 )
 
 
@@ -70,17 +70,14 @@ def options(config: pytest.Config, parser: pytest.Parser) -> str:
     given = {
         name: value
         for name, value in vars(config.option).items()
-        if name not in _HARMLESS
-        and not name.startswith(_HARMLESS_PREFIXES)
-        and name in defaults
-        and value != defaults[name]
+        if name not in _HARMLESS and name in defaults and value != defaults[name]
     }
     loaded = [getattr(it, "__name__", "") for it, _ in config.pluginmanager.list_plugin_distinfo()]
     plugins = {*loaded, *given.pop("plugins", ())}
     facts = {
         "options": given,
         "plugins": sorted(
-            p for p in plugins if not p.removeprefix("no:").startswith(_HARMLESS_PLUGINS)
+            p for p in plugins if p.removeprefix("no:").partition(".")[0] not in _HARMLESS_PLUGINS
         ),
         "configuration": config.inipath and os.path.relpath(config.inipath, config.rootpath),
         "interpreter": [*sys.version_info, sys.flags.optimize, sys.flags.dev_mode, sys.warnoptions],

@@ -18,7 +18,6 @@ from testwake._trace.recording import Recording
 class Result:
     id: str
     failed: bool = False
-    seconds: float = 0.0
     fixtures: list[str] = field(default_factory=list)
 
     def may_use(self, fixture: "pytest.FixtureDef[object]") -> bool:
@@ -44,6 +43,7 @@ class Scopes:
         self._running: Result | None = None
         self._decided = False
         self._debugged = False
+        self._calls = 0
         self._tearing_down: dict[int, int] = {}
         #: The wide fixtures that the running test has torn down.
         self._torn_down: list[pytest.FixtureDef[object]] = []
@@ -129,6 +129,7 @@ class Scopes:
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
         result = self._running = Result(item.nodeid)
         self._decided = self._debugged = False
+        self._calls = 0
         self._torn_down.clear()
         scope = self._tracer.enter(("test", item.nodeid))
         self._tracer.rearm()
@@ -141,9 +142,16 @@ class Scopes:
         if (finished or result.failed) and _file_of(item) == self._name(item.path):
             self._results.append(result)
 
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_call(self) -> Iterator[None]:
+        # Some plugins try a test again without reporting the try that failed.
+        self._calls += 1
+        if self._running and self._calls > 1:
+            self._running.failed = True
+        yield
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if self._running and self._running.id == report.nodeid:
-            self._running.seconds += report.duration
             # A failure that a rerun made up for is still one.
             self._running.failed |= report.outcome not in ("passed", "skipped")
             self._decided |= report.when == "call" or report.skipped

@@ -5,7 +5,8 @@ goes wrong here is reported, and leaves the user's run whole.
 """
 
 import json
-from collections.abc import Iterator
+import sys
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from testwake import _native
 from testwake._plugin import ORDERINGS, context, sources, summary
 from testwake._plugin.choosing import Choosing
 from testwake._plugin.outputs import outputs
+from testwake._plugin.reporting import Reporting
 from testwake._plugin.scopes import Scopes
 from testwake._trace.places import Places
 from testwake._trace.recording import Recording
@@ -34,17 +36,20 @@ class Session:
         self._recording: Recording | None = None
         self._scopes: Scopes | None = None
         self._choosing: Choosing | None = None
+        self._reporting: Reporting | None = None
         self._selection: dict[str, Any] | None = None
         self._plan: dict[str, Any] = {
             "skip_files": {},
             "skip_tests": {},
             "order": None,
             "shard": None,
+            "shard_plan": None,
         }
         self._notes: list[str] = []
         self._reports: list[str] = []
         self._chosen: list[str] = []
-        self._ended: set[str] = set()
+        self._has_chosen = False
+        self._objections: list[str] = []
         self._skipped: set[str] = set()
         self._remembered: set[str] = set()
         self._partial_coverage = False
@@ -73,6 +78,7 @@ class Session:
                 "platform": context.platform(),
                 "search_path": context.search_path(places),
                 "environment": context.environment(places),
+                "orders": self._config.known_args_namespace.testwake_orders,
             }
             run, text = workspace.begin(json.dumps(start))
             briefing = json.loads(text)
@@ -87,14 +93,29 @@ class Session:
             self._config.add_cleanup(recording.stop)
             self._run, self._edited, self._recording = run, briefing["edited"], recording
 
+    # Outermost, so that it sees what pytest raises while it cleans up after the session.
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
+        if not hasattr(config, "workerinput"):
+            with self._guarded("this run cannot be reported"):
+                self._reporting = Reporting(config.getoption("testwake_orders"))
+                config.pluginmanager.register(self._reporting, "testwake-reporting")
+        outcome = yield
+        if self._reporting:
+            error = outcome.excinfo[1] if outcome.excinfo else None
+            try:
+                self._reporting.finish(1 if error else int(outcome.get_result() or 0), error)
+            except _native.Failure as failure:
+                warning = f"testwake: warning: this run was not recorded: {failure.args[1]}"
+                print(warning, file=sys.stderr)
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
         config, recording = self._config, self._recording
         ordering = self._setting("testwake_ordering") or ORDERINGS[0]
         if ordering not in ORDERINGS:
             raise pytest.UsageError(f"testwake_ordering must be one of {', '.join(ORDERINGS)}")
-        if shard := self._setting("testwake_shard"):
-            self._check_shard(shard)
+        self._check_shard()
         if hasattr(config, "workerinput"):
             # Workers must collect alike, so each follows the plan even if it cannot trace.
             self._plan = json.loads(config.workerinput["testwake"])
@@ -111,19 +132,28 @@ class Session:
             self._scopes = Scopes(config, recording)
             config.pluginmanager.register(self._scopes, "testwake-scopes")
 
-    def _check_shard(self, shard: str) -> None:
+    def _check_shard(self) -> None:
+        shard, plan = self._setting("testwake_shard"), self._path("testwake_shard_plan")
+        if plan and not shard:
+            raise pytest.UsageError("--testwake-shard-plan needs --testwake-shard")
+        if not shard:
+            return
         try:
-            _native.takes_new(shard, [])
+            _native.in_shard(shard, plan, [])
         except _native.Failure as failure:
             raise pytest.UsageError(f"--testwake-shard: {failure.args[1]}") from None
         if self._setting("testwake_audit"):
             raise pytest.UsageError("an audit runs every test, so it takes no shard")
+        # A shard needs no store, so it holds even if no plan can be made.
+        if not self._config.getoption("testwake_orders"):
+            self._plan |= {"shard": shard, "shard_plan": plan}
 
-    def _manifest(self) -> str | None:
+    def _path(self, name: str) -> str | None:
         """A flag's path is from the working folder, and an ini key's from the rootdir."""
-        if given := self._config.getoption("testwake_manifest"):
+        if given := self._config.getoption(name):
             return str(self._config.invocation_params.dir / given)
-        return self._config.getini("testwake_manifest") or None
+        written = self._config.getini(name)
+        return str(self._config.rootpath / written) if written else None
 
     def _make_plan(self, recording: Recording, ordering: str) -> None:
         # Nothing is recorded under a plan that was never made: its options would be unknown.
@@ -138,7 +168,8 @@ class Session:
             "request": {
                 **changes,
                 "shard": shard,
-                "manifest": self._manifest(),
+                "shard_plan": self._path("testwake_shard_plan"),
+                "manifest": self._path("testwake_manifest"),
                 "ordering": ordering,
                 "semiring": "cost" if everything else "boolean",
                 "reasons": self._setting("testwake_why"),
@@ -160,8 +191,6 @@ class Session:
                 plan["order"].sort(key=ranked.get, reverse=True)
         if everything:
             plan |= {"skip_files": {}, "skip_tests": {}}
-        if plan["shard"]:
-            plan["own"] = [test["id"] for test in self._selection["tests"]]
         self._keep_remembered_failures(plan)
         self._plan |= plan
 
@@ -179,7 +208,9 @@ class Session:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
-        self._chosen = list(ids)
+        # Each worker reports the same list.
+        if not self._has_chosen:
+            self._choose(list(ids))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
@@ -196,6 +227,23 @@ class Session:
             self._skipped |= self._choosing.tests
         self._excuse_coverage()
 
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Iterator[None]:
+        if not self._config.pluginmanager.has_plugin("dsession"):
+            self._choose([item.nodeid for item in session.items])
+        yield
+
+    def _is_dry(self) -> bool:
+        return any(self._config.getoption(name, False) for name in _DRY)
+
+    def _choose(self, tests: list[str]) -> None:
+        self._chosen, self._has_chosen = tests, True
+        if self._reporting:
+            self._reporting.choose(tests, 0)
+            if self._run and not self._is_dry():
+                with self._guarded("this run is not recorded"):
+                    self._run.begin_tests(self._reporting.journal)
+
     def _excuse_coverage(self) -> None:
         coverage = self._config.pluginmanager.get_plugin("_cov")
         if self._skipped and coverage and not self._config.getoption("no_cov", False):
@@ -203,8 +251,6 @@ class Session:
             self._partial_coverage = True
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.when == "call" or not report.passed:
-            self._ended.add(report.nodeid)
         if report.failed and self._run and not hasattr(self._config, "workerinput"):
             with self._guarded("a failure was not recorded"):
                 self._run.fail(report.nodeid)
@@ -213,6 +259,13 @@ class Session:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and self._skipped:
             session.exitstatus = pytest.ExitCode.OK
+        if self._reporting:
+            self._reporting.choose([], len(self._skipped))
+            self._reporting.end_tests(session.exitstatus)
+            if session.exitstatus == pytest.ExitCode.OK and not self._is_dry():
+                self._objections = self._reporting.journal.objections()
+            if self._objections:
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
         self._cut_short = bool(self._scopes and self._scopes.alive)
         if not self._cut_short:
             self._record()
@@ -225,19 +278,16 @@ class Session:
 
     def _record(self) -> None:
         config = self._config
-        if self._run and not hasattr(config, "workerinput"):
-            with self._guarded("the tests that did not run were not named"):
-                self._run.unfinished([it for it in self._chosen if it not in self._ended])
-        if any(config.getoption(name, False) for name in _DRY):
+        if self._is_dry():
             return
         with self._guarded("this run was not recorded"):
             if self._scopes and self._choosing and self._recording:
                 self._reports.append(json.dumps(self._scopes.report(self._choosing.files)))
                 if error := self._recording.tracer.native.error():
                     self._warnings.append(f"some tests will run on any change; tracing met {error}")
-            if self._run and self._recording and not hasattr(config, "workerinput"):
+            if self._run and self._recording and self._reporting:
                 written = outputs(config, self._recording.tracer.places)
-                self._notes = self._run.record(self._reports, written)
+                self._notes = self._run.record(self._reporting.journal, self._reports, written)
         if hasattr(config, "workeroutput"):
             output = {
                 "reports": self._reports,
@@ -266,3 +316,5 @@ class Session:
             write("testwake: coverage totals are partial, so no threshold applies", yellow=True)
         for warning in dict.fromkeys(self._warnings):
             write(f"testwake: warning: {warning}", yellow=True)
+        for objection in self._objections:
+            write(f"testwake: error: {objection}", red=True)

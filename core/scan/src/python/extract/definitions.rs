@@ -175,7 +175,13 @@ impl Extractor<'_> {
         let owner = owner.map(str::to_owned);
         let lines = self.lines.span(function);
         let docstring = names::docstring(&function.body);
-        let declaration = Declaration { owner: owner.clone(), test_method, ..describe(function) };
+        let takes_arguments = function.parameters.len() > usize::from(owner.is_some());
+        let declaration = Declaration {
+            owner: owner.clone(),
+            test_method,
+            takes_arguments,
+            ..describe(function)
+        };
         let types = match (declaration.decorated, self.lazy_annotations) {
             (true, _) => Some(Usage::Name),
             (false, false) => Some(Usage::Annotation),

@@ -148,8 +148,8 @@ impl Meson<'_> {
                 .args(ids.iter().map(|it| if has_globs { escape_glob(it) } else { it.clone() }));
         }
         let exit = unless_failed(job.console.run(&mut command)?);
-        let malformed = read_log(job, &folder, &names, &mut results).err().map(|it| it.to_string());
-        Ok(Ran { exit, results, malformed, unfinished: Vec::new() })
+        let problem = read_log(job, &folder, &names, &mut results).err().map(|it| it.to_string());
+        Ok(Ran { problems: Vec::from_iter(problem), ..Ran::new(exit, Ok(results)) })
     }
 }
 

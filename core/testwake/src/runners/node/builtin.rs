@@ -125,7 +125,7 @@ impl Attempt<'_> {
         };
         let recorded = run.record(&self.report(&plan, files, exit))?;
         say(&recorded.notes);
-        Ok(Ran::new(exit, Ok(recorded.results)))
+        Ok(self.job.read_journal(exit))
     }
 
     fn start(&mut self) -> Result<Start> {

@@ -1,0 +1,97 @@
+"""Tells the core what pytest did, step by step, so that it can reconcile the run."""
+
+import json
+import sys
+from collections.abc import Sequence
+from types import FrameType
+
+import pytest
+
+from testwake import _native
+
+#: What pytest means by these is no test's doing.
+_BROKEN = (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR)
+
+
+def _outcome(report: pytest.TestReport) -> str | None:
+    """How a phase ends its test, if it does."""
+    if report.outcome not in ("passed", "skipped"):
+        # Also a failure that a plugin is about to run again.
+        return "failed"
+    if report.passed:
+        return "passed" if report.when == "call" else None
+    failed_as_expected = report.when == "call" and hasattr(report, "wasxfail")
+    return "passed" if failed_as_expected else "skipped"
+
+
+def _is_own_process() -> bool:
+    """Whether the process ends when pytest does, unlike one that calls `pytest.main`."""
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_code.co_name not in ("console_main", "_console_main"):
+        frame = frame.f_back
+    return frame is not None
+
+
+class Reporting:
+    """A plugin for the process that hears of every test. With xdist, that is the controller."""
+
+    def __init__(self, orders: str | None) -> None:
+        self.journal = _native.Journal(orders)
+        #: The tests that have started and not finished: how each stands, and its seconds so far.
+        self._running: dict[str, tuple[str | None, float]] = {}
+        self._interrupted = False
+
+    def _add(self, event: object) -> None:
+        self.journal.add(json.dumps(event))
+
+    def _add_result(self, test: str, outcome: str, seconds: float) -> None:
+        self._add({"result": {"id": test, "outcome": outcome, "duration": seconds}})
+
+    def choose(self, tests: Sequence[str], passed_over: int) -> None:
+        self._add({"chosen": {"tests": tests, "passed_over": passed_over}})
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._add({"started": nodeid})
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        outcome, seconds = self._running.get(report.nodeid, (None, 0.0))
+        phase = _outcome(report)
+        if phase == "failed":
+            # A crashed xdist worker's test never finishes.
+            self._add_result(report.nodeid, phase, 0)
+        if phase and outcome != "failed" and (phase != "skipped" or outcome is None):
+            outcome = phase
+        self._running[report.nodeid] = (outcome, seconds + max(report.duration, 0))
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        outcome, seconds = self._running.pop(nodeid, (None, 0.0))
+        if outcome:
+            self._add_result(nodeid, outcome, seconds)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._add({"error": f"{report.nodeid or 'the suite'} could not be collected"})
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        # pytest also comes here when it stops by itself, with subclasses and for `pytest.exit`.
+        self._interrupted = excinfo.type is KeyboardInterrupt
+
+    def end_tests(self, status: int) -> None:
+        if self._interrupted:
+            self._add("interrupted")
+        elif status in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
+            # A plugin that runs tests in its own way need not say that each has finished.
+            for test in list(self._running):
+                self.pytest_runtest_logfinish(test)
+        if status in _BROKEN:
+            self._add({"problem": f"pytest exited with status {int(status)}"})
+
+    def finish(self, status: int, error: BaseException | None) -> None:
+        """Takes how pytest's main function ended, after all its clean-up."""
+        if error is not None:
+            self._add({"problem": f"pytest raised {type(error).__name__} outside any test"})
+        self._add("finished")
+        if _is_own_process():
+            self.journal.settle_at_exit(status)
+        else:
+            self.journal.settle(status)
