@@ -59,10 +59,12 @@ def play(driver: Driver, seed: int, steps: int) -> None:
     faults = []
     for _ in range(steps):
         faults = faults or chance.sample(driver.faults, len(driver.faults))
-        victim = chance.choice(driver.tests)
+        fault, victim = faults.pop(), chance.choice(driver.tests)
         edit(victim, True)
-        edit(chance.choice([it for it in driver.tests if it != victim]), chance.random() < 0.15)
-        run(faults.pop(), victim)
+        # Another test's failure would explain the exit, and a lie with no sign cannot be caught.
+        other = chance.choice([it for it in driver.tests if it != victim])
+        edit(other, chance.random() < 0.15 and fault != "exit")
+        run(fault, victim)
         if chance.random() < 0.4:
             # A pass that the faulty run left behind could hide under a later, honest one.
             edit(victim, False)
