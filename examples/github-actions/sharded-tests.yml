@@ -8,22 +8,32 @@ permissions:
   contents: read
 
 jobs:
-  # Shards are disjoint and complete only if all start from the same store, so one job picks it.
-  cache:
+  # One plan balances the shards by duration. They all follow it, so none loses a test if its own
+  # cache is missing or its machine differs.
+  plan:
     runs-on: ubuntu-latest
-    outputs:
-      key: ${{ steps.newest.outputs.cache-matched-key }}
     steps:
-      - id: newest
-        uses: actions/cache/restore@v4
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - name: Install
+        run: pip install -e . pytest "git+${{ vars.TESTWAKE_URL }}"
+      - uses: actions/cache/restore@v4
         with:
           path: .testwake
           key: testwake-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: testwake-
-          lookup-only: true
+      # The plan lies outside the checkout, where it would count as a changed file.
+      - run: testwake plan --shards 4 > "$RUNNER_TEMP/plan.json"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: plan
+          path: ${{ runner.temp }}/plan.json
+          overwrite: true
 
   test:
-    needs: cache
+    needs: plan
     runs-on: ubuntu-latest
     strategy:
       fail-fast: false
@@ -36,13 +46,16 @@ jobs:
           python-version: "3.13"
       - name: Install
         run: pip install -e . pytest "git+${{ vars.TESTWAKE_URL }}"
-      - if: needs.cache.outputs.key != ''
-        uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v4
         with:
           path: .testwake
-          key: ${{ needs.cache.outputs.key }}
-          fail-on-cache-miss: true
-      - run: pytest --testwake --testwake-shard ${{ matrix.shard }}/4
+          key: testwake-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: testwake-
+      - uses: actions/download-artifact@v4
+        with:
+          name: plan
+          path: ${{ runner.temp }}
+      - run: pytest --testwake-shard=${{ matrix.shard }}/4 --testwake-shard-plan="$RUNNER_TEMP/plan.json"
       - if: always()
         uses: actions/upload-artifact@v4
         with:
@@ -57,16 +70,18 @@ jobs:
     if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     steps:
+      # With the files and packages at hand, `merge` can say which tests are still due.
+      - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: "3.13"
       - name: Install
-        run: pip install "git+${{ vars.TESTWAKE_URL }}"
+        run: pip install -e . pytest "git+${{ vars.TESTWAKE_URL }}"
       - uses: actions/download-artifact@v4
         with:
           pattern: store-*
-          path: shards
-      - run: testwake merge shards/*
+          path: ${{ runner.temp }}/shards
+      - run: testwake merge "$RUNNER_TEMP"/shards/*
       - uses: actions/cache/save@v4
         with:
           path: .testwake

@@ -33,7 +33,8 @@ class Driver(Protocol):
         """Runs with the fault, or honestly. Returns the exit status and the output."""
 
 
-def play(driver: Driver, seed: int, steps: int) -> None:
+def play(driver: Driver, seed: int, steps: int, tolerated=("skip",)) -> None:
+    """`tolerated` are the faults that may pass their own run, as under the plain runner."""
     chance, broken, story = random.Random(seed), set(), []
 
     def edit(test, breaks):
@@ -47,8 +48,7 @@ def play(driver: Driver, seed: int, steps: int) -> None:
         status, output = driver.run(command, fault, victim)
         story.append(f"{command}, {f'{fault} {victim}' if fault else 'honestly'}: exit {status}")
         told = "\n".join([f"seed {seed}", *story, output])
-        # A test that skips itself fails nothing, as under the plain runner.
-        must_fail = broken - {victim} if fault == "skip" else broken
+        must_fail = broken - {victim} if fault in tolerated else broken
         assert status != 0 or not must_fail, f"a wrong green\n{told}"
         assert status == 0 or fault or broken, f"a wrong red\n{told}"
 

@@ -6,8 +6,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-
-use crate::page::Digest;
+use xxhash_rust::xxh3::xxh3_64;
 
 /// The search for a better split ends once the longest part is within this many hundredths of a
 /// bound that no split can beat, or after so many steps.
@@ -73,8 +72,7 @@ impl Shard {
     /// things still agree. Shards of different releases may meet, so the hash never changes.
     #[doc(hidden)]
     pub fn takes(self, test: &str) -> bool {
-        u128::from_le_bytes(Digest::of(test.as_bytes()).0) % u128::from(self.count) + 1
-            == u128::from(self.index)
+        xxh3_64(test.as_bytes()) % u64::from(self.count) + 1 == u64::from(self.index)
     }
 }
 

@@ -171,3 +171,39 @@ fn whatever_keeps_a_test_from_running_fails_the_run_and_leaves_it_due() {
         assert!(project.select("").contains(&"web:app".to_owned()));
     }
 }
+
+#[test]
+fn a_failure_outside_any_test_voids_the_passes_of_its_run() {
+    let project = project();
+    let stray = r#"sed -i 's|</testsuite>|<testcase name=""><failure/></testcase>&|' "$2""#;
+    for (afterwards, phrase) in [
+        (stray, "not asked for: <a case with no name"),
+        ("exit 4", "exited with status 4, though no test failed"),
+    ] {
+        project.write("../afterwards", afterwards);
+        let ran = project.run("run --all");
+        assert_eq!(ran.code, 1, "{ran:#?}");
+        assert_has(&ran.err, &[phrase]);
+        project.write("../afterwards", "");
+        assert_eq!(run(&project, "", 0), ALL_TESTS);
+    }
+}
+
+#[test]
+fn a_runner_with_no_test_fails_the_run_and_the_gate() {
+    let project = project();
+    project.write("../list", "");
+    for command in ["run", "gate --base HEAD"] {
+        let ran = project.run(command);
+        assert_eq!(ran.code, 1, "{ran:#?}");
+        assert_has(&(ran.out + &ran.err), &["has no test"]);
+    }
+}
+
+#[test]
+fn too_many_ids_for_a_command_line_point_to_the_list() {
+    let project = project();
+    let long = format!("{}%g", "t".repeat(2000));
+    configure(&project, json!({"list": ["seq", "-f", long, "4000"], "run": ["true", "{tests}"]}));
+    assert_has(&project.run("run").err, &["too long", "{list}"]);
+}

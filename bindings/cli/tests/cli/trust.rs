@@ -73,12 +73,35 @@ fn a_miss_that_no_change_explains_always_runs() {
 }
 
 #[test]
-fn shards_split_a_selection_by_duration() {
+fn a_plan_balances_shards_by_duration_and_holds_whatever_a_shard_knows() {
+    let project = project();
+    let plan = project.run("plan --shards 2").succeeds().out;
+    project.write("../plan.json", plan);
+    let first = "--shard 1/2 --shard-plan ../plan.json";
+    assert_eq!(project.select(first), ["core:lonely", "core:print"]);
+    run(&project, "", 0);
+    assert_eq!(run(&project, first, 0), ["core:lonely", "core:print"]);
+    let second = project.select("--shard 2/2 --shard-plan ../plan.json");
+    assert_eq!(second, ["core:direct", "core:parse", "web:app"]);
+
+    project.run("run --shard 1/3 --shard-plan ../plan.json").fails(2, &["for 2 shards"]);
+    project.run("run --shard 1/2 --shard-plan ../absent").fails(2, &["the shard plan"]);
+    project.write("../plan.json", r#"{"version": 1, "shards": [{"tests": ["other:tree"]}]}"#);
+    let ran = project.run("run --shard 1/1 --shard-plan ../plan.json");
+    assert_eq!(ran.code, 1);
+    assert_has(&ran.err, &["do not exist here: other:tree"]);
+}
+
+#[test]
+fn the_id_alone_decides_the_shard_of_a_test() {
     let project = Project::sample();
-    assert_eq!(project.select("--shard 1/2"), ["core:lonely", "core:print"]);
+    let shards = ["1/2", "2/2"].map(|it| project.select(&format!("--shard {it}")));
+    assert_eq!(shards[0], ["core:direct", "web:app"]);
+    assert_eq!(shards[1], ["core:lonely", "core:parse", "core:print"]);
     assert_eq!(project.json("explain web:app --selection last")["reason"], "other_shard");
-    assert_eq!(project.select("--shard 2/2"), ["core:direct", "core:parse", "web:app"]);
-    assert_eq!(project.json("select --shard 9/9")["verdict"], "none");
+    assert_eq!(project.select("--files src/a.c --shard 1/2"), ["core:direct"]);
+    assert_eq!(project.select("--files src/a.c --shard 2/2"), ["core:parse"]);
+    assert_eq!(project.json("select --files web/app.py --shard 2/2")["verdict"], "none");
     assert_eq!(project.select("--shard 1/1"), ALL_TESTS);
     for bad in ["0/2", "3/2", "1/0", "2", "a/b"] {
         project.run(&format!("select --shard {bad}")).fails(2, &["I from 1 to N"]);

@@ -24,6 +24,14 @@ def _outcome(report: pytest.TestReport) -> str | None:
     return "passed" if failed_as_expected else "skipped"
 
 
+def _lacks_coverage(config: pytest.Config) -> bool:
+    """Whether pytest-cov fails the run, which says nothing against any test."""
+    coverage = config.pluginmanager.get_plugin("_cov")
+    if coverage is None or coverage.cov_total is None:
+        return False
+    return bool(coverage.cov_total < (coverage.options.cov_fail_under or 0))
+
+
 def _is_own_process() -> bool:
     """Whether the process ends when pytest does, unlike one that calls `pytest.main`."""
     frame: FrameType | None = sys._getframe()
@@ -76,7 +84,9 @@ class Reporting:
         # pytest also comes here when it stops by itself, with subclasses and for `pytest.exit`.
         self._interrupted = excinfo.type is KeyboardInterrupt
 
-    def end_tests(self, status: int) -> None:
+    def end_tests(self, status: int, config: pytest.Config) -> None:
+        if status == pytest.ExitCode.TESTS_FAILED and _lacks_coverage(config):
+            self._add({"error": "coverage is under its threshold"})
         if self._interrupted:
             self._add("interrupted")
         elif status in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):

@@ -261,7 +261,7 @@ class Session:
             session.exitstatus = pytest.ExitCode.OK
         if self._reporting:
             self._reporting.choose([], len(self._skipped))
-            self._reporting.end_tests(session.exitstatus)
+            self._reporting.end_tests(session.exitstatus, self._config)
             if session.exitstatus == pytest.ExitCode.OK and not self._is_dry():
                 self._objections = self._reporting.journal.objections()
             if self._objections:
