@@ -19,6 +19,7 @@ def test_the_targets_select_and_explain_as_the_program_does(workspace):
     assert lines[0] == "selected: lib/add.c changed"
     assert [it.split()[1] for it in lines[3:]] == ["//lib:mul", "//lib:add", "lib/add.c"]
 
+    (workspace.root / 'a "b".md').touch()
     done = launch(workspace, "//:affected", "--files", "lib/mul.c", 'a "b".md', "--json")
     assert [test["id"] for test in json.loads(done.stdout)["tests"]] == ["//tests:mul_test"]
     done = launch(workspace, "//:explain", "//tests:add_test", "--selection", "last", "--json")

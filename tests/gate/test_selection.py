@@ -58,6 +58,8 @@ def test_the_gate_fails_closed(project, manifest, arguments, phrase):
 
 
 def test_the_base_comes_from_the_ci_service(project):
+    project.git("switch", "-qc", "topic")
+    project.commit()
     assert set(project.gate("", GITHUB_BASE_REF="main").classes) == project.UNCONDITIONAL
 
 

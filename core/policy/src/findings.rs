@@ -10,15 +10,17 @@ pub struct Finding {
     pub message: String,
     /// The text of the line that it starts on.
     pub line: String,
+    /// Whether it stops a merge if it is new. An old note or suppressed finding excuses none that do.
+    pub serious: bool,
 }
 
 impl Finding {
     /// Messages quote line numbers and counts, and moved code is often indented anew.
-    fn key(&self, with_path: bool) -> [String; 4] {
+    fn key(&self, with_path: bool) -> ([String; 4], bool) {
         let message = self.message.chars().filter(|it| !it.is_ascii_digit()).collect();
         let line = self.line.split_whitespace().collect();
         let path = if with_path { self.path.clone() } else { String::new() };
-        [self.rule.clone(), path, message, line]
+        ([self.rule.clone(), path, message, line], self.serious)
     }
 }
 
@@ -44,7 +46,8 @@ mod tests {
     use super::*;
 
     fn at(path: &str, line: &str, message: &str) -> Finding {
-        Finding { rule: "R".into(), path: path.into(), message: message.into(), line: line.into() }
+        let (path, message, line) = (path.into(), message.into(), line.into());
+        Finding { rule: "R".into(), path, message, line, serious: true }
     }
 
     #[test]

@@ -14,6 +14,7 @@ mod read;
 mod review;
 mod runner;
 mod tier;
+mod weakening;
 
 pub use coverage::LineCoverage;
 pub use findings::{Finding, are_new};
@@ -23,6 +24,7 @@ pub use manifest::*;
 pub use review::Review;
 pub use runner::{Runner, RunnerSettings};
 pub use tier::{StepKind, StepStatus, Tier};
+pub use weakening::Weakening;
 
 /// The manifest's JSON Schema.
 pub const SCHEMA: &str = include_str!("../impacted_tests.schema.json");

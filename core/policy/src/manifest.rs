@@ -134,7 +134,7 @@ impl TryFrom<Vec<String>> for Argv {
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "f64")]
 pub struct Seconds(pub Duration);
 

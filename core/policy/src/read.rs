@@ -1,6 +1,6 @@
 //! Reads a manifest. An error names the line and the key.
 
-use crate::{Manifest, Name, Runner, near};
+use crate::{Argv, Manifest, Name, Runner, RunnerSettings, Step, near};
 
 impl Manifest {
     /// The error says what is wrong and where; the caller names the file.
@@ -17,7 +17,7 @@ impl Manifest {
             .map_err(|error| describe(&error.path().to_string(), error.inner()))?;
         reader.end().map_err(|error| describe(".", &error))?;
 
-        let steps = |steps: &'_ [crate::Step]| steps.iter().map(|it| it.id.clone()).collect();
+        let steps = |steps: &'_ [Step]| steps.iter().map(|it| it.id.clone()).collect();
         let rules = manifest.rules.iter().map(|it| it.id.clone()).collect();
         for (key, ids) in [
             ("rules", rules),
@@ -50,6 +50,23 @@ impl Manifest {
             }
         }
         (Self::parse(&kept.to_string()).unwrap_or_default(), lost)
+    }
+
+    /// Adds to this manifest what [`Self::salvage`] found in a later one, and gives up nothing.
+    pub fn with_salvaged(mut self, salvaged: Self) -> Self {
+        for (steps, more) in
+            [(&mut self.checks, salvaged.checks), (&mut self.scans, salvaged.scans)]
+        {
+            let is_new = |step: &Step| steps.iter().all(|kept| kept.run != step.run);
+            steps.extend(Vec::from_iter(more.into_iter().filter(is_new)));
+        }
+        let is_new = |command: &Argv| !self.smoke.contains(command);
+        self.smoke.extend(Vec::from_iter(salvaged.smoke.into_iter().filter(is_new)));
+        self.coverage = self.coverage.or(salvaged.coverage);
+        if self.runner == RunnerSettings::default() {
+            self.runner = salvaged.runner;
+        }
+        self
     }
 }
 

@@ -52,7 +52,7 @@ impl Runner {
 }
 
 /// The manifest's `runner`.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "an object")]
 pub struct RunnerSettings {
     pub kind: Option<Runner>,

@@ -7,7 +7,7 @@ use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use testwake_policy::{LineCoverage, Manifest};
 
-use crate::{Changes, gate, graph_file, junit, text};
+use crate::{Changes, gate, graph_file, junit, path_list, text};
 
 const PIECES: [&str; 22] = [
     "\"",
@@ -118,7 +118,11 @@ fn scan_results() {
 
 #[test]
 fn lists_of_paths() {
-    fuzz("a.c\r\n\"b\\303\\251\\t.c\"\n", |bytes| Changes::from_list("list", bytes).is_ok());
+    let valid = "a.c\r\n\"b\\303\\251\\t.c\"\nR9\ta\tb\n1\t-\t{a => b}/c\nR  a -> \"b c\"\n";
+    fuzz(valid, |bytes| {
+        let Ok(Changes::Files(entries)) = Changes::from_list("list", bytes) else { return false };
+        entries.iter().filter_map(|entry| path_list::paths_of_record(entry)).count() == 3
+    });
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use testwake_policy::{FILE_NAME, Manifest};
 
+use crate::git::{Failure, History};
 use crate::{Workspace, paths, text};
 
 const MAX_MEBIBYTES: u64 = 64;
@@ -20,6 +21,14 @@ pub(crate) struct Policy {
     pub found: bool,
     /// Why it cannot be trusted. Everything then runs.
     pub problem: Option<String>,
+}
+
+impl Policy {
+    /// The last valid version of the manifest that was committed, up to `commit`.
+    pub fn committed(&self, history: &History, commit: &str) -> Result<Option<Manifest>, Failure> {
+        let read = |bytes: &[u8]| Manifest::parse(&text::decode(bytes).ok()?).ok();
+        history.latest_version(commit, &self.path, read)
+    }
 }
 
 impl Workspace {

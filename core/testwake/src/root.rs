@@ -44,6 +44,11 @@ pub(crate) fn build_tree_around(folder: &Path) -> Option<(&Path, PathBuf)> {
     within_checkout(folder).into_iter().rev().find_map(|tree| Some((tree, sources_of(tree)?)))
 }
 
+/// The top of the git repository that `folder` is in, which is where git's paths start.
+pub(crate) fn repository_top(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|above| above.join(".git").exists())
+}
+
 /// `folder` and those above it, nearest first, up to the top of its git checkout.
 fn within_checkout(folder: &Path) -> Vec<&Path> {
     let mut above: Vec<&Path> = folder.ancestors().collect();

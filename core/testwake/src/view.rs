@@ -17,6 +17,7 @@ use crate::policy::Policy;
 use crate::present::Present;
 use crate::runners::Setup;
 use crate::selecting::rules::Resolved;
+use crate::traced::Revealed;
 use crate::{Error, Result, Workspace};
 
 /// The folder that the gate writes.
@@ -25,6 +26,7 @@ pub(crate) const REPORT_FOLDER: &str = "quality-report";
 pub(crate) struct Traced<'p> {
     pub present: &'p Present,
     pub evidence: Evidence,
+    pub revealed: Revealed,
 }
 
 pub(crate) struct View<'p> {
@@ -163,8 +165,9 @@ impl Workspace {
         let mut traced = None;
         if let Some(present) = present {
             let (evidence, its_layers) = self.traced_layers(present)?;
+            let revealed = Revealed::new(present, &its_layers)?;
             layers.extend(its_layers);
-            traced = Some(Rc::new(Traced { present, evidence }));
+            traced = Some(Rc::new(Traced { present, evidence, revealed }));
         }
         if layers.is_empty() {
             return Err(self.no_graph());
@@ -188,6 +191,10 @@ impl Workspace {
         })
     }
 
+    pub(crate) fn has_import(&self) -> Result<bool> {
+        Ok(self.has_store() && self.store()?.head(IMPORT_HEAD)?.is_some())
+    }
+
     /// Refreshes what is stale, as seen from outside the runner, and gives `work` the result.
     pub(crate) fn with_view<T>(
         &self,
@@ -195,12 +202,14 @@ impl Workspace {
         work: impl Fn(&View<'_>) -> Result<T>,
     ) -> Result<T> {
         let policy = self.policy(manifest);
-        let mut setup = self.known_setup(&policy)?;
+        let mut setup = self.evident_setup(&policy)?;
         if setup.is_none() && self.stand_in.is_some() && !self.has_store() {
             setup = Some(self.setup(&policy, None, None)?);
         }
-        if setup.is_none() && !self.has_store() {
-            return Err(self.no_graph());
+        if setup.is_none() && !self.has_import()? {
+            // An invalid manifest may be why no runner is known.
+            let problem = policy.problem.filter(|_| policy.found);
+            return Err(problem.map_or_else(|| self.no_graph(), Error::InvalidManifest));
         }
         self.with_setup(&policy, setup.as_ref(), work)
     }
@@ -213,7 +222,7 @@ impl Workspace {
         work: impl Fn(&View<'_>) -> Result<T>,
     ) -> Result<T> {
         let mut setup = self.known_setup(policy)?;
-        if setup.is_none() && !(self.has_store() && self.store()?.head(IMPORT_HEAD)?.is_some()) {
+        if setup.is_none() && !self.has_import()? {
             setup = Some(self.setup(policy, None, None)?);
         }
         self.with_setup(policy, setup.as_ref(), |view| {

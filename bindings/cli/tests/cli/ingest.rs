@@ -54,6 +54,41 @@ fn a_rerun_never_hides_a_failure() {
 }
 
 #[test]
+fn a_repeated_case_is_a_retry_only_if_its_suite_does_not_count_it() {
+    for (attributes, failed) in [
+        (r#"name="s" tests="1""#, 1),
+        (r#"name="pytest" tests="5""#, 1),
+        (r#"name="pytest" tests="2""#, 0),
+        (r#"name="s" tests="2""#, 0),
+        (r#"name="s""#, 0),
+    ] {
+        let cases = r#"<testcase name="web:app"/>"#.repeat(2);
+        let reply =
+            ingest(&Project::sample(), format!("<testsuite {attributes}>{cases}</testsuite>"));
+        assert_fits(&reply, json!({"passed": 1 - failed, "failed": failed}));
+    }
+}
+
+#[test]
+fn a_failure_that_no_case_explains_voids_the_passes_of_its_suite() {
+    let failed = r#"<testcase name="core:print"><failure/></testcase>"#;
+    for (attributes, more, passed) in [
+        (r#"errors="1""#, "", 1),
+        ("", "<error/>", 1),
+        (r#"failures="1" errors="1""#, failed, 1),
+        (r#"failures="1" errors="0""#, failed, 2),
+    ] {
+        let xml = format!(
+            r#"<testsuites {attributes}><testsuite name="s" {attributes}><testcase name="web:app"/>{more}</testsuite>
+            <testsuite><testcase name="core:parse"/></testsuite></testsuites>"#
+        );
+        assert_eq!(ingest(&Project::sample(), &xml)["passed"], passed, "{xml}");
+    }
+    let own = r#"<testsuite name="web:app" errors="1"><testcase name="one"/></testsuite>"#;
+    assert_fits(&ingest(&Project::sample(), own), json!({"passed": 0, "failed": 1}));
+}
+
+#[test]
 fn a_report_counts_once() {
     let project = Project::sample();
     let pass = suite(r#"<testcase name="web:app"/>"#);
@@ -132,9 +167,11 @@ fn each_runner_spells_its_ids_its_own_way() {
 fn a_report_reads_the_same_however_it_was_saved() {
     let text = "<?xml version=\"1.0\"?>\r\n\r\n<testsuite>\r\n <testcase name=\" é \"/>\r\n</testsuite>\r\n";
     let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect();
-    let latin1 = text.chars().map(|it| it as u8).collect();
+    let declared = text.replace("?>", " encoding='ISO-8859-1'?>");
+    let latin1 = declared.chars().map(|it| it as u8).collect();
     let noisy = text.replace("</testsuite>", "<system-out>\0\x1b[0m</system-out></testsuite>");
-    for bytes in [format!("\u{feff}{text}").into_bytes(), utf16, latin1, noisy.into_bytes()] {
+    let noisy = noisy.bytes().map(|byte| if byte == 0x1b { 0xff } else { byte }).collect();
+    for bytes in [format!("\u{feff}{text}").into_bytes(), utf16, latin1, noisy] {
         let project = Project::with(json!({"version": 1, "tests": [{"id": "é"}]}));
         assert_eq!(ingest(&project, bytes)["passed"], 1);
     }

@@ -2,15 +2,18 @@
 //! so that it links once.
 
 mod explain;
+mod gate;
 mod git;
 mod graph_file;
 mod ingest;
+mod lists;
 mod manifest;
 mod paths;
 mod project;
 mod ranking;
 mod revision;
 mod run;
+mod sarif;
 mod select;
 mod store;
 #[cfg(unix)]

@@ -78,6 +78,7 @@ fn review_settles_doubt_but_never_an_edge() {
     let outside = with(json!({"fallback_globs": ["tools/**"]}));
     let ignored = with(json!({"ignore_globs": ["src/**", "assets"]}));
     for project in [outside, ignored] {
+        project.write("assets/logo.svg", "");
         let expected = json!({"verdict": "none", "ignored": ["assets/logo.svg"]});
         assert_fits(&project.json("select --files assets/logo.svg"), expected);
         assert_eq!(project.select("--files src/a.c"), ["core:direct", "core:parse"]);

@@ -120,7 +120,7 @@ impl Project {
     }
 
     /// Nothing in the environment or the git configuration of whoever runs the tests reaches it.
-    fn isolated(&self, program: &str, arguments: &str) -> Command {
+    pub fn isolated(&self, program: &str, arguments: &str) -> Command {
         let mut command = Command::new(program);
         command.args(arguments.split_whitespace()).current_dir(&self.root).env_clear();
         let kept = ["PATH", "SYSTEMROOT", "LLVM_PROFILE_FILE"].into_iter();

@@ -47,7 +47,7 @@ impl Workspace {
     /// Reads JUnit XML files, all or none, and records them as [`Self::ingest`] does. A report that
     /// was read before changes nothing, and a file edited since a report stays changed.
     pub fn ingest_junit(&self, files: &[impl AsRef<Path>]) -> Result<Ingested> {
-        if !self.has_store() && self.known_setup(&self.policy(None))?.is_none() {
+        if !self.has_store() && self.evident_setup(&self.policy(None))?.is_none() {
             return Err(self.no_graph());
         }
         let mut seen: Vec<Digest> = self.setting(INGESTED)?.unwrap_or_default();
@@ -57,6 +57,7 @@ impl Workspace {
             let bytes = junit::load(&location)?;
             let mut report = junit::parse_file(file, &bytes)?;
             report.correct_from_meson_log(&location);
+            report.void_doubtful_passes();
             let target = report.place_in_testlogs(&location);
             let written =
                 location.metadata().and_then(|it| it.modified()).map_err(Error::io(file))?;

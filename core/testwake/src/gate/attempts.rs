@@ -8,7 +8,6 @@ use super::{Attempt, Classification, Gate, GateReport, GateTest, Tier};
 use crate::reconciling::{Ran, Reconciled};
 use crate::runners::Exit;
 use crate::running::{Plan, Session};
-use crate::saved::Ground;
 use crate::words::some;
 use crate::{Cause, FallbackKind, Outcome, REPLY_VERSION, Result, TestResult, Verdict};
 
@@ -25,7 +24,8 @@ fn attempt_of(result: &TestResult) -> Attempt {
 impl Gate<'_> {
     pub(super) fn run_tests(&self, report: &mut GateReport) -> Result<()> {
         let (workspace, request) = (self.workspace, self.request);
-        let setup = workspace.setup(&self.policy, request.runner, request.build_dir.as_deref())?;
+        let build_dir = request.build_dir.as_deref();
+        let setup = workspace.gate_setup(&self.policy, request.runner, build_dir)?;
         let session = Session::new(workspace, setup, &self.policy)?;
         workspace.progress("building", 0, 0);
         let built = session.build(&self.console(BUILD_LOG)?)?;
@@ -120,6 +120,10 @@ impl Gate<'_> {
         if plan.everything && report.tests.is_empty() && report.problems.is_empty() {
             report.problems.push("every test was to run, but the runner ran none".into());
         }
+        if built == Exit::Success {
+            let has_plugin = session.selects_itself();
+            report.problems.extend(self.missing_unconditional(&plan, &report.tests, has_plugin)?);
+        }
         Ok(())
     }
 
@@ -128,7 +132,7 @@ impl Gate<'_> {
         let saved = &plan.selected.saved;
         let matched = |id: &str| saved.rules.iter().any(|it| it.id == id);
         let mut rules = self.policy.manifest.rules.iter().filter(|rule| matched(&rule.id.0));
-        matches!(saved.ground(test), Some(Ground::Unconditional(_)))
+        self.policy.manifest.unconditional.iter().any(|entry| entry.test.matches(test))
             || rules.any(|rule| rule.tests.iter().any(|pattern| pattern.as_str() == test))
     }
 
@@ -137,12 +141,16 @@ impl Gate<'_> {
         let selection = &plan.selected.selection;
         report.selection = Some(selection.id.clone());
         report.verdict = selection.verdict;
-        report.changed_paths = plan.selected.paths.iter().cloned().collect();
-        report.matched_rules = selection.rules.clone();
+        self.note_changes(plan, report);
         report.tests_known = selection.stats.tests_known;
         report.fallbacks = selection.fallbacks.clone();
         for fallback in report.fallbacks.iter_mut().filter(|it| it.kind == FallbackKind::Requested)
         {
+            if let Some(doubt) = &self.base_doubt {
+                fallback.kind = FallbackKind::Git;
+                fallback.message = format!("everything runs, because {doubt}");
+                continue;
+            }
             fallback.message = match self.request.tier {
                 Tier::Pr => "there is no base to compare with, so everything runs; give --base",
                 _ => "this tier runs every test",

@@ -1,16 +1,22 @@
 //! The files of `quality-report/`.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::io::{ErrorKind, Write};
+use std::path::{Component, Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{GateReport, GateTest, sarif, summary};
+use super::{GateReport, GateTest, MAX_REPETITIONS, sarif, summary};
 use crate::report::REPORT_FILE;
 use crate::view::REPORT_FOLDER;
 use crate::{Error, REPLY_VERSION, Result};
 
 const POLICY_SARIF: &str = "testwake-policy.sarif";
+
+/// Lists the files that the last gate wrote, one a line. Other tools may share the folder.
+const WRITTEN: &str = ".written";
 
 /// A usual ratio for English and for code.
 const BYTES_PER_TOKEN: u64 = 4;
@@ -19,15 +25,13 @@ const LONGEST_NAME: usize = 60;
 
 pub(super) struct Folder {
     pub path: PathBuf,
+    /// The files that this gate has written.
+    written: RefCell<BTreeSet<String>>,
 }
 
-fn is_attempt(name: &str) -> bool {
-    name.strip_prefix("attempt-").is_some_and(|number| number.parse::<u32>().is_ok())
-}
-
-fn is_log(name: &str) -> bool {
-    let of_a_step = ["scan-", "check-", "line-", "smoke-"].iter().any(|it| name.starts_with(it));
-    name == "build.log" || of_a_step && name.ends_with(".log")
+fn appending(file: &Path) -> std::io::Result<File> {
+    file.parent().map_or(Ok(()), fs::create_dir_all)?;
+    File::options().create(true).append(true).open(file)
 }
 
 fn status(passes: bool) -> &'static str {
@@ -37,22 +41,64 @@ fn status(passes: bool) -> &'static str {
 impl Folder {
     /// Clears away what an earlier gate wrote, so that it cannot pass for this one's evidence.
     pub fn emptied(root: &Path) -> Result<Self> {
-        let this = Self { path: root.join(REPORT_FOLDER) };
+        let this = Self { path: root.join(REPORT_FOLDER), written: RefCell::default() };
         fs::create_dir_all(&this.path).map_err(Error::io(&this.path))?;
-        for (name, path) in this.entries()? {
-            if is_attempt(&name) {
-                fs::remove_dir_all(&path).map_err(Error::io(&path))?;
-            } else if is_log(&name) || name.ends_with(".sarif") || name == REPORT_FILE {
-                fs::remove_file(&path).map_err(Error::io(&path))?;
-            }
+        let list = this.path.join(WRITTEN);
+        let names = match fs::read_to_string(&list) {
+            Ok(text) => text.lines().map(str::to_owned).collect(),
+            Err(_) => this.named_by_report().unwrap_or_default(),
+        };
+        names.iter().try_for_each(|name| this.remove(Path::new(name)))?;
+        this.remove(Path::new(WRITTEN))?;
+        if !this.path.join(".gitignore").exists() {
+            this.write(".gitignore", b"*\n")?;
         }
-        this.write(".gitignore", b"*\n")?;
         Ok(this)
     }
 
-    fn entries(&self) -> Result<Vec<(String, PathBuf)>> {
-        let entries = self.path.read_dir().map_err(Error::io(&self.path))?.flatten();
-        Ok(entries.map(|it| (it.file_name().to_string_lossy().into_owned(), it.path())).collect())
+    /// The files of a gate that kept no list, as its report names them.
+    fn named_by_report(&self) -> Option<Vec<String>> {
+        let read =
+            |name| serde_json::from_slice::<Value>(&fs::read(self.path.join(name)).ok()?).ok();
+        let (policy, evidence) = (read("policy-summary.json")?, read("flaky-test-evidence.json")?);
+        let mut names = vec![REPORT_FILE.to_owned()];
+        for log in policy["checks"].as_array()?.iter().filter_map(|step| step["log"].as_str()) {
+            let scan = log.strip_prefix("scan-").and_then(|rest| rest.strip_suffix(".log"));
+            names.extend(scan.map(|id| format!("{id}.sarif")).into_iter().chain([log.to_owned()]));
+        }
+        for number in 1..=evidence["repetitions"].as_u64()?.min(MAX_REPETITIONS.into()) {
+            names
+                .extend(["console.log", "results.json"].map(|it| format!("attempt-{number}/{it}")));
+        }
+        Some(names)
+    }
+
+    /// Removes a file, and its folder if that is then empty. The list may have come with a checkout,
+    /// so a name that leads elsewhere is passed over.
+    fn remove(&self, name: &Path) -> Result<()> {
+        let file = self.path.join(name);
+        let folders = || file.ancestors().skip(1).take_while(|folder| *folder != self.path);
+        let is_plain = name.components().all(|part| matches!(part, Component::Normal(_)));
+        if !is_plain || file.is_dir() || folders().any(Path::is_symlink) {
+            return Ok(());
+        }
+        match fs::remove_file(&file) {
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                return Err(Error::io(&file)(error));
+            }
+            _ => folders().for_each(|folder| _ = fs::remove_dir(folder)),
+        }
+        Ok(())
+    }
+
+    /// Where to write `name`. It is listed first, so that even a killed gate leaves no stray file.
+    fn claim(&self, name: &str) -> Result<PathBuf> {
+        if self.written.borrow_mut().insert(name.to_owned()) {
+            self.remove(Path::new(name))?;
+            let list = self.path.join(WRITTEN);
+            appending(&list).and_then(|mut it| writeln!(it, "{name}")).map_err(Error::io(&list))?;
+        }
+        Ok(self.path.join(name))
     }
 
     /// A file name that no other has taken, whatever characters `id` holds.
@@ -66,14 +112,12 @@ impl Folder {
     }
 
     pub fn log(&self, name: &str) -> Result<File> {
-        let file = self.path.join(name);
-        let made = fs::create_dir_all(file.parent().unwrap_or(&self.path));
-        made.and_then(|()| File::options().create(true).append(true).open(&file))
-            .map_err(Error::io(&file))
+        let file = self.claim(name)?;
+        appending(&file).map_err(Error::io(&file))
     }
 
     pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        let file = self.path.join(name);
+        let file = self.claim(name)?;
         fs::write(&file, bytes).map_err(Error::io(&file))
     }
 
@@ -116,22 +160,15 @@ impl Folder {
         let tokens = json!({
             "version": REPLY_VERSION,
             "compact_summary": (summary.len() as u64).div_ceil(BYTES_PER_TOKEN),
-            "complete_logs": self.log_bytes()?.div_ceil(BYTES_PER_TOKEN),
+            "complete_logs": self.log_bytes().div_ceil(BYTES_PER_TOKEN),
             "method": format!("estimated as bytes / {BYTES_PER_TOKEN}"),
         });
         self.write_json("tokens.json", &tokens)
     }
 
-    fn log_bytes(&self) -> Result<u64> {
-        let log = |(name, path): (String, PathBuf)| match is_attempt(&name) {
-            true => Some(path.join("console.log")),
-            false => is_log(&name).then_some(path),
-        };
-        Ok(self
-            .entries()?
-            .into_iter()
-            .filter_map(log)
-            .filter_map(|it| Some(it.metadata().ok()?.len()))
-            .sum())
+    fn log_bytes(&self) -> u64 {
+        let written = self.written.borrow();
+        let logs = written.iter().filter(|name| name.ends_with(".log"));
+        logs.filter_map(|name| Some(self.path.join(name).metadata().ok()?.len())).sum()
     }
 }

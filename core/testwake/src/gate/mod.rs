@@ -1,8 +1,10 @@
 //! The CI gate: the selection's attempts, the tier's other steps, and the report of both.
 
 mod attempts;
+mod base;
 mod folder;
 mod report;
+mod reviewed;
 mod sarif;
 mod scans;
 mod steps;
@@ -23,13 +25,6 @@ use crate::runners::{Console, Sink};
 use crate::{Changes, Error, REPLY_VERSION, Result, SelectRequest, Verdict, Workspace};
 use folder::Folder;
 
-/// Where CI services name the branch that a change is to be merged into.
-const TARGET_BRANCH: [&str; 3] = [
-    "GITHUB_BASE_REF",
-    "CI_MERGE_REQUEST_TARGET_BRANCH_NAME",
-    "BUILDKITE_PULL_REQUEST_BASE_BRANCH",
-];
-
 const MAX_REPETITIONS: u32 = 10_000;
 
 struct Gate<'a> {
@@ -39,6 +34,8 @@ struct Gate<'a> {
     manifest: PathBuf,
     /// The ref that the tier compares with, if it does.
     base: Option<String>,
+    /// Why the base that CI names was set aside, if it was.
+    base_doubt: Option<String>,
     timeout: Option<Seconds>,
     folder: Folder,
 }
@@ -59,7 +56,12 @@ impl Workspace {
 
     fn try_gate(&self, request: &GateRequest) -> Result<GateReport> {
         let manifest = request.manifest.clone().unwrap_or_else(|| self.root().join(FILE_NAME));
-        let policy = self.policy(Some(&manifest));
+        let (base, base_doubt) = match base::choose(self.root(), request) {
+            Ok(base) => (base, None),
+            Err(doubt) => (None, Some(doubt)),
+        };
+        let mut policy = self.policy(Some(&manifest));
+        let remarks = reviewed::restore(self.root(), base.as_deref(), &mut policy);
         let repetitions = request.repetitions.unwrap_or(policy.manifest.repetitions(request.tier));
         if !(1..=MAX_REPETITIONS).contains(&repetitions) {
             return Err(Error::Usage(format!(
@@ -68,13 +70,11 @@ impl Workspace {
         }
         let timeout = request.timeout.map(Seconds::try_from).transpose();
         let timeout = timeout.map_err(|problem| Error::Usage(format!("the timeout: {problem}")))?;
-        let from_ci = || {
-            TARGET_BRANCH.iter().find_map(|it| std::env::var(it).ok().filter(|it| !it.is_empty()))
-        };
         let gate = Gate {
             workspace: self,
             request,
-            base: request.base.clone().or_else(from_ci).filter(|_| request.tier == Tier::Pr),
+            base,
+            base_doubt,
             timeout: timeout.or(policy.manifest.runner.timeout),
             policy,
             manifest,
@@ -94,7 +94,7 @@ impl Workspace {
             tests: Vec::new(),
             problems: vec!["the gate did not finish".into()],
             steps: Vec::new(),
-            warnings: Vec::new(),
+            warnings: Vec::from_iter(remarks.warning),
             audit: None,
             findings: Vec::new(),
             folder: gate.folder.path.clone(),
@@ -108,6 +108,7 @@ impl Workspace {
             Err(error) => report.problems.push(error.to_string()),
             Ok(()) => {}
         }
+        report.problems.extend(remarks.problem);
         for &kind in request.tier.steps() {
             report.steps.extend(gate.run_steps(kind)?);
         }

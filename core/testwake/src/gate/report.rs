@@ -16,7 +16,7 @@ pub struct GateRequest {
     /// How thorough it is.
     pub tier: Tier,
     /// The git ref that the `pr` tier compares with. If absent, the target branch that the CI
-    /// service names; with none, every test runs.
+    /// service names, as the remote has it; with none, every test runs.
     pub base: Option<String>,
     /// How often the selection runs; if absent, as the manifest or the tier says.
     pub repetitions: Option<u32>,

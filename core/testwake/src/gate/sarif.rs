@@ -1,5 +1,7 @@
 //! SARIF 2.1.0: a scanner's, cut down to what is new, and our own for the manifest.
 
+mod meaning;
+
 use std::path::Path;
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
@@ -47,24 +49,25 @@ impl Sarif {
     /// The error continues "its output".
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         let text = text::decode(bytes).map_err(|problem| format!("is not text: {problem}"))?;
-        let log: Value =
+        let mut log: Value =
             serde_json::from_str(&text).map_err(|error| format!("is not SARIF: {error}"))?;
         let is_run = |run: &Value| {
             let results = run.get("results").and_then(Value::as_array);
             run["tool"]["driver"]["name"].is_string()
                 && results.is_none_or(|it| it.iter().all(Value::is_object))
         };
-        let runs = log["runs"]
-            .as_array()
-            .filter(|runs| log["version"] == VERSION && runs.iter().all(is_run));
+        let is_current = log["version"] == VERSION;
+        let runs = log.get_mut("runs").and_then(Value::as_array_mut);
+        let runs = runs.filter(|runs| is_current && !runs.is_empty() && runs.iter().all(is_run));
         let runs = runs.ok_or(format!(
             "is not SARIF {VERSION}: it needs `version`, and `runs` that name their tool"
         ))?;
-        let mut invocations = runs.iter().filter_map(|run| run["invocations"].as_array()).flatten();
-        if invocations.any(|it| it["executionSuccessful"] == false)
-            && runs.iter().all(|run| run["results"][0].is_null())
-        {
-            return Err("says that the scan did not succeed".into());
+        for run in runs {
+            meaning::failure(run).map_or(Ok(()), Err)?;
+            // An absent result is one of an earlier scan, which this one no longer finds.
+            let results = run["results"].as_array().into_iter().flatten();
+            let present = results.filter(|result| result["baselineState"] != "absent");
+            run["results"] = present.map(|result| meaning::completed(run, result)).collect();
         }
         Ok(Self(log))
     }
@@ -89,11 +92,13 @@ impl Sarif {
             for result in run.get_mut("results").and_then(Value::as_array_mut).into_iter().flatten()
             {
                 let text = |pointer: &str| result.pointer(pointer).and_then(Value::as_str);
-                let rule = text("/ruleId").or(text("/rule/id")).unwrap_or_default().to_owned();
-                let message = text("/message/text").or(text("/message/id")).unwrap_or_default();
+                let mut message =
+                    text("/message/text").or(text("/message/id")).unwrap_or_default().to_owned();
+                message.extend(result.pointer("/message/arguments").map(Value::to_string));
                 let mut finding = Finding {
-                    rule,
+                    rule: text("/ruleId").unwrap_or_default().to_owned(),
                     message: message.replace(&*root.to_string_lossy(), ""),
+                    serious: meaning::is_serious(result),
                     ..Finding::default()
                 };
                 if let Some(place) =
@@ -134,12 +139,7 @@ impl Sarif {
             results.retain(|_| new.next() == Some(&true));
             for result in &mut results {
                 result["baselineState"] = "new".into();
-                let mild = ["note", "none"].iter().any(|&it| result["level"] == it)
-                    || result.get("kind").is_some_and(|it| it != "fail");
-                let suppressed = result["suppressions"]
-                    .as_array()
-                    .is_some_and(|all| all.iter().any(|it| it["status"] != "rejected"));
-                serious += usize::from(!mild && !suppressed);
+                serious += usize::from(meaning::is_serious(result));
             }
             run.insert("results".into(), results.into());
         }

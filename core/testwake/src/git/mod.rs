@@ -6,6 +6,7 @@
 mod changes;
 mod content;
 mod copy;
+mod history;
 mod index;
 mod names;
 mod repository;
@@ -18,6 +19,7 @@ use std::fmt;
 use std::path::Path;
 
 use changes::Changes;
+pub(crate) use history::History;
 use names::Prefix;
 use repository::Repository;
 

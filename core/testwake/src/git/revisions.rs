@@ -13,10 +13,7 @@ pub(super) fn merge_base_and_head(
 ) -> Result<(String, String), Failure> {
     let head = head.unwrap_or("HEAD");
     let mut local = commits(repository, &[head, base])?.into_iter();
-    let mut resolve = |name| match local.next().flatten() {
-        Some(commit) => Ok(commit),
-        None => on_a_remote(repository, name)?.ok_or_else(|| unknown(repository, name)),
-    };
+    let mut resolve = |name| or_on_a_remote(repository, name, local.next().flatten());
     let (head_commit, base_commit) = (resolve(head)?, resolve(base)?);
 
     // Of several merge bases any will do: each is a state that the base has been in.
@@ -29,6 +26,21 @@ pub(super) fn merge_base_and_head(
             "`{base}` and `{head}` have unrelated histories; give `--base` a ref that `{head}` \
              branched from"
         ))),
+    }
+}
+
+pub(super) fn commit(repository: &Repository, name: &str) -> Result<String, Failure> {
+    or_on_a_remote(repository, name, commits(repository, &[name])?.pop().flatten())
+}
+
+fn or_on_a_remote(
+    repository: &Repository,
+    name: &str,
+    local: Option<String>,
+) -> Result<String, Failure> {
+    match local {
+        Some(commit) => Ok(commit),
+        None => on_a_remote(repository, name)?.ok_or_else(|| unknown(repository, name)),
     }
 }
 
@@ -59,7 +71,7 @@ fn branch(name: &str) -> Option<&str> {
     (!is_expression && !is_no_name && !matches!(name, "" | "@" | "HEAD")).then_some(name)
 }
 
-fn on_a_remote(repository: &Repository, name: &str) -> Result<Option<String>, Failure> {
+pub(super) fn on_a_remote(repository: &Repository, name: &str) -> Result<Option<String>, Failure> {
     let Some(branch) = branch(name) else { return Ok(None) };
     let format = "--format=%(objectname) %(refname:lstrip=2)";
     let output = repository.run(&["for-each-ref", format, "refs/remotes/"], &[])?;

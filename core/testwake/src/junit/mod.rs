@@ -4,9 +4,12 @@ mod bazel;
 mod matching;
 mod meson;
 mod titles;
+mod totals;
 
+use std::ops::Range;
 use std::path::Path;
 
+use encoding_rs::{Encoding, UTF_8};
 use quick_xml::events::{BytesStart, Event};
 
 pub(crate) use matching::Matcher;
@@ -52,6 +55,10 @@ pub(crate) struct Report {
     pub cases: Vec<Case>,
     /// Whether it says when it was made, so that equal bytes mean the same run.
     pub dated: bool,
+    /// How many failures and errors the cases have told of. One case may tell of several.
+    failures: usize,
+    /// The cases of each suite that has a failure which none of them explains.
+    unexplained: Vec<Range<usize>>,
 }
 
 pub(crate) fn read(file: &Path) -> Result<Report> {
@@ -63,13 +70,17 @@ pub(crate) fn load(file: &Path) -> Result<Vec<u8>> {
 }
 
 pub(crate) fn parse_file(file: &Path, bytes: &[u8]) -> Result<Report> {
-    // Runners copy a test's output into the report, whatever bytes it holds.
-    let lenient = |problem| match bytes.trim_ascii_start() {
-        [b'<', second, ..] if *second != 0 => Ok(text::decode_leniently(bytes).into()),
-        _ => Err(problem),
+    // Runners copy a test's output into the report, so a malformed byte is no reason to refuse it.
+    let (text, ..) = declared_encoding(bytes).unwrap_or(UTF_8).decode(bytes);
+    parse(&text).map_err(|problem| invalid(file, problem))
+}
+
+/// What `<?xml encoding="..."?>` names. A declaration that reads as ASCII is not itself UTF-16.
+fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
+    let Ok(Event::Decl(declaration)) = quick_xml::Reader::from_reader(bytes).read_event() else {
+        return None;
     };
-    let text = text::decode(bytes).or_else(lenient);
-    text.and_then(|text| parse(&text)).map_err(|problem| invalid(file, problem))
+    Encoding::for_label(declaration.encoding()?.ok()?.as_bytes()).map(Encoding::output_encoding)
 }
 
 fn invalid(file: &Path, problem: String) -> Error {
@@ -96,11 +107,34 @@ impl Attributes {
     }
 }
 
-/// An open element, and for a suite its attributes and the number of cases before it.
+/// An element that is not yet closed.
 enum Open {
-    Suite(Attributes, usize),
-    Case,
+    Suite(Suite),
+    /// Whether its `status` has been counted as a failure, which an element may then repeat.
+    Case {
+        counted: bool,
+    },
     Other,
+}
+
+/// A `<testsuite>`, or the `<testsuites>` around several.
+struct Suite {
+    attributes: Attributes,
+    is_wrapper: bool,
+    /// Whether pytest wrote it.
+    is_pytest: bool,
+    has_inner_suites: bool,
+    /// Whether it has an `<error>` or a `<failure>` outside any case.
+    has_own_failure: bool,
+    cases_before: usize,
+    failures_before: usize,
+}
+
+fn suites_in(open: &[Open]) -> impl DoubleEndedIterator<Item = &Suite> {
+    open.iter().filter_map(|element| match element {
+        Open::Suite(suite) if !suite.is_wrapper => Some(suite),
+        _ => None,
+    })
 }
 
 fn parse(text: &str) -> Result<Report, String> {
@@ -132,8 +166,7 @@ fn parse(text: &str) -> Result<Report, String> {
 }
 
 fn case(own: &Attributes, open: &[Open]) -> Case {
-    let suites =
-        || open.iter().filter_map(|it| if let Open::Suite(it, _) = it { Some(it) } else { None });
+    let suites = || suites_in(open).map(|suite| &suite.attributes);
     let file = [own].into_iter().chain(suites().rev()).find_map(|it| it.get("file"));
     let seconds = own.get("time").and_then(|it| it.replace(',', "").parse().ok());
     Case {
@@ -172,12 +205,25 @@ impl Report {
             return Err(format!("elements nest over {MAX_DEPTH} deep"));
         }
         let name = element.local_name();
-        let entered = match (name.as_ref(), open.last(), self.cases.last_mut()) {
-            ("testsuites" | "testsuite", ..) => {
+        let entered = match (name.as_ref(), open.last_mut(), self.cases.last_mut()) {
+            (name @ ("testsuites" | "testsuite"), parent, _) => {
                 let attributes = Attributes::of(element)?;
                 self.dated |= attributes.get("timestamp").is_some();
-                let is_suite = name.as_ref() == "testsuite";
-                if is_suite { Open::Suite(attributes, self.cases.len()) } else { Open::Other }
+                let mut is_pytest =
+                    matches!(attributes.get("name"), Some("pytest" | "pytest tests"));
+                if let Some(Open::Suite(parent)) = parent {
+                    parent.has_inner_suites = true;
+                    is_pytest |= parent.is_pytest;
+                }
+                Open::Suite(Suite {
+                    attributes,
+                    is_wrapper: name == "testsuites",
+                    is_pytest,
+                    has_inner_suites: false,
+                    has_own_failure: false,
+                    cases_before: self.cases.len(),
+                    failures_before: self.failures,
+                })
             }
             (root, None, _) => {
                 return Err(format!(
@@ -185,29 +231,35 @@ impl Report {
                 ));
             }
             ("testcase", ..) => {
-                let count = self.cases.len();
-                let continues =
-                    open.iter().any(|it| matches!(it, Open::Suite(_, at) if *at < count));
-                self.cases.push(Case { continues, ..case(&Attributes::of(element)?, open) });
-                Open::Case
+                let continues = suites_in(open).any(|suite| suite.cases_before < self.cases.len());
+                let case = Case { continues, ..case(&Attributes::of(element)?, open) };
+                let counted = case.outcome == Outcome::Failed;
+                self.failures = self.failures.saturating_add(counted.into());
+                self.cases.push(case);
+                Open::Case { counted }
             }
             // A failure that a rerun hid is a failure.
             (
                 "failure" | "error" | "flakyFailure" | "flakyError" | "rerunFailure" | "rerunError"
                 | "rerun",
-                Some(Open::Case),
+                Some(Open::Case { counted }),
                 Some(case),
             ) => {
                 case.outcome = Outcome::Failed;
+                self.failures = self.failures.saturating_add((!std::mem::take(counted)).into());
                 Open::Other
             }
-            ("skipped", Some(Open::Case), Some(case))
+            ("failure" | "error", Some(Open::Suite(suite)), _) => {
+                suite.has_own_failure = true;
+                Open::Other
+            }
+            ("skipped", Some(Open::Case { .. }), Some(case))
                 if Attributes::of(element)?.get("message").is_some_and(could_not_start) =>
             {
                 case.outcome = Outcome::Failed;
                 Open::Other
             }
-            ("skipped", Some(Open::Case), Some(case)) if case.outcome == Outcome::Passed => {
+            ("skipped", Some(Open::Case { .. }), Some(case)) if case.outcome == Outcome::Passed => {
                 case.outcome = Outcome::Skipped;
                 Open::Other
             }
@@ -217,16 +269,10 @@ impl Report {
         Ok(())
     }
 
-    /// A suite that counts failures and lists no case, as one that could not load does, has failed.
     fn leave(&mut self, open: &mut Vec<Open>) {
-        let failed = |it: &Attributes| {
-            ["failures", "errors"].iter().any(|key| it.get(key).is_some_and(|count| count != "0"))
-        };
-        if let Some(Open::Suite(suite, before)) = open.last()
-            && *before == self.cases.len()
-            && failed(suite)
-        {
-            self.cases.push(Case { outcome: Outcome::Failed, ..case(suite, open) });
+        if let Some(Open::Suite(suite)) = open.last() {
+            self.fail_retried_cases(suite);
+            self.add_unexplained_failure(suite, open);
         }
         open.pop();
     }

@@ -6,17 +6,17 @@ use testwake_graph::Graph;
 use testwake_policy::{FILE_NAME, Manifest, PathGlob, TestPattern};
 
 use super::{PolicyCheck, PolicyFinding, PolicyFindingKind as Kind};
-use crate::git::{self, Side};
+use crate::git::{self, History, Side};
 use crate::policy::Policy;
 use crate::selecting::rules::{no_such_test, tests_matching};
 use crate::{Error, REPLY_VERSION, Result, Workspace, text};
 
-struct Checker<'a> {
-    manifest: &'a Manifest,
+pub(super) struct Checker<'a> {
+    pub manifest: &'a Manifest,
     text: String,
-    paths: Vec<String>,
+    pub paths: Vec<String>,
     /// Absent if the tests cannot be listed.
-    graph: Option<Graph>,
+    pub graph: Option<Graph>,
     findings: Vec<PolicyFinding>,
 }
 
@@ -71,21 +71,31 @@ impl Workspace {
             {
                 checker.check_new_path(path);
             }
-            // A manifest outside the repository has no past, and an invalid one covered nothing.
-            let old = diff.read(Side::Base, &[&policy.path]).ok().and_then(|mut it| it.pop()?);
-            if let Some(old) =
-                old.and_then(|bytes| Manifest::parse(&text::decode(&bytes).ok()?).ok())
-            {
-                checker.check_unconditional(&old)?;
-                checker.check_fallback(&old);
+            let history = History::of(self.root()).map_err(failed)?;
+            let merge_base = history.merge_base(base).map_err(failed)?;
+            if let Some(old) = policy.committed(&history, &merge_base).map_err(failed)? {
+                checker.check_selection(&old)?;
+                let old = self.spelled_out(Policy { manifest: old, ..policy.clone() });
+                for lost in self.spelled_out(policy.clone()).weakenings(&old) {
+                    checker.add(Kind::GateWeakened, &lost.subject, lost.message);
+                }
             }
         }
         Ok(checker.findings)
     }
+
+    /// The manifest with the runner that the gate would use, so that naming that one is no change.
+    fn spelled_out(&self, mut policy: Policy) -> Manifest {
+        if let Ok(setup) = self.gate_setup(&policy, None, None) {
+            let runner = &mut policy.manifest.runner;
+            (runner.kind, runner.build_dir) = (Some(setup.kind), Some(setup.build_dir));
+        }
+        policy.manifest
+    }
 }
 
 impl Checker<'_> {
-    fn add(&mut self, kind: Kind, subject: &str, message: String) {
+    pub fn add(&mut self, kind: Kind, subject: &str, message: String) {
         let quoted = serde_json::Value::from(subject).to_string();
         let line = self.text.lines().position(|it| it.contains(&quoted)).map(|at| at + 1);
         self.findings.push(PolicyFinding { kind, subject: subject.to_owned(), line, message });
@@ -154,49 +164,6 @@ impl Checker<'_> {
                 "{path} is new, and only the fallback glob {glob} covers it; add a rule that names its tests"
             );
             self.add(Kind::OnlyFallback, path, message);
-        }
-    }
-
-    fn check_unconditional(&mut self, old: &Manifest) -> Result<()> {
-        let manifest = self.manifest;
-        let kept = manifest
-            .unconditional
-            .iter()
-            .map(|it| &it.test)
-            .chain(manifest.rules.iter().flat_map(|it| &it.tests));
-        for pattern in old.unconditional.iter().map(|it| &it.test) {
-            // A test that is itself gone has no coverage to lose.
-            let tests =
-                self.graph.as_ref().map(|graph| tests_matching(graph, pattern)).transpose()?;
-            let tests = tests.unwrap_or_else(|| vec![pattern.as_str().to_owned()]);
-            if let Some(test) = tests.iter().find(|test| !kept.clone().any(|it| it.matches(test))) {
-                let message = format!(
-                    "{test} is no longer unconditional, and no rule names it; restore it, or add a narrower rule"
-                );
-                self.add(Kind::UnconditionalRemoved, pattern.as_str(), message);
-            }
-        }
-        Ok(())
-    }
-
-    fn check_fallback(&mut self, old: &Manifest) {
-        let is_bare = |path: &&String| {
-            let review = self.manifest.review(path);
-            review.rules.is_empty() && review.unreviewed.is_none()
-        };
-        let bare: Vec<String> = self.paths.iter().filter(is_bare).cloned().collect();
-        for glob in old.fallback_globs.iter().flat_map(|it| &it.0) {
-            let mut lost = bare.iter().filter(|path| glob.matches(path));
-            let Some(first) = lost.next() else { continue };
-            let more = match lost.count() {
-                0 => String::new(),
-                more => format!(" and {more} more"),
-            };
-            let message = format!(
-                "the fallback glob {} was removed, and no rule matches {first}{more}; restore it, or add a narrower rule",
-                glob.as_str()
-            );
-            self.add(Kind::FallbackRemoved, glob.as_str(), message);
         }
     }
 }

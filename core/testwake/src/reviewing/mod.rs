@@ -2,6 +2,7 @@
 
 mod check;
 mod init;
+mod losses;
 mod suggest;
 
 use std::path::PathBuf;
@@ -44,6 +45,8 @@ pub enum PolicyFindingKind {
     UnconditionalRemoved,
     /// Paths are no longer under a fallback glob, and no rule matches them.
     FallbackRemoved,
+    /// The gate does less in some other way, as when a check is dropped or a floor is lowered.
+    GateWeakened,
 }
 
 /// One thing for a reviewer to look at.

@@ -1,4 +1,4 @@
-//! Which runner and build tree a command is about: as told, as remembered, as the manifest says,
+//! Which runner and build tree a command is about: as told, as the manifest says, as remembered,
 //! or as detected.
 
 use std::path::{Path, PathBuf};
@@ -30,13 +30,15 @@ pub(crate) struct Setup {
     pub build_dir: String,
     /// The manifest's settings, with the command line's arguments after its own.
     pub settings: RunnerSettings,
+    /// How many of those arguments are the command line's.
+    added_args: usize,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Remembered {
     kind: Runner,
     build_dir: String,
-    /// The manifest's runner at the time. Once that changes, it has the last word again.
+    /// The manifest's runner at the time. Once that changes, this is forgotten.
     manifest: (Option<Runner>, Option<String>),
 }
 
@@ -45,6 +47,21 @@ fn stated(policy: &Policy) -> (Option<Runner>, Option<String>) {
 }
 
 impl Setup {
+    pub fn with_args(mut self, args: &[String]) -> Self {
+        self.settings.args.extend_from_slice(args);
+        self.added_args += args.len();
+        self
+    }
+
+    /// The manifest's arguments alone.
+    pub fn usual_args(&self) -> &[String] {
+        &self.settings.args[..self.settings.args.len() - self.added_args]
+    }
+
+    pub fn usual_settings(&self) -> RunnerSettings {
+        RunnerSettings { args: self.usual_args().to_vec(), ..self.settings.clone() }
+    }
+
     pub fn build_tree(&self) -> PathBuf {
         self.root.join(&self.build_dir)
     }
@@ -70,21 +87,53 @@ pub(crate) fn command_in(root: &Path, argv: &Argv) -> Command {
 }
 
 impl Workspace {
-    /// The runner that is remembered or in the manifest, if there is one.
+    /// The manifest's runner. What is remembered only fills in what the manifest leaves open.
     pub(crate) fn known_setup(&self, policy: &Policy) -> Result<Option<Setup>> {
         let remembered: Option<Remembered> =
             if self.has_store() { self.setting(REMEMBERED)? } else { None };
         let (kind, build_dir) = stated(policy);
-        let current = |it: &Remembered| {
-            kind.is_none() && build_dir.is_none() || it.manifest == stated(policy)
+        let is_current = |remembered: &Remembered| {
+            kind.is_none() && build_dir.is_none() || remembered.manifest == stated(policy)
         };
-        Ok(match remembered.filter(current) {
-            Some(it) => Some(self.setup_of(policy, it.kind, Some(it.build_dir))),
-            None => {
-                let kind = kind.or_else(|| self.runner_of_tree(build_dir.as_deref()?));
-                kind.map(|kind| self.setup_of(policy, kind, None))
+        let kind = self.stated_runner(policy);
+        let agrees = |remembered: &Remembered| match kind {
+            Some(kind) => remembered.kind == kind,
+            None => build_dir.is_none() || BUILD_SYSTEMS.iter().any(|it| it.0 == remembered.kind),
+        };
+        Ok(match remembered.filter(is_current).filter(agrees) {
+            Some(Remembered { kind, build_dir: folder, .. }) => {
+                Some(self.setup_of(policy, kind, build_dir.is_none().then_some(folder)))
             }
+            None => kind.map(|kind| self.setup_of(policy, kind, None)),
         })
+    }
+
+    fn stated_runner(&self, policy: &Policy) -> Option<Runner> {
+        let runner = &policy.manifest.runner;
+        runner.kind.or_else(|| self.runner_of_tree(runner.build_dir.as_deref()?))
+    }
+
+    /// The known runner, or else a build system whose graph is there to be read. An imported graph
+    /// needs neither.
+    pub(crate) fn evident_setup(&self, policy: &Policy) -> Result<Option<Setup>> {
+        let known = self.known_setup(policy)?;
+        if known.is_some() || self.in_memory || self.has_import()? {
+            return Ok(known);
+        }
+        Ok(self.detect_build_system().map(|kind| self.setup_of(policy, kind, None)))
+    }
+
+    /// Like [`Self::setup`], but a remembered runner comes after a detected one: which tests a gate
+    /// runs must not depend on what last ran on its store.
+    pub(crate) fn gate_setup(
+        &self,
+        policy: &Policy,
+        kind: Option<Runner>,
+        build_dir: Option<&Path>,
+    ) -> Result<Setup> {
+        let told = || self.runner_of_tree(&paths::relative(self.root(), &self.locate(build_dir?)));
+        let kind = kind.or_else(told).or_else(|| self.stated_runner(policy));
+        self.setup(policy, kind.or_else(|| self.detect_runner(policy).ok()), build_dir)
     }
 
     pub(crate) fn setup(
@@ -105,10 +154,12 @@ impl Workspace {
         Ok(self.setup_of(policy, kind, build_dir))
     }
 
-    /// Makes later commands use this runner.
+    /// Makes later commands use this runner, unless the manifest names another.
     pub(crate) fn remember(&self, setup: &Setup, policy: &Policy) -> Result<()> {
         let (kind, build_dir) = (setup.kind, setup.build_dir.clone());
-        self.set(REMEMBERED, &Remembered { kind, build_dir, manifest: stated(policy) })?;
+        if self.stated_runner(policy).is_none_or(|stated| stated == kind) {
+            self.set(REMEMBERED, &Remembered { kind, build_dir, manifest: stated(policy) })?;
+        }
         self.prune_if_due()
     }
 
@@ -130,7 +181,7 @@ impl Workspace {
         let found = || self.build_trees().into_iter().find(|it| it.0 == kind).map(|it| it.1);
         let build_dir = build_dir.or_else(|| (!kind.is_traced()).then(found)?);
         let build_dir = build_dir.unwrap_or_else(|| USUAL_BUILD_DIR.into());
-        Setup { kind, root: self.root().to_owned(), build_dir, settings }
+        Setup { kind, root: self.root().to_owned(), build_dir, settings, added_args: 0 }
     }
 
     fn runner_of_tree(&self, folder: &str) -> Option<Runner> {
@@ -156,12 +207,18 @@ impl Workspace {
         folders.into_iter().filter_map(|it| Some((self.runner_of_tree(&it)?, it))).collect()
     }
 
-    fn detect_runner(&self, policy: &Policy) -> Result<Runner> {
+    /// CMake or Meson with a build tree, or Bazel.
+    fn detect_build_system(&self) -> Option<Runner> {
         let has = |name: &str| self.root().join(name).is_file();
         let own_tree = |kind: &Runner| BUILD_SYSTEMS.iter().any(|it| it.0 == *kind && has(it.2));
         let built = self.build_trees().into_iter().map(|it| it.0).find(own_tree);
-        let bazel = BAZEL_MARKERS.into_iter().any(has).then_some(Runner::Bazel);
-        if let Some(kind) = built.or(bazel).or_else(|| super::node::detect(self.root())) {
+        built.or(BAZEL_MARKERS.into_iter().any(has).then_some(Runner::Bazel))
+    }
+
+    fn detect_runner(&self, policy: &Policy) -> Result<Runner> {
+        let has = |name: &str| self.root().join(name).is_file();
+        if let Some(kind) = self.detect_build_system().or_else(|| super::node::detect(self.root()))
+        {
             return Ok(kind);
         }
         let unbuilt = BUILD_SYSTEMS.iter().find(|it| has(it.2)).map(|it| it.0);

@@ -24,7 +24,7 @@ const IGNORED_BY_DEFAULT: [&str; 5] = [
     "**/.testwake/**",
 ];
 
-fn is_ignored(view: &View<'_>, path: &str) -> bool {
+pub(super) fn is_ignored(view: &View<'_>, path: &str) -> bool {
     let globs = view.workspace.default_ignores.get_or_init(|| {
         let globs = IGNORED_BY_DEFAULT.map(|it| Glob::new(it).expect("the defaults are valid"));
         GlobSet::new(globs).expect("the defaults are valid")
@@ -191,6 +191,12 @@ impl View<'_> {
             ids.extend(configuration::configured_by(now.runner, file, &now.files));
             let is_named = !is_output && file.came_or_went;
             set.seeds.extend(configuration::named_by(&file.path).filter(|_| is_named));
+        }
+        if let Some(revealed) = self.traced.as_ref().map(|it| &it.revealed) {
+            let named = configuration::named_by(&file.path).filter(|_| file.came_or_went);
+            set.seeds.extend(named.flat_map(|id| revealed.stored_as(&id)).cloned());
+            set.seeds.extend(revealed.unknown.iter().cloned());
+            ids.extend(Vec::from_iter(ids.iter().flat_map(|id| revealed.stored_as(id)).cloned()));
         }
         let mut known = false;
         for id in ids {

@@ -4,28 +4,28 @@ use std::collections::BTreeSet;
 
 use testwake_graph::path_of;
 
-use super::change_set::ChangeSet;
+use super::change_set::{ChangeSet, is_ignored};
 use crate::runners::{Change, ChangeKind};
 use crate::sources::probes::ANY_FILE;
 use crate::sources::snapshot::{ChangedFile, Delta};
 use crate::view::View;
-use crate::{Changes, FallbackKind, Result, SelectRequest};
+use crate::{Changes, Fallback, FallbackKind, Result, SelectRequest};
 
 impl View<'_> {
     pub(super) fn listed_changes(&self, typed: &[String]) -> Result<ChangeSet> {
         let (mut set, mut delta) = (ChangeSet::default(), Delta::default());
-        for typed in typed {
-            let id = self.best_reading(typed)?;
-            let path = path_of(&id);
+        let located = self.locate_entries(typed)?;
+        for id in &located.ids {
+            let path = path_of(id);
             if path == id {
                 self.add_path_or_folder(&mut set, &mut delta, path)?;
-            } else if !self.add_symbol(&mut set, &id)? {
+            } else if !self.add_symbol(&mut set, id)? {
                 if self.knows(path)? {
                     let message = format!(
                         "{path} has no symbol `{}`, so all of the file counts as changed",
                         &id[path.len() + 2..]
                     );
-                    set.doubt(FallbackKind::UnknownSymbol, Some(&id), message);
+                    set.doubt(FallbackKind::UnknownSymbol, Some(id), message);
                 }
                 self.add_whole(&mut delta, path)?;
             }
@@ -39,40 +39,45 @@ impl View<'_> {
             let paths: Vec<_> = set.paths.iter().map(kind).collect();
             set.widen(&built.consequences(&Change { paths: &paths, diff: None })?);
         }
+        for path in &located.nowhere {
+            self.doubt_absent(&mut set, path, located.asked_git);
+        }
         Ok(set)
+    }
+
+    /// A path that exists nowhere may be a slip for any other, so no glob can vouch for it.
+    ///
+    /// Without git a deleted file leaves no trace. Such a path is then taken at its word if a rule
+    /// or a component gives it tests, or if it is plainly prose.
+    fn doubt_absent(&self, set: &mut ChangeSet, path: &str, asked_git: bool) {
+        let manifest = &self.policy.manifest;
+        let review = manifest.review(path);
+        let is_mapped = review.rules.iter().any(|&rule| !manifest.rules[rule].tests.is_empty());
+        let is_one_name = !path.contains(char::is_whitespace);
+        let is_believed = is_one_name && (is_mapped || !review.settled || is_ignored(self, path));
+        let is_doubted =
+            |doubt: &Fallback| doubt.runs_everything() && doubt.path.as_deref() == Some(path);
+        if is_believed && !asked_git || self.is_output(path) || set.fallbacks.iter().any(is_doubted)
+        {
+            return;
+        }
+        set.ignored.remove(path);
+        let message = format!(
+            "{path} is not on disk, in git or in the graph, so everything runs; check its spelling, and the form of the list"
+        );
+        set.doubt(FallbackKind::UnknownPath, Some(path), message);
     }
 
     /// The same request for a process that starts in the root.
     pub(crate) fn portable(&self, request: &SelectRequest) -> Result<SelectRequest> {
         let mut request = request.clone();
         if let Changes::Files(typed) = &mut request.changes {
-            *typed = typed.iter().map(|it| self.best_reading(it)).collect::<Result<_>>()?;
+            *typed = self.locate_entries(typed)?.ids;
         }
         Ok(request)
     }
 
-    /// The first reading that exists on disk or in the graph.
-    fn best_reading(&self, typed: &str) -> Result<String> {
-        let mut readings = self.workspace.readings(typed);
-        // A shell passes on what an editor leaves around the names of a list.
-        let bare = typed.trim_start_matches('\u{feff}').trim();
-        readings.extend(if bare == typed || bare.is_empty() {
-            Vec::new()
-        } else {
-            self.workspace.readings(bare)
-        });
-        for reading in &readings {
-            if self.knows(path_of(reading))? {
-                return Ok(reading.clone());
-            }
-            if !reading.starts_with("../") && self.workspace.on_disk(path_of(reading)).is_some() {
-                return Ok(reading.clone());
-            }
-        }
-        Ok(readings.swap_remove(0))
-    }
-
-    fn knows(&self, path: &str) -> Result<bool> {
+    pub(super) fn knows(&self, path: &str) -> Result<bool> {
         for layer in self.graph.layers() {
             if !layer.ids_of_path(path)?.is_empty() {
                 return Ok(true);
@@ -98,7 +103,10 @@ impl View<'_> {
         for layer in self.declared_layers() {
             is_unit |= !layer.ids_of_path(path)?.is_empty();
         }
-        if path.starts_with("../") && !self.knows(path)? {
+        // Files beside the project count as they do under `--base`, but a folder there is not listed.
+        let is_folder = || self.workspace.on_disk(path).is_some_and(|found| found.is_dir());
+        let is_outside = !self.is_in_repository(path) || path.starts_with("../") && is_folder();
+        if is_outside && !self.knows(path)? {
             let root = self.workspace.root().display();
             set.doubt(
                 FallbackKind::UnknownPath,

@@ -3,6 +3,7 @@
 mod base;
 mod change_set;
 mod listed;
+mod locating;
 pub(crate) mod rules;
 mod staleness;
 mod words;
