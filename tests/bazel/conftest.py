@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+import isolation
+
 from . import offline, packages
 
 REPOSITORY = Path(__file__).parents[2]
@@ -61,12 +63,7 @@ class Workspace:
             top / "bin/bazel",
             f'#!/bin/sh\necho "$*" >> {top}/calls\nexec {shlex.join(self.startup)} "$@"',
         )
-        self.environment = {
-            **{name: value for name, value in os.environ.items() if not name.startswith("GIT_")},
-            "PATH": f"{top}/bin:{os.environ['PATH']}",
-            "TMPDIR": str(top / "tmp"),
-            "GIT_CONFIG_GLOBAL": os.devnull,
-        }
+        self.environment = isolation.environment(top / "bin") | {"TMPDIR": str(top / "tmp")}
 
     def write(self, files):
         """Writes each text, deletes each None, and replaces the first of a pair by the second."""

@@ -6,6 +6,7 @@ import shutil
 
 from .test_changes import BAD_MUL, BASE
 
+NOTHING = ["--test_tag_filters=absent", "--build_tests_only"]
 RUNS = {
     "runs/run.sh": """\
         #!/bin/sh
@@ -76,7 +77,8 @@ def test_each_kind_of_result_has_its_label(workspace):
         "unbuildable": ["failed"],
         "unanalysable": ["failed"],
     }
-    assert (report["missing"], report["problems"]) == (["//runs:filtered"], [])
+    assert (report["missing"], report["problems"]) == ([], [])
+    assert report["left_out"] == ["//runs:filtered"]
     assert console.count("output of fails") == 1
     assert canary not in console
     state = [it for it in (workspace.root / ".testwake").rglob("*") if it.is_file()]
@@ -95,10 +97,33 @@ def test_a_failure_stays_due_and_no_result_is_cached(workspace):
     assert "Executed 2 out of 2" in run(workspace, "--files", "macro/words.txt", code=1)[2]
 
 
-def test_a_filtered_run_proves_nothing(workspace):
+def test_a_pass_counts_only_under_harmless_arguments(workspace):
     workspace.write({"glob/pear.txt": "a pear"})
-    assert "counts no pass" in run(workspace, "--", "--test_filter=one", code=0)[2]
-    assert workspace.select()["tests"] == {"//glob:glob_test", "//glob:pear_test"}
+    due = {"//glob:glob_test", "//glob:pear_test"}
+    for argument in ["--test_filter=one", "--test_env=QUICK=1", "--test_output=streamed"]:
+        assert "no pass is recorded" in run(workspace, "--", argument, code=0)[2]
+        assert workspace.select()["tests"] == due
+    outcomes, report, _ = run(workspace, "--", "--test_tag_filters=absent", code=0)
+    assert (outcomes, set(report["left_out"])) == ({}, due)
+    assert "leave out every test" in run(workspace, "--all", "--", *NOTHING, code=1)[2]
+    run(workspace, "--", "--jobs", "2", "--test_output=all", code=0)
+    assert workspace.select()["tests"] == set()
+
+
+def test_a_pass_stands_on_a_bazelrc_that_the_manifest_names(workspace):
+    add_tests(workspace, ['test("passes", tags = ["chosen"])'])
+    options = workspace.top / "options.txt"
+    options.write_text("test --test_env=QUICK=1")
+    runner = {
+        "program": ["bazel", f"--bazelrc={options}"],
+        "args": ["--test_tag_filters=chosen", "--build_tests_only"],
+    }
+    workspace.write({"impacted_tests.json": json.dumps({"version": 1, "runner": runner})})
+    workspace.forget()
+    assert run(workspace, code=0)[0] == {"passes": ["passed"]}
+    assert "//runs:passes" not in workspace.select()["tests"]
+    options.write_text("")
+    assert "//runs:passes" in workspace.select()["tests"]
 
 
 def test_reports_are_known_by_their_place_or_their_names(workspace):

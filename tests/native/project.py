@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import isolation
+
 REPOSITORY = Path(__file__).resolve().parents[2]
 TARGET = REPOSITORY / os.environ.get("CARGO_TARGET_DIR", "target")
 TESTWAKE = Path(os.environ.get("TESTWAKE", TARGET / "debug/testwake"))
@@ -67,9 +69,7 @@ class Project:
         self.is_meson = self.generator == "meson"
         self.build_file = "meson.build" if self.is_meson else "CMakeLists.txt"
         assert (TOOLS[self.age] / "cmake").exists(), "run these tests with `make test-native`"
-        path = os.pathsep.join([str(TESTWAKE.parent), str(TOOLS[self.age]), os.environ["PATH"]])
-        outer = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "CFLAGS", "CXXFLAGS", "LDFLAGS")
-        self.env = {k: v for k, v in os.environ.items() if k not in outer} | {"PATH": path}
+        self.env = isolation.environment(TESTWAKE.parent, TOOLS[self.age])
         other = "CMakeLists.txt" if self.is_meson else "meson.build"
         self.write({name: text for name, text in files.items() if name != other})
         self.call("git", "init", "-q")

@@ -113,7 +113,7 @@ def test_meson(tmp_path, age):
         "failed": "hangs, lost, twice, xpass",
         "skipped": "skips",
     }
-    assert run.report["missing"] == ["my p.x:x"]
+    assert (run.report["missing"], run.report["left_out"]) == ([], ["my p.x:x"])
     check_gate_console(project, 11)
 
     manifest(project, program=["true"], args=[])
@@ -135,7 +135,7 @@ def test_ctest(tmp_path, age):
         "failed": "hangs, needy",
         "skipped": "off, skips",
     }
-    assert project.select().tests == {"hangs", "needy"}
+    assert project.select().tests == {"hangs", "needy", "off", "skips"}
 
     report = str(project.root / "build/r.xml")
     project.call("ctest", "--test-dir", "build", "--output-junit", report, check=False)

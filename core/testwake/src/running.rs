@@ -1,5 +1,6 @@
 //! Builds, selects, runs and records. `run` does it once, and the gate for each attempt.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use crate::audit::Auditor;
@@ -30,6 +31,9 @@ pub(crate) struct Session<'w> {
     run: i64,
     /// Whether the caller's arguments may change an outcome, so that no pass counts.
     alters_tests: bool,
+    /// Whether the build tool has just brought all that tests need up to date. It knows better than
+    /// the times of files do.
+    is_built: Cell<bool>,
 }
 
 /// A selection that is ready to run.
@@ -52,7 +56,8 @@ impl<'w> Session<'w> {
     pub fn new(workspace: &'w Workspace, setup: Setup, policy: &Policy) -> Result<Self> {
         workspace.remember(&setup, policy)?;
         let adapter = runners::adapter(workspace, &setup);
-        Ok(Self { workspace, setup, adapter, run: run_number(), alters_tests: false })
+        let is_built = Cell::new(false);
+        Ok(Self { workspace, setup, adapter, run: run_number(), alters_tests: false, is_built })
     }
 
     pub fn console(&self, sink: Sink) -> Console {
@@ -62,7 +67,9 @@ impl<'w> Session<'w> {
     pub fn build(&self, console: &Console) -> Result<Exit> {
         match &self.setup.settings.build {
             Some(argv) => console.run(&mut self.setup.command(argv)),
-            None => self.adapter.build(console),
+            None => {
+                self.adapter.build(console).inspect(|it| self.is_built.set(*it == Exit::Success))
+            }
         }
     }
 
@@ -117,7 +124,8 @@ impl<'w> Session<'w> {
         if view.built.is_none() {
             return Ok(Vec::new());
         }
-        let mut problems = Vec::from_iter(view.stale_programs(tests)?);
+        let stale = if self.is_built.get() { None } else { view.stale_programs(tests)? };
+        let mut problems = Vec::from_iter(stale);
         let mut unknown = Vec::new();
         for test in self.workspace.shard_filter(request)?.iter().flat_map(|it| it.planned()) {
             if view.graph.find(test)?.is_none() {
@@ -251,10 +259,7 @@ impl Workspace {
     fn try_run(&self, request: &RunRequest, announce: &dyn Fn(&Selection)) -> Result<RunReport> {
         let policy = self.policy(request.select.manifest.as_deref());
         let setup = self.setup(&policy, request.runner, request.build_dir.as_deref())?;
-        let mut session = Session::new(self, setup.clone(), &policy)?;
-        let mut with_args = setup;
-        with_args.settings.args.extend(request.args.iter().cloned());
-        session.adapter = runners::adapter(self, &with_args);
+        let mut session = Session::new(self, setup.with_args(&request.args), &policy)?;
         session.alters_tests = !session.adapter.are_harmless(&request.args);
 
         let console =
@@ -287,7 +292,7 @@ impl Workspace {
         report.problems.extend(session.lack_of_tests(&plan, &attempts));
         report.passed = report.problems.is_empty() && attempts.iter().all(Reconciled::is_green);
         for attempt in attempts {
-            report.results = attempt.results;
+            report.results = if session.selects_itself() { attempt.results } else { attempt.tries };
             report.missing = attempt.missing;
             report.left_out = attempt.left_out;
             report.problems.extend(attempt.problems);

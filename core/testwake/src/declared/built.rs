@@ -1,11 +1,14 @@
 //! The stored graph of a build system, described again whenever its stamp changes.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use serde::{Deserialize, Serialize};
 use testwake_graph::{Builder, Digest, Label, Layer, Origin, Page, Provenance, TestSpec};
 
 use crate::runners::{self, Adapter, BuildGraph, Change, Describer, Setup, Widening};
+use crate::sources::probes::ANY_FILE;
 use crate::view::View;
 use crate::words::some;
 use crate::workspace::DEFAULT_COMPONENT;
@@ -13,6 +16,8 @@ use crate::{Error, OpaqueFile, Result, Workspace};
 
 /// Only a cache, so another version of testwake starts afresh.
 const HEAD: &str = concat!("build ", env!("CARGO_PKG_VERSION"));
+
+const SETTINGS: &str = "<runner settings>";
 
 /// A [`BuildGraph`] as the store keeps it.
 #[derive(Serialize, Deserialize)]
@@ -25,7 +30,7 @@ pub(crate) struct BuildScan {
     outputs: Vec<String>,
     pub files: usize,
     pub opaque: Vec<OpaqueFile>,
-    notes: Vec<u8>,
+    pub notes: Vec<u8>,
 }
 
 pub(crate) struct Built<'w> {
@@ -60,8 +65,20 @@ impl View<'_> {
     pub(crate) fn stale_programs(&self, tests: &[String]) -> Result<Option<String>> {
         let Some(lag) = self.built.as_ref().map(|it| &it.lag) else { return Ok(None) };
         let Some(doubt) = lag.doubts.first() else { return Ok(None) };
-        let (reached, mut stale) = (Provenance::derive(&self.graph, &lag.changed)?, Vec::new());
-        for test in tests {
+        // A test that is listed itself has no program at all. If it runs, it fails.
+        let (mut unstartable, mut seeds) = (FxHashSet::default(), Vec::new());
+        for id in &lag.changed {
+            match self.graph.find(id)?.is_some_and(|node| node.is_test()) {
+                true => _ = unstartable.insert(id),
+                false => seeds.push(id.as_str()),
+            }
+        }
+        // A test whose inputs are unknown may start any program.
+        if !seeds.is_empty() {
+            seeds.push(ANY_FILE);
+        }
+        let (reached, mut stale) = (Provenance::derive(&self.graph, seeds)?, Vec::new());
+        for test in tests.iter().filter(|test| !unstartable.contains(test)) {
             if doubt.runs_everything || self.reaches(&reached, test)? {
                 stale.push(test);
             }
@@ -69,6 +86,19 @@ impl View<'_> {
         Ok((!stale.is_empty())
             .then(|| format!("the result of {} cannot count: {}", some(&stale), doubt.message)))
     }
+}
+
+/// Makes every test depend on how the manifest builds and starts it, so that a pass under one
+/// manifest's settings does not vouch for another's.
+fn add_settings(graph: &mut BuildGraph, setup: &Setup) {
+    let settings = &setup.settings;
+    let commands = [&settings.program, &settings.build, &settings.run];
+    let commands = commands.map(|command| command.as_ref().map(|argv| &argv.0));
+    let digest = Digest::of_value(&(setup.kind.as_str(), commands, setup.usual_args()));
+    graph.definitions.push((SETTINGS.into(), FxBuildHasher.hash_one(digest.to_string())));
+    graph.edges.extend(graph.tests.iter().map(|test| (test.clone(), SETTINGS.into())));
+    let message = "the runner's program, commands or arguments differ from those that tests passed under, so they run";
+    graph.widenings.push((SETTINGS.into(), message.into()));
 }
 
 /// Only a failure of our own store stops a selection.
@@ -105,13 +135,15 @@ impl Workspace {
     }
 
     fn refresh(&self, setup: &Setup, describer: &dyn Describer) -> Result<(BuildScan, bool)> {
-        let settings = format!("{:?}", setup.settings);
+        let settings = format!("{:?}", setup.usual_settings());
         let stamp = Digest::of_value(&(setup.kind, &setup.build_dir, settings, describer.stamp()?));
         if let Some(last) = self.last_build_scan()?.filter(|it| it.stamp == stamp) {
             return Ok((last, false));
         }
         self.progress("reading the build", 0, 0);
-        Ok((self.store_build(stamp, describer.describe()?)?, true))
+        let mut graph = describer.describe()?;
+        add_settings(&mut graph, setup);
+        Ok((self.store_build(stamp, graph)?, true))
     }
 
     fn store_build(&self, stamp: Digest, graph: BuildGraph) -> Result<BuildScan> {
@@ -137,7 +169,7 @@ impl Workspace {
             let [from, to] = [from, to].map(|id| builder.unit(id, DEFAULT_COMPONENT));
             builder.edge(from, to, Label::plain(Origin::Static));
         }
-        let built = builder.finish();
+        let built = self.finish_layer(builder, self.last_build_scan()?.map(|last| last.layer));
         definitions.sort_unstable();
         outputs.sort_unstable();
         let definitions = Page::encode(&definitions, Vec::new());

@@ -68,6 +68,8 @@ impl Ran {
 pub(crate) struct Reconciled {
     /// One for each test that was to run and has a result. A test that failed in any try has failed.
     pub results: Vec<TestResult>,
+    /// What those are summed from: one for each try, and for each test that shares a name.
+    pub tries: Vec<TestResult>,
     /// Tests that were to run, and have no result.
     pub missing: Vec<String>,
     pub left_out: Vec<String>,
@@ -111,6 +113,7 @@ pub(crate) fn reconcile(runner: Runner, asked: &[String], ran: Ran) -> Reconcile
     let expected: FxHashSet<&String> = asked.iter().chain(&added).collect();
     let (mut results, mut places) = (Vec::<TestResult>::new(), FxHashMap::default());
     let mut unexpected = Vec::new();
+    let tries = ran.results.iter().filter(|it| expected.contains(&it.id)).cloned().collect();
     for result in ran.results {
         if !expected.contains(&result.id) {
             let failed = if result.outcome == Outcome::Failed { " (failed)" } else { "" };
@@ -158,6 +161,7 @@ pub(crate) fn reconcile(runner: Runner, asked: &[String], ran: Ran) -> Reconcile
         .partition(|test| excused.contains(test));
     Reconciled {
         results,
+        tries,
         missing,
         left_out,
         problems,

@@ -74,6 +74,10 @@ impl Adapter for Bazel<'_> {
         self.test(job)
     }
 
+    fn are_harmless(&self, arguments: &[String]) -> bool {
+        testing::OPTIONS.are_harmless(arguments)
+    }
+
     fn describer(&self) -> Option<&dyn Describer> {
         Some(self)
     }

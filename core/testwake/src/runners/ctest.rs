@@ -1,14 +1,19 @@
 //! The CMake and CTest adapter.
 
+mod arguments;
 mod listing;
+mod testing;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::native::{BuildSystem, Disk, Tree, makefiles, ninja, not_configured, on_path};
+use super::native::{
+    BuildSystem, Disk, Tree, build_test_targets, makefiles, ninja, not_configured, on_path,
+};
 use super::{Adapter, Console, Describer, Exit, Job, Ran, Setup};
 use crate::{Error, Result, Workspace};
+use arguments::{Arguments, OPTIONS};
 
 const CACHE: &str = "CMakeCache.txt";
 const LOG: &str = "Testing/Temporary/LastTest.log";
@@ -53,6 +58,17 @@ impl Cache {
         Some(PathBuf::from(self.get(name))).filter(|it| it.is_file())
     }
 
+    /// Empty unless the generator has several.
+    fn configurations(&self) -> Vec<&str> {
+        // A project may set this variable under any generator.
+        let generator = self.get("CMAKE_GENERATOR");
+        let has_several = ["Ninja Multi-Config", "Xcode", "Visual Studio"]
+            .iter()
+            .any(|it| generator.starts_with(it));
+        let names = self.get("CMAKE_CONFIGURATION_TYPES").split(';');
+        names.filter(|name| has_several && !name.is_empty()).collect()
+    }
+
     /// What a user can set. Configuring again may give an entry its type and nothing more.
     fn options(&self) -> String {
         let own = self.0.iter().filter(|it| !["INTERNAL", "STATIC"].contains(&&*it.1.0));
@@ -66,20 +82,16 @@ impl Ctest<'_> {
         Cache::parse(&String::from_utf8_lossy(&bytes))
     }
 
-    fn ctest(&self) -> Command {
+    /// CTest with these options, in the build tree and its configuration.
+    fn ctest(&self, options: &[&str]) -> Result<Command> {
         let recorded =
             on_path("ctest").is_none().then(|| self.cache().program("CMAKE_CTEST_COMMAND"));
         let mut command = self
             .setup
             .program(&[&recorded.flatten().unwrap_or_else(|| "ctest".into()).to_string_lossy()]);
-        command.arg("--test-dir").arg(self.setup.build_tree());
-        command
-    }
-
-    /// The configuration that the arguments choose, for a generator that has several.
-    fn configuration(&self) -> Option<&String> {
-        let mut args = self.setup.settings.args.iter();
-        args.find(|it| ["-C", "--build-config"].contains(&it.as_str())).and_then(|_| args.next())
+        command.args(options).arg("--test-dir").arg(self.setup.build_tree());
+        command.args(self.configuration()?.iter().flat_map(|it| ["-C", it]));
+        Ok(command)
     }
 }
 
@@ -101,43 +113,30 @@ impl Adapter for Ctest<'_> {
                 return Ok(exit);
             }
         }
-        let mut command = cmake();
-        command
-            .arg("--build")
-            .arg(&tree)
-            .args(self.configuration().iter().flat_map(|it| ["--config", it]));
-        console.run(&mut command)
+        let configuration = self.configuration()?;
+        let build = || {
+            let mut command = cmake();
+            command.arg("--build").arg(&tree);
+            command.args(configuration.iter().flat_map(|it| ["--config", it]));
+            command
+        };
+        let build_targets = || {
+            let mut command = build();
+            command.arg("--target");
+            command
+        };
+        match console.run(&mut build())? {
+            Exit::Success => build_test_targets(self, console, build_targets),
+            failure => Ok(failure),
+        }
     }
 
     fn run(&self, job: &Job<'_>) -> Result<Ran> {
-        // Numbers select in every version, and count the tests that the other arguments leave.
-        let names = self.names_with_arguments()?;
-        let wanted: rustc_hash::FxHashSet<&String> = job.tests.iter().collect();
-        let chosen = names.iter().zip(1..).filter(|it| job.everything || wanted.contains(it.0));
-        let numbers: Vec<String> =
-            chosen.map(|(_, number): (_, usize)| number.to_string()).collect();
-        if numbers.is_empty() {
-            return Ok(Ran::new(Exit::Success, Ok(Vec::new())));
-        }
-        let (list, report) = (job.folder.join("numbers.txt"), job.folder.join("junit.xml"));
-        std::fs::write(&list, format!("0,0,0,{}\n", numbers.join(",")))
-            .map_err(Error::io(&list))?;
-        let log = self.setup.build_tree().join(LOG);
-        let _ = std::fs::remove_file(&log);
-        let mut command = self.ctest();
-        command.args(&self.setup.settings.args).arg("--output-junit").arg(&report);
-        command.args((!job.all_output).then_some("--output-on-failure"));
-        if !job.everything {
-            command.arg("-I").arg(&list);
-        }
-        let exit = job.console.run(&mut command)?;
-        // Unlike `--verbose`, the log does not print each test's variables.
-        if job.all_output {
-            job.console.write(&std::fs::read(&log).unwrap_or_default());
-        }
-        // A fixture may run although the arguments leave it out.
-        let all = self.list(&[])?.into_iter().map(|it| it.name).collect::<Vec<_>>();
-        Ok(Ran::new(exit, job.read_junit(&report, &all)))
+        self.test(job)
+    }
+
+    fn are_harmless(&self, arguments: &[String]) -> bool {
+        OPTIONS.are_harmless(arguments)
     }
 
     fn describer(&self) -> Option<&dyn Describer> {
@@ -154,6 +153,32 @@ impl BuildSystem for Ctest<'_> {
         &self.setup
     }
 
+    /// As the arguments or the environment say, or else the one that a plain build makes.
+    fn configuration(&self) -> Result<Option<String>> {
+        let (arguments, cache) = (Arguments::new(&self.setup.settings.args), self.cache());
+        let inherited = std::env::var("CMAKE_CONFIG_TYPE").ok().filter(|it| !it.is_empty());
+        let chosen = arguments.configuration().map(str::to_owned).or(inherited);
+        let known = cache.configurations();
+        let Some(first) = known.first() else { return Ok(chosen) };
+        let (tree, choices) = (&self.setup.build_dir, known.join(", "));
+        let name = match (chosen.as_deref(), cache.get("CMAKE_DEFAULT_BUILD_TYPE")) {
+            (Some(name), _) => name,
+            _ if !arguments.preset().is_empty() => {
+                return Err(Error::Runner(format!(
+                    "{tree} has the configurations {choices}; give the preset's with -C too, so that testwake builds it"
+                )));
+            }
+            (None, "") => first,
+            (None, default) => default,
+        };
+        match known.iter().find(|it| it.eq_ignore_ascii_case(name)) {
+            Some(&name) => Ok(Some(name.to_owned())),
+            None => {
+                Err(Error::Runner(format!("{tree} has no configuration {name}, only {choices}")))
+            }
+        }
+    }
+
     fn read(&self, disk: &mut Disk) -> Result<Tree> {
         let cache = disk
             .text(&disk.build.join(CACHE))?
@@ -162,12 +187,17 @@ impl BuildSystem for Ctest<'_> {
         disk.configured_for(cache.get("CMAKE_HOME_DIRECTORY"), cache.get("CMAKE_CACHEFILE_DIR"))?;
         disk.watch(&disk.build.join("CTestTestfile.cmake"));
         let ninja = || cache.program("CMAKE_MAKE_PROGRAM").unwrap_or_else(|| "ninja".into());
+        let configuration = self.configuration()?.unwrap_or_default();
         let steps = match cache.get("CMAKE_GENERATOR") {
-            "Ninja" => Some(ninja::read(disk, &ninja())?),
+            "Ninja" => Some(ninja::read(disk, &ninja(), ninja::MANIFEST)?),
+            "Ninja Multi-Config" => {
+                Some(ninja::read(disk, &ninja(), &format!("build-{configuration}.ninja"))?)
+            }
             "Unix Makefiles" => Some(makefiles::read(disk)?),
             _ => None,
         };
         let litter = LITTER.iter().filter(|_| disk.is_in_source()).map(|&it| it.into()).collect();
-        Ok(Tree { steps, tests: self.tests(disk)?, options: cache.options(), litter })
+        let options = format!("{}{configuration}", cache.options());
+        Ok(Tree { tests: self.tests(disk, steps.as_ref())?, steps, options, litter })
     }
 }

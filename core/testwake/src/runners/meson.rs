@@ -1,12 +1,13 @@
 //! The Meson adapter.
 
+mod arguments;
 mod introspection;
 mod testing;
 
 use std::path::PathBuf;
 use std::process::Command;
 
-use super::native::{BuildSystem, Disk, Tree, ninja, on_path};
+use super::native::{BuildSystem, Disk, Tree, build_test_targets, ninja, on_path};
 use super::{Adapter, Console, Describer, Exit, Job, Ran, Setup};
 use crate::{Result, Workspace};
 
@@ -53,13 +54,25 @@ impl Adapter for Meson<'_> {
         if !tree.join("build.ninja").exists() {
             return console.run(self.meson().args(["compile", "-C"]).arg(&tree));
         }
+        let ninja = self.ninja();
+        let build = || {
+            let mut command = Command::new(&ninja);
+            command.arg("-C").arg(&tree);
+            command
+        };
         // A test's program need not be built by default.
-        console
-            .run(Command::new(self.ninja()).arg("-C").arg(&tree).args(["all", "meson-test-prereq"]))
+        match console.run(build().args(["all", "meson-test-prereq"]))? {
+            Exit::Success => build_test_targets(self, console, build),
+            failure => Ok(failure),
+        }
     }
 
     fn run(&self, job: &Job<'_>) -> Result<Ran> {
         self.test(job)
+    }
+
+    fn are_harmless(&self, words: &[String]) -> bool {
+        arguments::Arguments::new(words).are_harmless
     }
 
     fn describer(&self) -> Option<&dyn Describer> {
@@ -81,7 +94,9 @@ impl BuildSystem for Meson<'_> {
         disk.configured_for(&folders.source, &folders.build)?;
         let is_ninja = disk.build.join("build.ninja").exists();
         Ok(Tree {
-            steps: is_ninja.then(|| ninja::read(disk, &self.ninja())).transpose()?,
+            steps: is_ninja
+                .then(|| ninja::read(disk, &self.ninja(), ninja::MANIFEST))
+                .transpose()?,
             tests: self.tests(disk)?,
             options: self.options(disk)?,
             litter: vec![self.lock_file(disk)?],

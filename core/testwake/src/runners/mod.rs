@@ -7,8 +7,10 @@ mod console;
 mod ctest;
 mod job;
 mod meson;
+mod namesakes;
 mod native;
 mod node;
+mod options;
 mod pytest;
 mod setup;
 
@@ -21,6 +23,9 @@ pub(crate) use setup::{REMEMBERED, Setup, command_in};
 
 use crate::reconciling::Ran;
 use crate::{Result, Runner, Workspace};
+
+/// The problem of a run whose filters leave nothing of the whole suite.
+const NONE_ADMITTED: &str = "the runner's filters leave out every test, so nothing was checked";
 
 pub(crate) trait Adapter {
     /// Brings the tests' programs up to date.

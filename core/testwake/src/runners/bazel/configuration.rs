@@ -103,7 +103,15 @@ impl<'a> Reader<'a> {
             Self { root: &setup.root, targets, packages, own_names, found: Default::default() };
         FIXED.into_iter().for_each(|path| this.add_file(path.to_owned()));
         let program = setup.settings.program.iter().flat_map(|it| &it.0);
-        program.chain(&setup.settings.args).for_each(|word| this.read_options(word));
+        let words = Vec::from_iter(program.chain(setup.usual_args()));
+        for (index, word) in words.iter().enumerate() {
+            match word.strip_prefix("--bazelrc") {
+                Some("") => words.get(index + 1).into_iter().for_each(|file| this.import(file)),
+                Some(rest) => this.import(rest.trim_start_matches('=')),
+                None => {}
+            }
+            this.read_options(word);
+        }
         outside_rc_files(setup).iter().for_each(|file| this.read_options(&read_text(file)));
         this
     }
@@ -148,14 +156,18 @@ impl<'a> Reader<'a> {
             if let [command, .., file] = &line[..]
                 && (command == "import" || command.starts_with("try-import"))
             {
-                let path = paths::relative(self.root, &paths::tidy(&self.root.join(file)));
-                if !self.found.files.contains(&path) {
-                    self.add_file(path);
-                    self.read_options(&read_text(&self.root.join(file)));
-                }
+                self.import(file);
             }
         }
         self.read_words(&text, None);
+    }
+
+    fn import(&mut self, file: &str) {
+        let path = paths::relative(self.root, &paths::tidy(&self.root.join(file)));
+        if !self.found.files.contains(&path) {
+            self.add_file(path);
+            self.read_options(&read_text(&self.root.join(file)));
+        }
     }
 
     /// `package` is that of a `.bzl` file, whose words are often only parts of labels.

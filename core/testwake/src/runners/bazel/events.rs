@@ -1,19 +1,34 @@
 //! Reads tests' results from Bazel's build events. Nothing else of them is kept or quoted.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::labels;
+use crate::runners::Ran;
 use crate::{Error, Outcome, Result, TestResult};
+
+/// The options by which Bazel leaves out a test that it is asked for.
+const FILTERS: [&str; 5] = [
+    "--test_tag_filters=",
+    "--test_size_filters=",
+    "--test_timeout_filters=",
+    "--test_lang_filters=",
+    "--build_tag_filters=",
+];
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Event {
     id: Id,
+    /// The events that it says will follow.
+    children: Vec<Id>,
+    options_parsed: Option<ParsedOptions>,
+    expanded: Option<IgnoredAny>,
     test_result: Option<Attempt>,
     test_summary: Option<Summary>,
     completed: Option<Completed>,
@@ -30,6 +45,19 @@ struct Id {
         alias = "targetCompleted"
     )]
     subject: Subject,
+    pattern: Patterns,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Patterns {
+    pattern: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ParsedOptions {
+    cmd_line: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -45,6 +73,7 @@ struct Subject {
 struct Attempt {
     status: String,
     test_attempt_duration: String,
+    cached_locally: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -71,6 +100,9 @@ struct Test {
     runs: BTreeMap<u32, (Outcome, f64)>,
     /// What Bazel concluded. Without it, some shard may never have run.
     conclusion: Option<Outcome>,
+    /// Whether Bazel said that it would not build it, or built it and announced no run.
+    is_passed_over: bool,
+    is_cached: bool,
 }
 
 /// `None` for a test that was interrupted or never started.
@@ -85,6 +117,7 @@ fn outcome(status: &str) -> Option<Outcome> {
 impl Test {
     fn note(&mut self, event: Event) {
         if let Some(attempt) = event.test_result {
+            self.is_cached |= attempt.cached_locally;
             let Some(outcome) = outcome(&attempt.status) else { return };
             let seconds = attempt.test_attempt_duration.trim_end_matches('s').parse();
             let run = self.runs.entry(event.id.subject.run).or_insert((outcome, 0.0));
@@ -93,7 +126,10 @@ impl Test {
         }
         let concluded = match (event.test_summary, event.completed, event.aborted) {
             (Some(summary), ..) => outcome(&summary.overall_status),
-            (_, Some(completed), _) => (!completed.success).then_some(Outcome::Failed),
+            (_, Some(completed), _) => {
+                self.is_passed_over = event.children.iter().all(|it| it.subject.label.is_empty());
+                (!completed.success).then_some(Outcome::Failed)
+            }
             (.., Some(aborted)) => match aborted.reason.as_str() {
                 "SKIPPED" => Some(Outcome::Skipped),
                 "ANALYSIS_FAILURE" | "LOADING_FAILURE" => Some(Outcome::Failed),
@@ -115,12 +151,14 @@ impl Test {
     }
 }
 
-/// One result for each run of each of `tests`. One that cannot be built has failed.
-pub(super) fn results(file: &Path, tests: &[String]) -> Result<Vec<TestResult>> {
+/// Adds a result for each run of each test. One of `asked` that cannot be built has failed.
+pub(super) fn read(file: &Path, asked: &[String], ran: &mut Ran) -> Result<()> {
     let events = File::open(file).map_err(|_| {
         Error::Runner("Bazel wrote no results; see its output for the cause".into())
     })?;
-    let mut found: BTreeMap<&str, Test> = tests.iter().map(|it| (&**it, Test::default())).collect();
+    let mut found: BTreeMap<String, Test> =
+        asked.iter().map(|it| (it.clone(), Test::default())).collect();
+    let mut has_filter = false;
     let mut lines = BufReader::new(events).split(b'\n').peekable();
     while let Some(line) = lines.next() {
         let line = line.map_err(Error::io(file))?;
@@ -130,10 +168,32 @@ pub(super) fn results(file: &Path, tests: &[String]) -> Result<Vec<TestResult>> 
             Err(_) if lines.peek().is_none() => break,
             Err(_) => return Err(Error::Runner("Bazel's build events are not valid".into())),
         };
+        if let Some(options) = &event.options_parsed {
+            has_filter =
+                options.cmd_line.iter().any(|word| FILTERS.iter().any(|it| word.starts_with(it)));
+        }
+        if event.expanded.is_some() {
+            let kept = event.children.iter().map(|it| labels::normal(&it.subject.label));
+            let kept = BTreeSet::from_iter(kept);
+            let patterns = event.id.pattern.pattern.iter().map(|it| labels::normal(it));
+            for label in patterns.filter(|it| !kept.contains(it)) {
+                found.entry(label).and_modify(|test| test.is_passed_over = true);
+            }
+        }
         let Subject { label, aspect, .. } = &event.id.subject;
-        if let Some(test) = found.get_mut(&*labels::normal(label)).filter(|_| aspect.is_none()) {
-            test.note(event);
+        let label = labels::normal(label);
+        let is_about_a_test = found.contains_key(&label)
+            || event.test_result.is_some()
+            || event.test_summary.is_some();
+        if is_about_a_test && aspect.is_none() {
+            found.entry(label).or_default().note(event);
         }
     }
-    Ok(found.into_iter().flat_map(|(id, test)| test.results(id)).collect())
+    for (id, test) in found {
+        let is_left_out = has_filter && test.is_passed_over && test.runs.is_empty();
+        ran.left_out.extend((is_left_out && test.conclusion.is_none()).then(|| id.clone()));
+        ran.unproven.extend(test.is_cached.then(|| id.clone()));
+        ran.results.extend(test.results(&id));
+    }
+    Ok(())
 }

@@ -90,7 +90,7 @@ impl Program<'_> {
         let found = std::env::split_paths(&search_path)
             .find_map(|folder| folder.join(&program).metadata().ok().filter(|it| it.is_file()));
         let version = std::env::var("USE_BAZEL_VERSION").ok();
-        let settings = format!("{:?}", self.0.settings);
+        let settings = format!("{:?}", self.0.usual_settings());
         Digest::of_value(&(found.as_ref().map(Stamp::of), version, settings, self.user_options()))
     }
 

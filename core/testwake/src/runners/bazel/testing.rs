@@ -2,8 +2,9 @@
 
 use super::program::Program;
 use super::{Bazel, events};
-use crate::runners::{Job, Ran};
-use crate::{Error, Outcome, Result, paths};
+use crate::runners::options::Options;
+use crate::runners::{Exit, Job, NONE_ADMITTED, Ran};
+use crate::{Error, Result, paths};
 
 /// These come after the user's arguments, so that they hold.
 const ALWAYS: [&str; 5] = [
@@ -27,8 +28,29 @@ const ALL_OUTPUT: [&str; 9] = [
     "--color=no",
 ];
 
-/// Options that can make a test run only some of its cases.
-const NARROWING: [&str; 2] = ["--test_filter", "--test_arg"];
+#[rustfmt::skip]
+pub(super) const OPTIONS: Options = Options {
+    harmless: &[
+        "-j=", "--jobs=", "--local_test_jobs=", "--loading_phase_threads=",
+        // What it prints. Streamed output also turns sharding and remote execution off.
+        "--test_output=summary", "--test_output=errors", "--test_output=all", "--test_summary=",
+        "--color=", "--curses=", "--show_progress", "--noshow_progress", "--show_result=",
+        "--show_timestamps", "--verbose_failures", "--noverbose_failures", "--announce_rc",
+        "--noannounce_rc", "-s", "--subcommands", "--test_verbose_timeout_warnings",
+        // Filters of whole tests.
+        "--test_tag_filters=", "--test_size_filters=", "--test_timeout_filters=",
+        "--test_lang_filters=", "--build_tag_filters=", "--build_tests_only",
+        // Every run is reported.
+        "--runs_per_test=",
+        // Our own options overrule these.
+        "-k", "--keep_going", "--nokeep_going", "--cache_test_results", "--nocache_test_results",
+        "--flaky_test_attempts=",
+    ],
+    others: &[],
+};
+
+/// How Bazel says that it built what it was asked for, and found no test among it.
+const NO_TESTS: Exit = Exit::Code(4);
 
 impl Bazel<'_> {
     pub(super) fn test(&self, job: &Job<'_>) -> Result<Ran> {
@@ -42,20 +64,15 @@ impl Bazel<'_> {
         command.args(ALL_OUTPUT.iter().filter(|_| job.all_output));
         command.arg(format!("--target_pattern_file={}", from_root(&list)));
         command.arg(format!("--build_event_json_file={}", from_root(&events)));
-        let mut ran = Ran::new(job.console.run(&mut command)?, events::results(&events, job.tests));
-        if let Some(option) = self.narrowing(job) {
-            ran.results.retain(|it| it.outcome == Outcome::Failed);
-            let note = format!("{option} may leave out cases, so testwake counts no pass\n");
-            job.console.write(note.as_bytes());
+        let mut ran = Ran::new(job.console.run(&mut command)?, Ok(Vec::new()));
+        let read = events::read(&events, job.tests, &mut ran);
+        ran.problems.extend(read.err().map(|error| error.to_string()));
+        if ran.left_out.len() == job.tests.len() {
+            if ran.exit == NO_TESTS {
+                ran.exit = Exit::Success;
+            }
+            ran.problems.extend(job.everything.then(|| NONE_ADMITTED.to_owned()));
         }
         Ok(ran)
-    }
-
-    /// The manifest's own arguments are part of how the project tests, so they narrow nothing.
-    fn narrowing(&self, job: &Job<'_>) -> Option<&str> {
-        let usual =
-            self.workspace.policy(job.request.manifest.as_deref()).manifest.runner.args.clone();
-        let added = || self.setup.settings.args.iter().filter(|it| !usual.contains(it));
-        NARROWING.into_iter().find(|option| added().any(|it| it.starts_with(option)))
     }
 }

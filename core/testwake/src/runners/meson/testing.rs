@@ -9,9 +9,10 @@ use std::process::Command;
 use serde::Deserialize;
 
 use super::Meson;
+use super::arguments::Arguments;
 use super::introspection::Entry;
 use crate::runners::native::{Disk, is_program, parse_json};
-use crate::runners::{Exit, Job, Ran, capture};
+use crate::runners::{Exit, Job, NONE_ADMITTED, Ran, capture, namesakes};
 use crate::{Error, Outcome, Result, TestResult};
 
 /// Starts the names of the logs. A test setup or a wrapper adds its own name.
@@ -19,6 +20,9 @@ const LOG: &str = "testwake";
 
 /// The first version that reads a test's name as a glob, and refuses one that matches nothing.
 const GLOBS_SINCE: (u32, u32) = (1, 2);
+
+/// What `--list` says, with a status of failure, if the filters leave no test.
+const NONE_SUITABLE: &str = "No suitable tests defined.";
 
 /// A line of the log, without its copy of the environment.
 #[derive(Deserialize)]
@@ -30,11 +34,13 @@ struct Logged {
     stderr: Option<String>,
 }
 
-/// The id for each name that some version's logs give a test.
-fn logged_names(entries: &[Entry]) -> BTreeMap<String, String> {
+/// For each name that some version's logs and lists give tests, their indices.
+type Names = BTreeMap<String, BTreeSet<usize>>;
+
+fn logged_names(entries: &[Entry]) -> Names {
     let all_suites: BTreeSet<&String> = entries.iter().flat_map(|it| &it.suite).collect();
-    let mut ids = BTreeMap::new();
-    for entry in entries {
+    let mut names = Names::new();
+    for (index, entry) in entries.iter().enumerate() {
         let (project, name) = (entry.short_project(), &entry.name);
         let suites: Vec<&str> =
             entry.suite.iter().map(|it| it.split_once(':').map_or("", |it| it.1)).collect();
@@ -47,9 +53,11 @@ fn logged_names(entries: &[Entry]) -> BTreeMap<String, String> {
             joined if joined.is_empty() => format!("{project}:{name}"),
             joined => format!("{joined} - {project}:{name}"),
         };
-        ids.extend([old, new].map(|it| (it, entry.id())));
+        for name in [old, new] {
+            names.entry(name).or_default().insert(index);
+        }
     }
-    ids
+    names
 }
 
 fn interpreter_of(script: &Path) -> Option<PathBuf> {
@@ -85,78 +93,112 @@ impl Meson<'_> {
     fn meson_test(&self) -> Command {
         let mut command = self.meson();
         command.args(["test", "--no-rebuild", "-C"]).arg(self.setup.build_tree());
-        command.args(&self.setup.settings.args);
         command
     }
 
-    /// Drops the tests that the arguments or a test setup rule out.
-    fn keep_suitable(
+    /// The tests that Meson would run with these arguments and its test setups, by index. `None` if
+    /// nothing filters them, or if it does not say.
+    fn admitted(
         &self,
         disk: &Disk,
-        names: &BTreeMap<String, String>,
-        ids: &mut BTreeSet<String>,
-    ) -> Result<()> {
+        names: &Names,
+        arguments: &[String],
+    ) -> Result<Option<BTreeSet<usize>>> {
         // No introspection tells of test setups, but the class is named in Meson's own state.
         let state = disk.read(&disk.build.join("meson-private/build.dat"))?.unwrap_or_default();
-        if !self.setup.settings.args.is_empty() || state.windows(9).any(|it| it == b"TestSetup") {
-            // If this fails, so does the run, in the console.
-            let Ok(listed) = capture(self.meson_test().arg("--list")) else { return Ok(()) };
-            let listed = String::from_utf8_lossy(&listed);
-            let suitable: BTreeSet<&String> =
-                listed.lines().filter_map(|it| names.get(it)).collect();
-            ids.retain(|it| suitable.contains(it));
+        if arguments.is_empty() && !state.windows(9).any(|it| it == b"TestSetup") {
+            return Ok(None);
         }
-        Ok(())
+        let listed = match capture(self.meson_test().arg("--list").args(arguments)) {
+            Ok(listed) => listed,
+            Err(error) if error.to_string().contains(NONE_SUITABLE) => Vec::from(NONE_SUITABLE),
+            Err(error) => return Err(error),
+        };
+        let (listed, mut admitted) = (String::from_utf8_lossy(&listed), BTreeSet::new());
+        for line in listed.lines().filter(|it| *it != NONE_SUITABLE) {
+            // It may be any test, under a name that we cannot tell.
+            let Some(indices) = names.get(line) else { return Ok(None) };
+            admitted.extend(indices);
+        }
+        Ok((!listed.is_empty()).then_some(admitted))
     }
 
     pub(super) fn test(&self, job: &Job<'_>) -> Result<Ran> {
         let disk = Disk::new(&self.setup);
-        let (version, entries) = (self.about(&disk)?.meson_version, self.entries(&disk)?);
-        let (names, mut results) = (logged_names(&entries), Vec::new());
-        let mut ids: BTreeSet<String> = entries.iter().map(Entry::id).collect();
-        if !job.everything {
-            ids = job.tests.iter().filter(|it| ids.contains(*it)).cloned().collect();
-        }
-        for entry in &entries {
-            if let Some(why) = obstacle(entry).filter(|_| ids.remove(&entry.id())) {
-                job.console.write(format!("{} cannot start: {why}\n", entry.id()).as_bytes());
-                results.push(TestResult::new(entry.id(), Outcome::Failed, 0.0));
+        let entries = self.entries(&disk)?;
+        let (names, ids) = (logged_names(&entries), Vec::from_iter(entries.iter().map(Entry::id)));
+        let (given, usual) = (&self.setup.settings.args[..], self.setup.usual_args());
+        let admitted = self.admitted(&disk, &names, given)?;
+        let asked: BTreeSet<&String> = job.tests.iter().collect();
+        let (chosen, others): (Vec<usize>, Vec<usize>) = (0..entries.len())
+            .filter(|&index| job.everything || asked.contains(&ids[index]))
+            .partition(|index| admitted.as_ref().is_none_or(|it| it.contains(index)));
+        let running: BTreeSet<&String> = chosen.iter().map(|&index| &ids[index]).collect();
+
+        let (mut startable, mut failures) = (running.clone(), Vec::new());
+        for &index in &chosen {
+            let id = &ids[index];
+            if let Some(why) = obstacle(&entries[index]).filter(|_| startable.remove(id)) {
+                job.console.write(format!("{id} cannot start: {why}\n").as_bytes());
+                failures.push(TestResult::new(id, Outcome::Failed, 0.0));
             }
         }
-        let by_name = !job.everything || !results.is_empty();
-        let has_globs = (version.major, version.minor) >= GLOBS_SINCE;
-        if by_name {
-            self.keep_suitable(&disk, &names, &mut ids)?;
+        let arguments = Arguments::new(given);
+        let mut ran = Ran::new(Exit::Success, Ok(failures));
+        // With no names, Meson runs everything.
+        if !startable.is_empty() {
+            let is_whole = startable.len() == BTreeSet::from_iter(&ids).len();
+            let listed = if is_whole { BTreeSet::new() } else { startable };
+            let folder;
+            (ran.exit, folder) = self.run_named(job, &disk, &arguments, &listed)?;
+            let read = read_log(job, &folder, &names, &ids, &mut ran.results);
+            ran.problems.extend(read.err().map(|error| error.to_string()));
         }
-        let unless_failed =
-            |exit| if exit == Exit::Success && !results.is_empty() { Exit::Code(1) } else { exit };
-        // With no names, Meson would run everything.
-        if ids.is_empty() {
-            return Ok(Ran::new(unless_failed(Exit::Success), Ok(results)));
-        }
+        let tries = |&index: &usize| std::iter::repeat_n(ids[index].as_str(), arguments.repeats);
+        namesakes::require_each(&mut ran, chosen.iter().flat_map(tries));
 
+        ran.added = running.difference(&asked).map(|&id| id.clone()).collect();
+        ran.problems.extend(admitted.filter(BTreeSet::is_empty).map(|_| NONE_ADMITTED.to_owned()));
+        let (in_part, left_out): (Vec<_>, Vec<_>) =
+            others.into_iter().partition(|&index| running.contains(&ids[index]));
+        ran.left_out = left_out.into_iter().map(|index| ids[index].clone()).collect();
+        // An id has not passed if a test of its name, which usually runs, did not.
+        if !in_part.is_empty() {
+            let usually = self.admitted(&disk, &names, usual)?;
+            let is_usual = |index: &usize| usually.as_ref().is_none_or(|it| it.contains(index));
+            ran.unproven.extend(in_part.into_iter().filter(is_usual).map(|it| ids[it].clone()));
+        }
+        Ok(ran)
+    }
+
+    /// Returns the folder of the logs too.
+    fn run_named(
+        &self,
+        job: &Job<'_>,
+        disk: &Disk,
+        arguments: &Arguments<'_>,
+        ids: &BTreeSet<&String>,
+    ) -> Result<(Exit, PathBuf)> {
+        let version = self.about(disk)?.meson_version;
+        let has_globs = (version.major, version.minor) >= GLOBS_SINCE;
         // The logs hold the environment, so a run that keeps its own record leaves none behind.
         let folder =
             if job.all_output { job.folder.to_owned() } else { disk.build.join("meson-logs") };
         logs(&folder).try_for_each(|it| std::fs::remove_file(&it).map_err(Error::io(it)))?;
         let mut command = self.meson_test();
-        command.arg("--logbase").arg(folder.join(LOG));
+        command.args(&arguments.for_running).arg("--logbase").arg(folder.join(LOG));
         command.args((!job.all_output).then_some("--print-errorlogs"));
-        if by_name {
-            command
-                .arg("--")
-                .args(ids.iter().map(|it| if has_globs { escape_glob(it) } else { it.clone() }));
-        }
-        let exit = unless_failed(job.console.run(&mut command)?);
-        let problem = read_log(job, &folder, &names, &mut results).err().map(|it| it.to_string());
-        Ok(Ran { problems: Vec::from_iter(problem), ..Ran::new(exit, Ok(results)) })
+        command.args((!ids.is_empty()).then_some("--"));
+        command.args(ids.iter().map(|&id| if has_globs { escape_glob(id) } else { id.clone() }));
+        Ok((job.console.run(&mut command)?, folder))
     }
 }
 
 fn read_log(
     job: &Job<'_>,
     folder: &Path,
-    names: &BTreeMap<String, String>,
+    names: &Names,
+    ids: &[String],
     results: &mut Vec<TestResult>,
 ) -> Result<()> {
     let file =
@@ -164,9 +206,9 @@ fn read_log(
     let bytes = std::fs::read(&file).map_err(Error::io(&file))?;
     for line in bytes.split(|&it| it == b'\n').filter(|it| !it.is_empty()) {
         let logged: Logged = parse_json(&file, line)?;
-        let unknown =
-            || Error::Runner(format!("Meson's log has the unknown test {:?}", logged.name));
-        let id = names.get(&logged.name).ok_or_else(unknown)?;
+        let known = names.get(&logged.name).and_then(BTreeSet::first);
+        // The brackets keep an unknown name from being taken for a test's id.
+        let id = known.map_or_else(|| format!("<{}>", logged.name), |&index| ids[index].clone());
         if job.all_output {
             let output =
                 [&logged.stdout, &logged.stderr].map(|it| it.as_deref().unwrap_or_default());

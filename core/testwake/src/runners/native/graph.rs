@@ -28,6 +28,8 @@ pub(super) struct Grapher<'a> {
     pub graph: BuildGraph,
     /// The steps that some test needs.
     pub needed: BTreeSet<usize>,
+    /// The steps that a test asks the build tool for, maybe to see them fail.
+    pub built_by_tests: BTreeSet<usize>,
     queued: FxHashSet<usize>,
     queue: Vec<usize>,
     /// The project's files that the graph has, each with its id.
@@ -59,6 +61,7 @@ pub(super) fn describe(
         linker: Linker::default(),
         graph: BuildGraph::default(),
         needed: BTreeSet::new(),
+        built_by_tests: BTreeSet::new(),
         queued: FxHashSet::default(),
         queue: Vec::new(),
         known: BTreeMap::new(),

@@ -163,7 +163,12 @@ fn target_steps(disk: &Disk, folder: &Path, after: &[PathBuf]) -> Result<Vec<Ste
         for line in rule.recipe.iter().filter(|it| !is_chore(it)) {
             lines.push(command(disk, folder, makefile.expand(line.trim_start_matches('@')))?);
         }
-        let ran = if action == Action::Alias { None } else { disk.modified(&output) };
+        let mut ran = if action == Action::Alias { None } else { disk.modified(&output) };
+        // `copy_if_different` leaves an output older than its input, and Make keeps no log.
+        if action == Action::Custom && ran.is_some() && says("copy_if_different") {
+            let copies = inputs.iter().filter(|it| disk.hash(it) == disk.hash(&output));
+            ran = ran.max(copies.filter_map(|it| disk.modified(it)).max());
+        }
         let flags =
             triggers.iter().filter(|it| has_extension(it, &["txt"]) || name_of(it) == "flags.make");
         steps.push(Step {
@@ -172,6 +177,7 @@ fn target_steps(disk: &Disk, folder: &Path, after: &[PathBuf]) -> Result<Vec<Ste
             command: lines.join(&format!(" && cd {} && ", quoted(&disk.build))),
             after: if action == Action::Compile { Vec::new() } else { after.to_vec() },
             outputs: vec![output],
+            target: name_of(folder).trim_end_matches(".dir").to_owned(),
             action,
             inputs,
             ran,

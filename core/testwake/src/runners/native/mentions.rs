@@ -106,13 +106,7 @@ impl Grapher<'_> {
 
     /// Any test may read what a plain build generates and nothing is known to use.
     pub fn add_generated_data(&mut self) -> Result<()> {
-        let (mut pending, mut usual) = (vec![self.disk.in_build("all")], BTreeSet::new());
-        while let Some(path) = pending.pop() {
-            if let Some(index) = self.maker(&path).filter(|&it| usual.insert(it)) {
-                pending
-                    .extend(self.step(index).inputs.iter().chain(&self.step(index).after).cloned());
-            }
-        }
+        let mut usual = self.steps_behind(vec![self.disk.in_build("all")]);
         usual.retain(|it| !self.needed.contains(it) && self.step(*it).action == Action::Custom);
         usual.retain(|&it| !self.step(it).outputs.iter().any(|it| self.files.is_code(it)));
         let unit = self.doubt(Widened::GeneratedData);

@@ -2,6 +2,7 @@
 //!
 //! A build system gives its [`Tree`]: steps and tests. From there on nothing knows which it was.
 
+mod building;
 mod commands;
 mod consequences;
 mod disk;
@@ -23,8 +24,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use testwake_graph::Digest;
 
+pub(super) use building::build_test_targets;
 pub(super) use disk::Disk;
-pub(super) use tree::{Test, Tree};
+pub(super) use tree::{Steps, Test, Tree};
 
 use super::{BuildGraph, Change, Describer, Setup, Widening};
 use crate::results::run_number;
@@ -38,6 +40,11 @@ pub(super) trait BuildSystem {
     fn workspace(&self) -> &Workspace;
 
     fn setup(&self) -> &Setup;
+
+    /// Which of the tree's configurations is meant, if any was chosen.
+    fn configuration(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
 
     /// Reads the build tree, and builds nothing.
     fn read(&self, disk: &mut Disk) -> Result<Tree>;
@@ -61,7 +68,7 @@ impl<T: BuildSystem> Describer for T {
             watched = Watched { generation: run_number(), files: Vec::new() };
             self.workspace().set(WATCHED, &watched)?;
         }
-        Ok(Digest::of_value(&(root.to_string_lossy(), watched.generation)))
+        Ok(Digest::of_value(&(root.to_string_lossy(), watched.generation, self.configuration()?)))
     }
 
     fn describe(&self) -> Result<BuildGraph> {

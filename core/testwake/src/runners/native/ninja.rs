@@ -12,7 +12,7 @@ use super::{Disk, parse_json};
 use crate::Result;
 use crate::runners::capture;
 
-const MANIFEST: &str = "build.ninja";
+pub(crate) const MANIFEST: &str = "build.ninja";
 
 /// Few enough to fit on a command line.
 const TARGETS_AT_ONCE: usize = 4000;
@@ -32,17 +32,17 @@ struct Compilation {
 }
 
 /// `program` must be the one that builds the tree: another version may discard its logs.
-pub(crate) fn read(disk: &Disk, program: &Path) -> Result<Steps> {
+pub(crate) fn read(disk: &Disk, program: &Path, manifest: &str) -> Result<Steps> {
     // As a dry run, no tool writes to the logs.
     let ninja = || {
         let mut command = Command::new(program);
-        command.current_dir(&disk.build).arg("-n");
+        command.current_dir(&disk.build).args(["-n", "-f", manifest]);
         command
     };
     let tool = |name: &[&str], targets: &[&str]| -> Result<String> {
         Ok(String::from_utf8_lossy(&capture(ninja().arg("-t").args(name).args(targets))?).into())
     };
-    [MANIFEST, ".ninja_deps"].iter().for_each(|it| disk.watch(&disk.build.join(it)));
+    [manifest, ".ninja_deps"].iter().for_each(|it| disk.watch(&disk.build.join(it)));
     let log = disk.text(&disk.build.join(".ninja_log"))?.unwrap_or_default();
     let listed = tool(&["targets", "all"], &[])?;
     let targets: Vec<&str> =
@@ -72,10 +72,14 @@ pub(crate) fn read(disk: &Disk, program: &Path) -> Result<Steps> {
         let ran = || disk.modified(&output).map(|it| it.max(*logged.get(target).unwrap_or(&it)));
         // A name with no inputs is a source that may be missing, or a file that never exists.
         let is_bare = edge.inputs.is_empty() && edge.after.is_empty();
-        if edge.rule == "phony" && is_bare || target.ends_with(".util") {
-            continue;
-        } else if target == MANIFEST {
+        if target == MANIFEST {
             (steps.build_files, steps.configured) = (real(&edge.inputs), ran());
+            continue;
+        } else if edge.rule == "phony" && is_bare
+            || target.ends_with(".util")
+            // With several configurations, configuring writes a manifest for each.
+            || target.ends_with(".ninja") && edge.rule == "RERUN_CMAKE"
+        {
             continue;
         }
         // Only the first output of a step has its command, and only if the step has inputs.
@@ -92,6 +96,7 @@ pub(crate) fn read(disk: &Disk, program: &Path) -> Result<Steps> {
         let action = action(edge.rule, &output);
         steps.list.push(Step {
             action,
+            target: target.to_owned(),
             inputs: real(&edge.inputs),
             after: real(&edge.after),
             discovered: discovered.get(target).map(|it| real(it)),

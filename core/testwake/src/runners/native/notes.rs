@@ -31,6 +31,8 @@ pub(super) struct Notes {
     pub folders: BTreeSet<String>,
     /// What tests need and is missing or out of date, each with the units that it puts in doubt.
     pub unbuilt: Vec<(String, Vec<String>)>,
+    /// The targets that tests need besides those of a plain build.
+    pub test_targets: Vec<String>,
     /// Why no part of the tree can be trusted.
     pub unusable: Option<String>,
 }
@@ -79,6 +81,7 @@ impl Grapher<'_> {
         unstartable: Vec<String>,
     ) -> Result<Notes> {
         let mut notes = Notes { build_files, folders: self.folders.clone(), ..Notes::default() };
+        notes.test_targets = self.test_targets();
         let numbers = self.note_objects(workspace, &mut notes)?;
         notes
             .unbuilt

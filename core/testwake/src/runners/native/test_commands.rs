@@ -68,6 +68,15 @@ fn launched(command: &[String]) -> &[String] {
     launched(&command[skipped + command[skipped..].iter().take_while(is_option).count()..])
 }
 
+pub(super) fn starts_a_build(command: &[String]) -> bool {
+    let [program, rest @ ..] = launched(command) else { return false };
+    match name_of(Path::new(program)) {
+        "cmake" => rest.first().is_some_and(|it| it == "--build"),
+        "meson" => rest.first().is_some_and(|it| it == "compile"),
+        name => ["make", "gmake", "ninja"].contains(&name),
+    }
+}
+
 impl Grapher<'_> {
     pub fn note_opaque(&mut self, test: &Test, why: &str) {
         let message = format!("{why}, so the test runs on any change");
@@ -88,6 +97,15 @@ impl Grapher<'_> {
             others: test.needs.clone(),
             scripts: Vec::new(),
         };
+        if starts_a_build(&test.command) {
+            let targets =
+                Vec::from_iter(inputs.arguments.iter().filter_map(|it| self.file_maker(it)));
+            self.built_by_tests.extend(targets);
+            // It runs on any change, and a target that it builds need not be there beforehand.
+            if mapped.is_empty() {
+                inputs.arguments.retain(|it| self.file_maker(it).is_none());
+            }
+        }
         let sight = self.look_at_command(test, &mut inputs)?;
         for entry in mapped.iter().copied().flatten() {
             let name = entry.replace("{name}", &test.name);

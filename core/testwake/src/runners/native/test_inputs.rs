@@ -10,7 +10,7 @@ use super::disk::Place;
 use super::doubts::Widened;
 use super::graph::Grapher;
 use super::mentions::Guess;
-use super::test_commands::{Inputs, Sight};
+use super::test_commands::{Inputs, Sight, starts_a_build};
 use super::tree::{Action, Test, Tree, name_of};
 use crate::sources::probes::ANY_FILE;
 use crate::{Error, Result};
@@ -39,6 +39,10 @@ impl Grapher<'_> {
             found.push((test, sight, inputs));
         }
         let claimed: BTreeSet<usize> = found.iter().flat_map(|it| self.programs(&it.2)).collect();
+        // A program that another test runs cannot wait for the test that builds it.
+        for (_, _, inputs) in found.iter().filter(|(test, ..)| !starts_a_build(&test.command)) {
+            self.programs(inputs).iter().for_each(|it| _ = self.built_by_tests.remove(it));
+        }
         let mut definitions: BTreeMap<&str, Vec<_>> = BTreeMap::new();
         for (test, sight, inputs) in &found {
             let system = self.add_named(test, *sight, inputs)?;

@@ -35,6 +35,8 @@ pub(crate) enum Action {
 #[derive(Default)]
 pub(crate) struct Step {
     pub action: Action,
+    /// What to ask the build tool for, to have it run.
+    pub target: String,
     /// Never empty.
     pub outputs: Vec<PathBuf>,
     pub inputs: Vec<PathBuf>,
