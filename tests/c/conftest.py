@@ -2,7 +2,7 @@ import functools
 
 import pytest
 
-from c.toolchain import HERE, REPOSITORY, VALGRIND, compile_program, need, run
+from c.toolchain import FOR_RUST, HERE, REPOSITORY, VALGRIND, compile_program, need, run
 
 
 @pytest.fixture(scope="session")
@@ -10,7 +10,7 @@ def prefix(tmp_path_factory):
     """A debug build, installed under DESTDIR and so used away from its PREFIX."""
     stage = tmp_path_factory.mktemp("stage")
     settings = ["CARGO_PROFILE=dev", "PREFIX=/opt/testwake", "LIBDIR=lib", f"DESTDIR={stage}"]
-    run("make", "install", *settings, cwd=REPOSITORY)
+    run("make", "install", *settings, cwd=REPOSITORY, environment=FOR_RUST)
     return stage / "opt/testwake"
 
 

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from c.toolchain import C99, HERE, REPOSITORY, attempt, need, run
+from c.toolchain import C99, FOR_RUST, HERE, REPOSITORY, attempt, need, run
 
 EXAMPLE = REPOSITORY / "examples/c"
 SOURCE = EXAMPLE / "affected.c"
@@ -80,7 +80,7 @@ def test_the_relinked_archive_still_catches_a_panic_beside_other_rust_code(tmp_p
         source = tmp_path / f"{name}.rs"
         source.write_text((HERE / "unwinding.rs").read_text().replace("NAME", f"{name}_survives"))
         kinds = "--crate-type=staticlib,cdylib"
-        run("rustc", "--edition=2024", kinds, source, "--out-dir", tmp_path)
+        run("rustc", "--edition=2024", kinds, source, "--out-dir", tmp_path, environment=FOR_RUST)
     (tmp_path / "testwake").touch()
     run(REPOSITORY / "ffi/install.sh", tmp_path, tmp_path / "prefix", "lib/deeper")
     (tmp_path / "main.c").write_text(

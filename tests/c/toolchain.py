@@ -8,19 +8,22 @@ from pathlib import Path
 
 import pytest
 
+import isolation
+
 HERE = Path(__file__).resolve().parent
 REPOSITORY = HERE.parent.parent
 
 STRICT = ["-pedantic-errors", "-Wall", "-Wextra", "-Wshadow", "-Werror"]
-C99 = [os.environ.get("CC", "cc"), "-std=c99", *STRICT]
-CXX17 = [os.environ.get("CXX", "c++"), "-std=c++17", *STRICT]
+C99 = [isolation.compiler("cc"), "-std=c99", *STRICT]
+CXX17 = [isolation.compiler("c++"), "-std=c++17", *STRICT]
 VALGRIND = ["valgrind", "-q", "--error-exitcode=99", "--leak-check=full", "--read-inline-info=no"]
 VALGRIND += [f"--suppressions={HERE}/valgrind.supp"]
 
-# cmake, meson and ninja are beside this interpreter. An outer make's variables are not ours.
-ENVIRONMENT = {
-    **{name: value for name, value in os.environ.items() if name not in ("MAKEFLAGS", "DESTDIR")},
-    "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
+# cmake, meson and ninja are beside this interpreter.
+ENVIRONMENT = isolation.environment(sysconfig.get_path("scripts"))
+# Cargo and rustup need the developer's settings. An outer make's variables are not ours.
+FOR_RUST = {
+    name: value for name, value in os.environ.items() if name not in ("MAKEFLAGS", "DESTDIR")
 }
 
 
@@ -32,11 +35,11 @@ def need(tool):
     pytest.skip(f"left out, because {tool} is not installed")
 
 
-def attempt(*command, cwd=None, **variables):
+def attempt(*command, cwd=None, environment=ENVIRONMENT, **variables):
     return subprocess.run(
         [str(word) for word in command],
         cwd=cwd,
-        env={**ENVIRONMENT, **{name: str(value) for name, value in variables.items()}},
+        env={**environment, **{name: str(value) for name, value in variables.items()}},
         capture_output=True,
         encoding="utf-8",
         errors="replace",

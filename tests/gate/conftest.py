@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+import isolation
+
 CANARY = "canary-7f3a9c"
 HOSTILE = "<img src=x onerror=alert(1)> | *a* [b](c) `d`"
 
@@ -113,8 +115,9 @@ class Project:
             self.write(f"../cues/{test}", words + "\n")
 
     def run(self, *command, status=0, **variables):
-        path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
-        env = {"PATH": path, "HOME": str(self.root.parent), "SECRET_TOKEN": CANARY, **variables}
+        env = isolation.environment(sysconfig.get_path("scripts"))
+        env.pop("CI", None)
+        env |= {"HOME": str(self.root.parent), "SECRET_TOKEN": CANARY, **variables}
         done = subprocess.run(command, cwd=self.root, env=env, capture_output=True, text=True)
         assert status is None or done.returncode == status, done.stdout + done.stderr
         return done

@@ -5,6 +5,8 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
+import isolation
+
 HERE = Path(__file__).resolve().parent
 REPOSITORY = HERE.parents[1]
 TARGET = REPOSITORY / os.environ.get("CARGO_TARGET_DIR", "target")
@@ -13,7 +15,7 @@ PROGRAM = Path(sysconfig.get_path("scripts"), "testwake")
 
 
 def run(*command, cwd=None, status=0, **variables):
-    env = os.environ | {"NODE_PATH": str(NODE_MODULES)} | variables
+    env = os.environ | isolation.OVERRIDES | {"NODE_PATH": str(NODE_MODULES)} | variables
     done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, encoding="utf-8")
     assert done.returncode == status, done.stdout + done.stderr
     return done.stdout
