@@ -1,5 +1,6 @@
 """Input that is huge, deep, cyclic or oddly named."""
 
+import json
 import os
 
 import pytest
@@ -73,3 +74,22 @@ def test_a_list_of_paths_reads_the_same_however_it_was_saved(project, encoding):
     project.write("../changed.txt", text.encode(encoding))
     assert project.select("--files-from", "../changed.txt") == ["0", "1", "2"]
     assert project.select("--files", "\ufeffb.c\r") == ["2"]
+
+
+def test_a_graph_that_memory_cannot_hold_is_an_error(project):
+    with (project.root / "../big").open("wb") as sparse:
+        sparse.truncate(3 << 30)
+    limited = project.run("sh", "-c", "ulimit -v 2000000; testwake import ../big", status=1)
+    assert "memory" in limited.stderr
+
+
+def test_a_slip_in_a_huge_id_is_pointed_out(project):
+    long = "x" * 200_000
+    graph = {
+        "version": 1,
+        "units": [{"id": f"{long}a"}, {"id": f"a{long}"}],
+        "tests": [{"id": "test"}],
+        "edges": [{"from": "test", "to": f"{long}b"}],
+    }
+    project.write("../graph.json", json.dumps(graph))
+    assert "did you mean" in project.run("testwake", "import", "../graph.json", status=1).stderr

@@ -61,3 +61,16 @@ fn scan_warns_of_a_file_that_it_cannot_analyse() {
     assert_has(&ran.err, &["warning: broken.py cannot be analysed: "]);
     assert_fits(&project.json("scan")["opaque"], json!([{"path": "broken.py"}]));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_limit_on_the_size_of_files_is_an_error_and_no_crash() {
+    let project = Project::sample();
+    let limited = std::process::Command::new("sh")
+        .args(["-c", r#"ulimit -f 1; "$0" gc"#, env!("CARGO_BIN_EXE_testwake")])
+        .current_dir(&project.root)
+        .output()
+        .unwrap();
+    assert_eq!(limited.status.code(), Some(1));
+    assert_has(&String::from_utf8_lossy(&limited.stderr), &["store.sqlite"]);
+}
