@@ -4,10 +4,12 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
+use crate::layer::Layer;
 use crate::layout::{
     ComponentPage, Label, NodePageWriter, Origin, PageEntry, RootPage, RoutePage, Size, flag,
     path_of, route_key,
 };
+use crate::numbering::{Numbering, Precedent};
 use crate::page::{Digest, Page};
 use crate::varint;
 
@@ -82,17 +84,21 @@ impl<'a> Builder<'a> {
         self.dependents[to as usize].push((from, label));
     }
 
-    pub fn finish(mut self) -> Built {
+    pub fn finish(self) -> Built {
+        self.finish_after(None)
+    }
+
+    /// The same graph as [`Self::finish`] gives, laid out to share as many pages as it can with
+    /// `previous`. What cannot be read of that only shares less.
+    pub fn finish_after(mut self, previous: Option<&Layer>) -> Built {
         let names = self.sort_components();
         let mut by_id: Vec<u32> = (0..self.nodes.len() as u32).collect();
         by_id.sort_unstable_by_key(|&node| &*self.nodes[node as usize].id);
 
-        // Each component's nodes and ghosts in order of id, and each real node's place there.
+        // Each component's nodes and ghosts in order of id.
         let mut members = vec![Vec::new(); names.len()];
-        let mut places = vec![0; self.nodes.len()];
         for &node in &by_id {
             let home = self.nodes[node as usize].component;
-            places[node as usize] = members[home as usize].len() as u32;
             members[home as usize].push(node);
             let dependents = &mut self.dependents[node as usize];
             dependents.sort_by_key(|&(from, _)| self.nodes[from as usize].component);
@@ -106,9 +112,15 @@ impl<'a> Builder<'a> {
         let mut size = Size { units, tests, edges: 0, components: names.len() };
         let mut pages = Vec::new();
         let mut components = Vec::new();
+        let mut numbers = vec![0; self.nodes.len()];
         for (number, (name, members)) in names.into_iter().zip(&members).enumerate() {
-            let digest = self.component(number as u32, members, &places, &mut size, &mut pages);
-            components.push((name, digest));
+            let precedent = previous.and_then(|layer| layer.precedent(&name).ok().flatten());
+            let (numbering, precedent) = self.number(members, precedent, &mut numbers);
+            let entries =
+                self.node_pages(number as u32, members, &numbers, precedent, &mut size, &mut pages);
+            let page = ComponentPage { entries, numbering }.encode();
+            components.push((name, page.digest));
+            pages.push(page);
         }
         let routes = if components.len() > 1 { self.routes(&mut pages) } else { Vec::new() };
         let always_run = by_id
@@ -151,24 +163,59 @@ impl<'a> Builder<'a> {
             .collect()
     }
 
-    fn component(
+    fn id(&self, node: u32) -> &str {
+        &self.nodes[node as usize].id
+    }
+
+    /// Puts the number of each of a component's `members` into `numbers`. Gives `precedent` back if
+    /// it was followed.
+    fn number<'p>(
+        &self,
+        members: &[u32],
+        precedent: Option<Precedent<'p>>,
+        numbers: &mut [u32],
+    ) -> (Numbering, Option<Precedent<'p>>) {
+        let followed = precedent.and_then(|precedent| {
+            let kept = precedent.numbers(members.iter().map(|&node| self.id(node)));
+            Some((Numbering::of(&kept)?, Some(precedent), kept))
+        });
+        let by_index = || (Numbering::default(), None, (0..members.len() as u32).collect());
+        let (numbering, precedent, given) = followed.unwrap_or_else(by_index);
+        for (&node, number) in members.iter().zip(given) {
+            numbers[node as usize] = number;
+        }
+        (numbering, precedent)
+    }
+
+    fn node_pages(
         &self,
         component: u32,
         members: &[u32],
-        places: &[u32],
+        numbers: &[u32],
+        precedent: Option<Precedent<'_>>,
         size: &mut Size,
         pages: &mut Vec<Page>,
-    ) -> Digest {
-        let mut entries = ComponentPage::new();
+    ) -> Vec<PageEntry> {
+        let mut entries = Vec::new();
         let mut writer = NodePageWriter::default();
         let mut record = Vec::new();
         let mut first = 0;
         for (index, &node) in members.iter().enumerate() {
             record.clear();
             self.put_facts(&mut record, node, component);
-            size.edges += self.put_dependents(&mut record, node, component, places);
+            size.edges += self.put_dependents(&mut record, node, component, numbers);
             writer.push(&self.nodes[node as usize].id, &record);
-            if writer.bytes() >= PAGE_BYTES || index + 1 == members.len() {
+            let ends_page = match (members.get(index + 1), &precedent) {
+                (None, _) => true,
+                (Some(_), None) => writer.bytes() >= PAGE_BYTES,
+                // Pages end where they did, unless they have become far too large or too small.
+                (Some(&next), Some(precedent)) => {
+                    writer.bytes() >= PAGE_BYTES * 2
+                        || writer.bytes() >= PAGE_BYTES / 4
+                            && precedent.divides(self.id(node), self.id(next))
+                }
+            };
+            if ends_page {
                 let page = Page::new(std::mem::take(&mut writer).finish(), Vec::new());
                 entries.push(PageEntry {
                     first_index: first as u32,
@@ -179,10 +226,7 @@ impl<'a> Builder<'a> {
                 first = index + 1;
             }
         }
-        let page = Page::encode(&entries, entries.iter().map(|entry| entry.digest).collect());
-        let digest = page.digest;
-        pages.push(page);
-        digest
+        entries
     }
 
     fn put_facts(&self, out: &mut Vec<u8>, node: u32, component: u32) {

@@ -123,11 +123,14 @@ impl Graph {
     /// Appends everything that depends on `node` directly, in any layer and component.
     pub(crate) fn dependents(&self, node: &Node<'_>, out: &mut Vec<(Site, Label)>) -> Result<()> {
         for &(site, record) in node.records() {
-            record.dependents(|index, label| out.push((Site { index, ..site }, label)))?;
+            let layer = self.layer(site);
+            layer.dependents(site.component, &record, |index, label| {
+                out.push((Site { index, ..site }, label));
+            })?;
             for component in record.ghost_components() {
-                let ghost = self.layer(site).find_in(component, record.id)?;
+                let ghost = layer.find_in(component, record.id)?;
                 let (_, _, ghost) = ghost.ok_or_else(PageError::damaged)?;
-                ghost.dependents(|index, label| {
+                layer.dependents(component, &ghost, |index, label| {
                     out.push((Site { layer: site.layer, component, index }, label));
                 })?;
             }

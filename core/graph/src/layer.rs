@@ -9,9 +9,13 @@ use crate::layout::{
     ComponentPage, Label, NodePage, PageEntry, Record, RootPage, RoutePage, Size, flag, path_of,
     route_key,
 };
+use crate::numbering::{Numbering, Precedent};
 use crate::page::{Digest, PageError, PageSource};
 
 type Result<T> = std::result::Result<T, PageError>;
+
+/// A smaller component costs little to store anew, so its pages follow from its content alone.
+const PAGES_WORTH_KEEPING: usize = 4;
 
 pub struct Layer {
     source: Arc<dyn PageSource>,
@@ -23,6 +27,7 @@ pub struct Layer {
 
 struct Component {
     entries: Vec<PageEntry>,
+    numbering: Numbering,
     pages: Vec<OnceLock<NodePage>>,
 }
 
@@ -91,9 +96,11 @@ impl Layer {
                     listing.nodes.push((record.id, name, test_spec(record)));
                 }
                 let mut whole = true;
-                record.dependents(|index, label| match records.get(index as usize) {
-                    Some(from) => listing.edges.push((from.id, record.id, label)),
-                    None => whole = false,
+                self.dependents(component, record, |index, label| {
+                    match records.get(index as usize) {
+                        Some(from) => listing.edges.push((from.id, record.id, label)),
+                        None => whole = false,
+                    }
                 })?;
                 whole.then_some(()).ok_or_else(PageError::damaged)?;
             }
@@ -161,6 +168,44 @@ impl Layer {
         self.page(loaded, number)?.record((index - loaded.entries[number].first_index) as usize)
     }
 
+    /// Gives the index of each dependent of a record, by label and then in order of id.
+    pub(crate) fn dependents(
+        &self,
+        component: u32,
+        record: &Record<'_>,
+        mut each: impl FnMut(u32, Label),
+    ) -> Result<()> {
+        let numbering = &self.component(component)?.numbering;
+        if numbering.is_by_index() {
+            return record.dependents(each);
+        }
+        let mut found = Vec::new();
+        record.dependents(|number, label| found.push((label, numbering.index(number))))?;
+        found.sort_by_key(|&(label, index)| (label.key(), index));
+        for (label, index) in found {
+            each(index.ok_or_else(PageError::damaged)?, label);
+        }
+        Ok(())
+    }
+
+    /// How the component of this name is laid out, if there is one and it is large.
+    pub(crate) fn precedent(&self, name: &str) -> Result<Option<Precedent<'_>>> {
+        let found = self.root.components.binary_search_by(|(other, _)| other.as_str().cmp(name));
+        let Ok(number) = found else { return Ok(None) };
+        let component = self.component(number as u32)?;
+        if component.entries.len() < PAGES_WORTH_KEEPING {
+            return Ok(None);
+        }
+        let mut ids = Vec::new();
+        for number in 0..component.entries.len() {
+            let page = self.page(component, number)?;
+            ids.extend((0..page.len()).map(|slot| page.id(slot)));
+        }
+        let numbers = component.numbering.numbers(ids.len());
+        let first_ids = component.entries.iter().map(|entry| entry.first_id.as_str()).collect();
+        Ok(Some(Precedent { nodes: ids.into_iter().zip(numbers).collect(), first_ids }))
+    }
+
     fn real_records(&self, prefix: &str) -> Result<Vec<Record<'_>>> {
         let mut records = Vec::new();
         for component in 0..self.components.len() as u32 {
@@ -201,8 +246,9 @@ impl Layer {
         let cell = self.components.get(component as usize).ok_or_else(PageError::damaged)?;
         cached(cell, || {
             let digest = self.root.components[component as usize].1;
-            let entries: ComponentPage = self.source.decode(digest)?;
-            Ok(Component { pages: cells(entries.len()), entries })
+            let ComponentPage { entries, numbering } =
+                ComponentPage::decode(&self.source.load(digest)?).ok_or_else(PageError::damaged)?;
+            Ok(Component { pages: cells(entries.len()), entries, numbering })
         })
     }
 

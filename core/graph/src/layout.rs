@@ -2,14 +2,16 @@
 //!
 //! A root lists components and route pages. A route page says which components hold a path. A
 //! component lists node pages, which hold its nodes in order of id, each with its dependents.
-//! Dependents are always in the node's own component: an edge that crosses components is stored
+//! Those go by the component's [`Numbering`], and
+//! are always in the node's own component: an edge that crosses components is stored
 //! on a *ghost* of its target in the dependent's component, and the real node lists the
 //! components that hold its ghosts. So a traversal enters a component only along a real edge.
 //! A ghost with no dependents keeps the place of a node that was taken out.
 
 use serde::{Deserialize, Serialize};
 
-use crate::page::{Digest, PageError};
+use crate::numbering::Numbering;
+use crate::page::{Digest, Page, PageError, encode};
 use crate::varint;
 
 /// How an edge is known.
@@ -123,7 +125,29 @@ pub(crate) struct PageEntry {
     pub digest: Digest,
 }
 
-pub(crate) type ComponentPage = Vec<PageEntry>;
+/// The entries, and then the numbering unless that is by index, as it always was in format 1.
+#[derive(Clone, Default)]
+pub(crate) struct ComponentPage {
+    pub entries: Vec<PageEntry>,
+    pub numbering: Numbering,
+}
+
+impl ComponentPage {
+    pub fn encode(&self) -> Page {
+        let mut bytes = encode(&self.entries);
+        if !self.numbering.is_by_index() {
+            bytes.extend(encode(&self.numbering));
+        }
+        Page::new(bytes, self.entries.iter().map(|entry| entry.digest).collect())
+    }
+
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        let (entries, rest) = postcard::take_from_bytes(bytes).ok()?;
+        let numbering =
+            if rest.is_empty() { Numbering::default() } else { postcard::from_bytes(rest).ok()? };
+        Some(Self { entries, numbering })
+    }
+}
 
 pub(crate) mod flag {
     pub const TEST: u8 = 1;
@@ -263,11 +287,12 @@ impl Record<'_> {
         components
     }
 
+    /// Gives each dependent's number, and the label of its edge.
     pub fn dependents(&self, mut each: impl FnMut(u32, Label)) -> Result<(), PageError> {
         let mut rest = self.dependents;
         while !rest.is_empty() {
             Label::take(&mut rest)
-                .and_then(|label| varint::take_set(&mut rest, |index| each(index, label)))
+                .and_then(|label| varint::take_set(&mut rest, |number| each(number, label)))
                 .ok_or_else(PageError::damaged)?;
         }
         Ok(())

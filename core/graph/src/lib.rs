@@ -14,6 +14,7 @@ mod derivation;
 mod graph;
 mod layer;
 mod layout;
+mod numbering;
 mod page;
 mod provenance;
 mod ranking;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Layer, Result};
 use crate::builder::Built;
-use crate::layout::{NodePageWriter, RootPage, flag};
+use crate::layout::{ComponentPage, NodePageWriter, RootPage, flag};
 use crate::page::{Page, PageError};
 use crate::varint;
 
@@ -29,6 +29,7 @@ impl Layer {
         }
 
         let component = self.component(0)?;
+        let numbering = component.numbering.clone();
         let (mut entries, mut pages, mut bare) = (component.entries.clone(), vec![], vec![]);
         for (number, entry) in entries.iter_mut().enumerate() {
             let end = component.entries.get(number + 1).map_or(u32::MAX, |it| it.first_index);
@@ -41,7 +42,8 @@ impl Layer {
                 record.dependents(|from, label| kept.push((from, label)))?;
                 let mut bytes = old.facts(slot)?.to_vec();
                 if let Some(cut) = cuts.get(&index) {
-                    size.edges -= kept.extract_if(.., |it| cut.contains(&it.0)).count();
+                    let is_cut = |from| numbering.index(from).is_some_and(|it| cut.contains(&it));
+                    size.edges -= kept.extract_if(.., |&mut (from, _)| is_cut(from)).count();
                     let is_bare = kept.is_empty() && !record.is(flag::HAS_EDGES | flag::TEST);
                     if is_bare || gone.contains(&index) {
                         bytes[0] |= flag::GHOST;
@@ -59,7 +61,7 @@ impl Layer {
             entry.digest = page.digest;
             pages.push(page);
         }
-        let listed = Page::encode(&entries, entries.iter().map(|it| it.digest).collect());
+        let listed = ComponentPage { entries, numbering }.encode();
         let (components, always_run) =
             (vec![(name.clone(), listed.digest)], self.root.always_run.clone());
         let root = RootPage { size, components, routes: Vec::new(), always_run };

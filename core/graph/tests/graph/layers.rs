@@ -128,6 +128,21 @@ proptest! {
     }
 
     #[test]
+    fn a_graph_laid_out_after_another_selects_as_the_oracle_does(
+        edges in edges(5000, 7000..8000),
+        changed in vec(0..5000usize, 20),
+    ) {
+        let mut built = build(&edges[..edges.len() - 90]);
+        for dropped in [30, 60, 90] {
+            let (edges, mut sketch) = (&edges[dropped..edges.len() - 90 + dropped], Sketch::default());
+            edges.iter().for_each(|&(from, to, label, _)| sketch.edge(&id(from), &id(to), label));
+            built = sketch.0.finish_after(Some(&open(&[&built]).0.layers()[0]));
+            assert_ne!(built.root, build(edges).root);
+            assert_agrees(&open(&[&built]).0, &changed, &oracle(edges, &changed));
+        }
+    }
+
+    #[test]
     fn a_graph_of_many_pages_gives_back_every_id_and_edge(edges in edges(5000, 4000..5000)) {
         let graph = open(&[&build(&edges)]).0;
         let layer = &graph.layers()[0];

@@ -89,3 +89,38 @@ fn an_edit_to_one_component_shares_the_pages_of_the_others() {
     assert_eq!(components_among(&after, &new), [CORE]);
     assert_eq!(selected(&open(&[&after]).0, "core/added.c"), ["app/test1", "core/test7"]);
 }
+
+#[test]
+fn nodes_that_come_and_go_rewrite_only_the_pages_around_them() {
+    let generation = |round: usize| {
+        let mut sketch = Sketch::default();
+        add_pairs(&mut sketch, "huge", 5000);
+        // Each of these tests is there for three rounds.
+        for added in round.saturating_sub(3)..round {
+            sketch.edge(&format!("huge/test{}a", added * 431), "huge/unit7.c", STATIC);
+        }
+        sketch
+    };
+    let mut before = generation(0).finish();
+    assert!(before.pages.len() > 15);
+    for round in 1..8 {
+        let after = generation(round).0.finish_after(Some(&open(&[&before]).0.layers()[0]));
+        let old = BTreeSet::from_iter(before.pages.iter().map(|page| page.digest));
+        let new = after.pages.iter().filter(|page| !old.contains(&page.digest)).count();
+        assert!(new <= 5, "the root, the component, the unit's and two tests', not {new}");
+
+        let [kept, fresh] = [&after, &generation(round).finish()].map(|built| open(&[built]).0);
+        assert!(
+            kept.layers()[0].listing().unwrap().edges == fresh.layers()[0].listing().unwrap().edges
+        );
+        assert_eq!(selected(&kept, "huge/unit7.c"), selected(&fresh, "huge/unit7.c"));
+        before = after;
+    }
+
+    let (graph, _) = open(&[&before]);
+    let cut = [("huge/test7", "huge/unit7.c")];
+    let (mut trimmed, _) = graph.layers()[0].without(&cut, &[]).unwrap();
+    trimmed.pages.extend(before.pages);
+    let left = ["huge/test1724a", "huge/test2155a", "huge/test2586a"];
+    assert_eq!(selected(&open(&[&trimmed]).0, "huge/unit7.c"), left);
+}
