@@ -18,6 +18,7 @@ test-stress: wheel
 bench-stress: wheel
 	FUZZ_CASES=100000 cargo test -p testwake --lib fuzz
 	cd tests && "$(BIN)/python" -m stress.model
+	cd tests && "$(BIN)/python" -m stress.growth
 
 # Only CI may change the machine. Elsewhere the tests say that they left the browser out.
 browser:

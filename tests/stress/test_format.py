@@ -5,6 +5,9 @@ saved selections.
 """
 
 import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -35,6 +38,31 @@ def test_format_1(old):
     chain = old.json("explain", "test_shop.py::test_total", "--selection", SELECTION)["chain"]
     assert [edge["to"] for edge in chain] == ["shop.py::total", "shop.py::RATE"]
     assert old.json("stats")["misses"][0]["changed"] == ["native/b.c"]
-    selected = old.select("--files", "shop.py::RATE", "native/b.c")
-    assert {*EXPECTED, "native:a", "native:b"} <= set(selected)
-    assert "test_shop.py::test_name" not in selected
+    assert '"origin": "runtime"' in old.run("testwake", "export").stdout
+
+
+def test_no_pass_of_format_1_is_trusted(old):
+    selected = old.select("--files", "native/a.c")
+    assert {*EXPECTED, "native:a", "native:b", "test_shop.py::test_name"} <= set(selected)
+
+    old.write("../b.xml", '<testsuite><testcase name="native:b"/></testsuite>')
+    old.run("testwake", "ingest", "../b.xml")
+    for _ in range(2):
+        assert "native:b" not in old.select("--files", "shop.py::RATE")
+        old.run("testwake", "merge", HERE / "format-1/store.sqlite")
+
+
+def test_processes_that_open_format_1_at_once_or_are_killed_leave_it_whole(project):
+    def status(seconds):
+        with suppress(subprocess.TimeoutExpired):
+            how = {"cwd": project.root, "env": project.env, "stdout": subprocess.DEVNULL}
+            subprocess.run(["testwake", "status"], check=True, timeout=seconds, **how)
+
+    for turn in range(5):
+        shutil.rmtree(project.root / ".testwake", ignore_errors=True)
+        project.write(".testwake/store.sqlite", (HERE / "format-1/store.sqlite").read_bytes())
+        with ThreadPoolExecutor(6) as pool:
+            list(pool.map(status, [None, None, *(0.01 * turn + 0.02 * it for it in range(4))]))
+        found = project.json("status")
+        assert (found["format"], found["imported"]["edges"]) == (2, 3)
+        assert SELECTION in [it["id"] for it in found["selections"]]

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use rusqlite::ErrorCode;
+use rusqlite::{ErrorCode, ffi};
 
 use crate::FORMAT;
 
@@ -23,6 +23,10 @@ impl StoreError {
         Self { path: path.to_owned(), problem: problem.to_string() }
     }
 
+    pub(crate) fn damaged(path: &Path, sign: &str) -> Self {
+        Self::new(path, format!("the store is damaged, as {sign}; move it aside and record again"))
+    }
+
     pub(crate) fn newer(path: &Path, format: u32) -> Self {
         let problem = format!(
             "the store has format {format}, and this testwake reads up to {FORMAT}; \
@@ -33,7 +37,10 @@ impl StoreError {
 
     pub(crate) fn sqlite(path: &Path, error: rusqlite::Error) -> Self {
         if error == rusqlite::Error::QueryReturnedNoRows {
-            return Self::new(path, "the store is damaged; move it aside and record again");
+            return Self::damaged(path, "a part is missing");
+        }
+        if error.sqlite_error().is_some_and(|it| it.extended_code.get() == ffi::SQLITE_IOERR_DATA) {
+            return Self::damaged(path, "a page does not match its checksum");
         }
         let advice = match error.sqlite_error_code() {
             Some(ErrorCode::DiskFull) => "free some disk space",

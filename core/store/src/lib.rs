@@ -4,12 +4,17 @@
 //! hash, so equal content is stored once. A few small tables name the pages that are in use, and
 //! the rest are swept. Every change goes through [`Store::write`], which is one transaction.
 //!
+//! Damage to any part of the file is an error: `checksums` and `log` see to that.
+//!
 //! Of what a page means the store knows only [`traces`], whose numbers are its own. It decides
 //! nothing about which tests run.
 
+mod checksums;
 mod error;
 mod evidence;
+mod log;
 mod merge;
+mod migrate;
 mod misses;
 mod open;
 mod outcomes;
@@ -27,8 +32,8 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 
 pub use error::StoreError;
 pub use evidence::{Collection, Pass, TestRow};
+pub use migrate::FORMAT;
 pub use misses::Miss;
-pub use open::FORMAT;
 pub use outcomes::{Due, Outcome};
 pub use prune::Pruned;
 pub use selections::SelectionRow;
@@ -52,7 +57,7 @@ impl Store {
 
     /// The size of the database and its log.
     pub fn bytes_on_disk(&self) -> u64 {
-        let log = self.path.with_extension("sqlite-wal");
+        let log = log::beside(&self.path);
         [&self.path, &log].iter().filter_map(|path| path.metadata().ok()).map(|it| it.len()).sum()
     }
 
@@ -69,7 +74,11 @@ impl Store {
             transaction.commit()?;
             Ok(value)
         };
-        ({ attempt })().map_err(|error| StoreError::sqlite(&self.path, error))
+        let value = ({ attempt })().map_err(|error| StoreError::sqlite(&self.path, error))?;
+        // Damage in the log's last commit looks like a write that was cut short, so one that
+        // changes nothing comes last. If it fails, the change is stored all the same.
+        let _ = connection.pragma_update(None, "application_id", open::APPLICATION_ID);
+        Ok(value)
     }
 
     /// A small named value.

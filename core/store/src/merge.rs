@@ -36,6 +36,13 @@ fn passes(connection: &Connection, platform: &str, id: &str) -> Result<Vec<(i64,
     rows(connection, sql, (platform, id), |row| Ok((row.get(0)?, pass_at(row, 1)?)))
 }
 
+/// Whether a run has left the test unsettled, so that its passes are not to be trusted.
+fn is_unsettled(connection: &Connection, platform: &str, id: &str) -> Result<bool> {
+    let sql = "SELECT outcomes FROM tests WHERE platform = ? AND id = ? AND failing";
+    let found = rows(connection, sql, (platform, id), |row| Outcomes::at(row, 0))?;
+    Ok(found.iter().any(Outcomes::is_unsettled))
+}
+
 impl Writer<'_> {
     /// Takes the evidence, misses and saved selections of `other`, with the heads and settings
     /// whose names `travels` accepts. `other` must be another store than this writer's.
@@ -91,7 +98,18 @@ impl Merge<'_> {
             let sql = "INSERT INTO tests (platform, id, stamp) VALUES (?1, ?2, ?3)
                        ON CONFLICT DO UPDATE SET stamp = max(stamp, ?3) WHERE snapshot IS NULL";
             self.to.execute(sql, (&platform, &id, row.get::<_, i64>(4)?))?;
-            self.to.join_outcomes(&platform, &id, &Outcomes::at(row, 3)?, row.get(2)?)?;
+            let (theirs, ours_were_unsettled) =
+                (Outcomes::at(row, 3)?, is_unsettled(self.to.connection, &platform, &id)?);
+            self.to.join_outcomes(&platform, &id, &theirs, row.get(2)?)?;
+            // The store that settled the test dropped its doubtful passes. The other still has them.
+            if !is_unsettled(self.to.connection, &platform, &id)? {
+                if ours_were_unsettled {
+                    self.to.drop_passes(&platform, &id)?;
+                }
+                if theirs.is_unsettled() {
+                    continue;
+                }
+            }
 
             let ours = passes(self.to.connection, &platform, &id)?;
             let mut all: BTreeMap<_, _> =

@@ -1,24 +1,20 @@
-//! Opens a store, and brings its schema up to date.
+//! Opens a store, and tells why a file is not one that can be used.
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
-use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use rusqlite::Connection;
+use rusqlite::config::DbConfig;
 
-use crate::{Result, Store, StoreError};
-
-/// Step N takes a store from format N to format N + 1. A released step never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
-
-/// The format that this version writes.
-pub const FORMAT: u32 = MIGRATIONS.len() as u32;
+use crate::checksums::{self, Reads};
+use crate::{FORMAT, Result, Store, StoreError, log, migrate};
 
 /// "twak", in the database's header.
-const APPLICATION_ID: u32 = 0x7477_616b;
+pub(crate) const APPLICATION_ID: u32 = 0x7477_616b;
 const FILE: &str = "store.sqlite";
-const PATIENCE: Duration = Duration::from_secs(60);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
 
 impl Store {
     /// Where the store of this folder is.
@@ -64,71 +60,91 @@ impl Store {
                 .map_err(|error| StoreError::new(folder, error))?;
         }
         // SQLite would take a file of one byte for an empty database, and write over it.
-        if path.metadata().is_ok_and(|it| it.len() == 1) {
+        if length(&path) == 1 {
             return Err(StoreError::new(&path, "not a testwake store; move it aside"));
         }
-        Self::prepare(Connection::open(&path), path)
+        // SQLite discards a log whose database was moved aside.
+        if length(&path) > 0 && log::is_damaged(&log::beside(&path)) {
+            return Err(StoreError::damaged(&path, "its log does not match its checksums"));
+        }
+        let failed = |error| StoreError::sqlite(&path, error);
+        let connection = match connect(&path, Reads::Checked) {
+            Ok((connection, Some(FORMAT))) => connection,
+            // Only the current format must have checksums, so it takes a look without them to tell
+            // damage from another format.
+            other => {
+                drop(other);
+                bring_up_to_date(&path)?;
+                connect(&path, Reads::Checked).map_err(failed)?.0
+            }
+        };
+        Ok(Self { path, connection: Mutex::new(connection) })
     }
 
     /// An empty store that touches no file, and ends with this value.
     pub fn in_memory() -> Result<Self> {
-        let connection = Connection::open_in_memory()
-            .and_then(|it| it.execute_batch("PRAGMA temp_store = MEMORY").map(|()| it));
-        Self::prepare(connection, ":memory:".into())
-    }
-
-    fn prepare(opened: rusqlite::Result<Connection>, path: PathBuf) -> Result<Self> {
-        let failed = |error| StoreError::sqlite(&path, error);
-        let mut connection = opened.map_err(failed)?;
-        connection.busy_timeout(PATIENCE).map_err(failed)?;
-        connection.set_prepared_statement_cache_capacity(48);
-        match format(&connection).map_err(failed)? {
-            None => return Err(StoreError::new(&path, "not a testwake store; move it aside")),
-            Some(format) if format > FORMAT => return Err(StoreError::newer(&path, format)),
-            Some(FORMAT) => {}
-            Some(_) => migrate(&mut connection).map_err(failed)?,
-        }
-        // Under WAL, NORMAL can lose the last commits in a power cut but never half of one, and a
-        // lost commit only makes more tests run.
-        connection
-            .execute_batch(
-                "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;
-                 PRAGMA journal_size_limit = 4194304",
-            )
-            .map_err(failed)?;
-        Ok(Self { path, connection: Mutex::new(connection) })
+        let path = PathBuf::from(":memory:");
+        let create = || {
+            let mut connection = Connection::open_in_memory()?;
+            connection
+                .execute_batch("PRAGMA temp_store = MEMORY; PRAGMA auto_vacuum = INCREMENTAL")?;
+            configure(&connection)?;
+            migrate::tables(&mut connection).map(|()| Mutex::new(connection))
+        };
+        let connection = create().map_err(|error| StoreError::sqlite(&path, error))?;
+        Ok(Self { path, connection })
     }
 }
 
+fn bring_up_to_date(path: &Path) -> Result<()> {
+    let failed = |error| StoreError::sqlite(path, error);
+    let has_log = length(&log::beside(path)) > 0;
+    let (mut connection, format) = connect(path, Reads::Unchecked).map_err(failed)?;
+    let refusal = match format {
+        Some(FORMAT) => return Ok(()),
+        Some(older) if older < FORMAT => {
+            return migrate::file(&mut connection, older == 0).map_err(failed);
+        }
+        Some(newer) => StoreError::newer(path, newer),
+        None => StoreError::new(path, "not a testwake store; move it aside"),
+    };
+    // Closing would otherwise copy the log into a file that is to be left as it is.
+    connection
+        .set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log)
+        .map_err(failed)?;
+    Err(refusal)
+}
+
+fn length(file: &Path) -> u64 {
+    file.metadata().map_or(0, |metadata| metadata.len())
+}
+
+/// A connection, and the [`format`] that it finds.
+fn connect(path: &Path, reads: Reads) -> rusqlite::Result<(Connection, Option<u32>)> {
+    let connection = checksums::open(path, reads)?;
+    configure(&connection)?;
+    let format = format(&connection)?;
+    Ok((connection, format))
+}
+
+fn configure(connection: &Connection) -> rusqlite::Result<()> {
+    connection.busy_timeout(PATIENCE)?;
+    connection.set_prepared_statement_cache_capacity(48);
+    // Under WAL, NORMAL can lose the last commits in a power cut but never half of one, and a
+    // lost commit only makes more tests run.
+    connection.execute_batch(
+        "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST;
+         PRAGMA journal_size_limit = 4194304",
+    )
+}
+
 /// 0 for an empty database; `None` for another program's.
-fn format(connection: &Connection) -> rusqlite::Result<Option<u32>> {
+pub(crate) fn format(connection: &Connection) -> rusqlite::Result<Option<u32>> {
     let sql = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
                FROM pragma_application_id, pragma_user_version";
     let (application, format, objects): (i64, i64, i64) =
         connection.query_row(sql, [], |row| row.try_into())?;
-    let ours =
-        application == i64::from(APPLICATION_ID) || (application, format, objects) == (0, 0, 0);
+    let ours = application == i64::from(APPLICATION_ID) && format > 0
+        || (application, format, objects) == (0, 0, 0);
     Ok(u32::try_from(format).ok().filter(|_| ours))
-}
-
-fn migrate(connection: &mut Connection) -> rusqlite::Result<()> {
-    // Switching to WAL needs the file to itself, and SQLite does not always wait for that.
-    let deadline = Instant::now() + PATIENCE;
-    while let Err(error) =
-        connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
-    {
-        if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || Instant::now() > deadline {
-            return Err(error);
-        }
-        std::thread::sleep(Duration::from_millis(5));
-    }
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    // Another process may have got here first.
-    let done = format(&transaction)?.unwrap_or(FORMAT) as usize;
-    for (number, step) in MIGRATIONS.iter().enumerate().skip(done) {
-        transaction.execute_batch(step)?;
-        transaction.pragma_update(None, "user_version", number as u32 + 1)?;
-        transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-    }
-    transaction.commit()
 }

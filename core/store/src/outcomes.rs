@@ -83,6 +83,10 @@ impl Outcomes {
         self.0.iter().filter_map(Entry::due).min()
     }
 
+    pub fn is_unsettled(&self) -> bool {
+        self.0.iter().any(|it| it.due() == Some(Due::Unsettled))
+    }
+
     fn failures(&self) -> u32 {
         self.0.iter().filter(|it| it.failed).count() as u32
     }

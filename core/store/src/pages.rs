@@ -6,8 +6,8 @@ use testwake_graph::{Digest, Page, PageError, PageSource};
 
 use crate::{Result, Store, Writer, rows, setting, stamp};
 
-/// A sweep runs once the store has grown by half and by this much since the last one.
-const SWEEP_SLACK: u64 = 4 << 20;
+/// A sweep runs once the store has grown by a quarter and by this much since the last one.
+const SWEEP_SLACK: u64 = 1 << 20;
 
 /// The graphs that only old selections pin may take this much; beyond it the oldest go.
 const SELECTION_BYTES: u64 = 256 << 20;
@@ -36,8 +36,8 @@ impl PageSource for Store {
     }
 }
 
-/// A damaged page is as good as missing: SQLite has no checksums, and a flipped bit could drop an
-/// edge.
+/// A page that does not match its hash is as good as missing. It may have been damaged before its
+/// store had checksums.
 pub(crate) fn load(connection: &Connection, digest: Digest) -> rusqlite::Result<Vec<u8>> {
     let mut query = connection.prepare_cached("SELECT bytes FROM pages WHERE digest = ?")?;
     let bytes: Vec<u8> = query.query_row([digest.0], |row| row.get(0))?;
@@ -50,6 +50,13 @@ impl Store {
             let mut query = connection.prepare_cached("SELECT digest FROM heads WHERE name = ?")?;
             query.query_row([name], |row| digest_at(row, 0)).optional()
         })
+    }
+
+    /// Of the heads whose names start with `prefix`, the one that was set last.
+    pub fn last_head(&self, prefix: &str) -> Result<Option<Digest>> {
+        let sql = "SELECT digest FROM heads WHERE substr(name, 1, length(?1)) = ?1
+                   ORDER BY rowid DESC LIMIT 1";
+        Ok(self.read(|connection| rows(connection, sql, [prefix], |row| digest_at(row, 0)))?.pop())
     }
 
     /// How many sweeps there have been. A reader that misses a page while this rises has only
@@ -91,7 +98,7 @@ impl Writer<'_> {
 
     pub(crate) fn sweep_if_grown(&self) -> rusqlite::Result<()> {
         let swept = number(self.connection, "swept bytes")?;
-        if self.bytes_in_use()? > swept + swept / 2 + SWEEP_SLACK { self.sweep() } else { Ok(()) }
+        if self.bytes_in_use()? > swept + swept / 4 + SWEEP_SLACK { self.sweep() } else { Ok(()) }
     }
 
     /// Drops every page that no row leads to.

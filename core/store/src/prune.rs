@@ -45,7 +45,7 @@ impl Writer<'_> {
         Ok(pruned)
     }
 
-    fn drop_unused_names(&self) -> rusqlite::Result<()> {
+    pub(crate) fn drop_unused_names(&self) -> rusqlite::Result<()> {
         let mut used = FxHashSet::default();
         for column in ["trace", "shared"] {
             let sql = format!(

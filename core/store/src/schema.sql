@@ -1,5 +1,5 @@
--- Format 1. A column that holds a digest names a row of `pages`. A `stamp` is when a row was last
--- written, in microseconds since 1970; it decides between two stores that are merged.
+-- Formats 1 and 2. A column that holds a digest names a row of `pages`. A `stamp` is when a row was
+-- last written, in microseconds since 1970; it decides between two stores that are merged.
 
 -- Immutable content. `children` is the digests that `bytes` names, end to end.
 CREATE TABLE pages (

@@ -13,7 +13,7 @@ use crate::sources::language::Language;
 use crate::workspace::DEFAULT_COMPONENT;
 use crate::{Result, Workspace};
 
-const LAYER_HEAD: &str = "evidence ";
+pub(crate) const LAYER_HEAD: &str = "evidence ";
 
 /// The node that depends on what loading a test file does.
 pub(crate) fn collection_id(collection: &Collection) -> String {
@@ -140,7 +140,7 @@ impl Workspace {
                 builder.edge(from, to, label);
             }
         }
-        let built = builder.finish();
+        let built = self.finish_layer(builder, store.last_head(LAYER_HEAD)?);
         store.write(|writer| {
             writer.put(&built.pages)?;
             writer.set_head(&head, built.root)?;

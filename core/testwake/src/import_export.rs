@@ -49,7 +49,7 @@ impl Workspace {
                 Label { origin, confidence, distance },
             );
         }
-        let built = builder.finish();
+        let built = self.finish_layer(builder, self.store()?.head(IMPORT_HEAD)?);
         self.progress("storing the graph", 0, 0);
         self.store()?.write(|writer| {
             writer.put(&built.pages)?;

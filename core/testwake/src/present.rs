@@ -10,6 +10,7 @@ use testwake_scan::python::ids;
 
 use crate::evidence::Evidence;
 use crate::node::JavaScript;
+use crate::sources::concealing::Concealer;
 use crate::sources::language::{Language, Python};
 use crate::sources::probes::{self, Installed, Prober};
 use crate::sources::scan::Scan;
@@ -89,7 +90,8 @@ impl Workspace {
                 (self.scan_tree(runner, &analysis, &mut tree)?, Box::new(modules))
             }
         };
-        let prober = Prober::new(self.root(), environment, self.outputs()?, packages);
+        let outputs = self.outputs_under(&environment)?;
+        let prober = Prober::new(self.root(), environment, outputs, packages);
         prober.give(probes::OPTIONS, context.options);
         prober.give(ids::HOOKS, Digest::of_value(&scan.hooks));
         let (files, broken, candidates) = (Files::new(&tree, &scan), Vec::new(), Vec::new());
@@ -108,20 +110,60 @@ impl Workspace {
 
     /// The present with this process's environment, and the context of the runner's last run.
     pub(crate) fn present_from_outside(&self, runner: Runner) -> Result<Present> {
-        self.present(runner, self.last_context(runner)?.unwrap_or_default(), environment())
+        let environment = environment();
+        self.present(runner, self.last_context_under(runner, &environment)?, environment)
     }
 
     /// The files that test runs have written.
     pub(crate) fn outputs(&self) -> Result<FxHashSet<String>> {
-        Ok(self.setting::<Vec<String>>(OUTPUTS)?.into_iter().flatten().collect())
+        self.outputs_under(&environment())
     }
 
+    fn outputs_under(&self, environment: &BTreeMap<String, String>) -> Result<FxHashSet<String>> {
+        let concealer = Concealer::new(self.root(), environment);
+        let stored: Vec<String> = self.setting(OUTPUTS)?.unwrap_or_default();
+        Ok(stored.iter().filter_map(|path| concealer.reveal(path)).collect())
+    }
+
+    /// The context as it is stored, with markers for the values of environment variables.
     pub(crate) fn last_context(&self, runner: Runner) -> Result<Option<Context>> {
         self.setting(&context_key(runner))
     }
 
-    pub(crate) fn remember_context(&self, runner: Runner, context: &Context) -> Result<()> {
-        self.set(&context_key(runner), context)
+    /// The last context with this environment's values. A folder that it cannot give is left out, so
+    /// what was found there counts as changed.
+    pub(crate) fn last_context_under(
+        &self,
+        runner: Runner,
+        environment: &BTreeMap<String, String>,
+    ) -> Result<Context> {
+        let concealer = Concealer::new(self.root(), environment);
+        let stored = self.last_context(runner)?.unwrap_or_default();
+        let reveal = |folders: &[String]| {
+            folders.iter().filter_map(|folder| concealer.reveal(folder)).collect()
+        };
+        Ok(Context {
+            search_path: reveal(&stored.search_path),
+            found_path: reveal(&stored.found_path),
+            settings: concealer.reveal(&stored.settings).unwrap_or_else(|| stored.settings.clone()),
+            ..stored
+        })
+    }
+
+    pub(crate) fn remember_context(&self, present: &Present) -> Result<()> {
+        let Present { runner, context, prober, .. } = present;
+        let conceal = |folders: &[String], is_wanted: &dyn Fn(&str) -> bool| {
+            folders.iter().map(|folder| prober.concealer.conceal(folder, 0, is_wanted)).collect()
+        };
+        let is_a_place = |name: &str| prober.is_steady(name) && prober.leads_outside(name);
+        let concealed = Context {
+            // The interpreter's own folders must be found with no virtual environment active.
+            search_path: conceal(&context.search_path, &|name| name.starts_with("PYTHON")),
+            found_path: conceal(&context.found_path, &|name| prober.is_steady(name)),
+            settings: prober.concealer.conceal(&context.settings, 0, is_a_place),
+            ..context.clone()
+        };
+        self.set(&context_key(*runner), &concealed)
     }
 
     /// The key of the evidence of the current runner's last run, if it has run.

@@ -1,5 +1,7 @@
 //! `scan` and `status`: what the store knows.
 
+use testwake_store::TestRow;
+
 use crate::import_export::IMPORT_HEAD;
 use crate::{
     Error, GraphSize, OpaqueFile, REPLY_VERSION, Result, ScanRequest, Scanned, Status, Workspace,
@@ -44,6 +46,15 @@ impl Workspace {
         Ok(scanned)
     }
 
+    /// The declared tests, and the traced ones of `platform`, sorted by id.
+    pub(crate) fn recorded_rows(&self, platform: Option<&str>) -> Result<Vec<TestRow>> {
+        let store = self.store()?;
+        let mut tests = store.tests(platform.unwrap_or_default())?;
+        tests.extend(store.tests(&declared::platform())?);
+        tests.sort_by(|a, b| a.id.cmp(&b.id));
+        Ok(tests)
+    }
+
     /// What the store knows, without looking at the project's files.
     pub fn status(&self) -> Result<Status> {
         let empty = Status {
@@ -68,9 +79,7 @@ impl Workspace {
             let runner = self.known_setup(&self.policy(None))?.map(|it| it.kind);
             let is_traced = runner.is_none_or(|it| it.is_traced());
             let platform = self.last_platform()?.filter(|_| is_traced);
-            let mut tests = store.tests(platform.as_deref().unwrap_or_default())?;
-            tests.extend(store.tests(&declared::platform())?);
-            tests.sort_by(|a, b| a.id.cmp(&b.id));
+            let tests = self.recorded_rows(platform.as_deref())?;
             let scanned = match is_traced {
                 true => {
                     runner.map(|it| self.last_scan(it)).transpose()?.flatten().map(|it| it.layer)

@@ -1,6 +1,7 @@
 //! Merges stores, and bounds the size of this one.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -9,12 +10,15 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use testwake_store::Store;
 
+use crate::evidence::LAYER_HEAD;
 use crate::import_export::IMPORT_HEAD;
 use crate::present::OUTPUTS;
 use crate::runners::{LISTED, REMEMBERED};
 use crate::running::JOB_PREFIX;
+use crate::saved::Ground;
+use crate::selecting::Selected;
 use crate::workspace::STATE_FOLDER;
-use crate::{Error, REPLY_VERSION, Result, Workspace};
+use crate::{Cause, Error, REPLY_VERSION, Result, SelectRequest, SelectedTest, Workspace};
 
 const DAY: Duration = Duration::from_secs(86_400);
 
@@ -35,6 +39,10 @@ pub struct Merged {
     pub recorded_tests: usize,
     /// Tests that now count as failed, sorted.
     pub failing: Vec<String>,
+    /// Tests that still have to run, sorted: the failing ones, and those of a shard that was lost.
+    /// A test that runs whatever changed is not due for that reason alone.
+    #[serde(default)]
+    pub due: Vec<String>,
 }
 
 /// A request to prune the store. Start from `default()` and set fields.
@@ -113,7 +121,28 @@ impl Workspace {
             stores: stores.len(),
             recorded_tests: status.recorded_tests,
             failing: status.failing,
+            due: self.still_due(status.platform.as_deref())?,
         })
+    }
+
+    /// Merging needs no checkout. Where nothing can be selected, the store alone has to say.
+    fn still_due(&self, platform: Option<&str>) -> Result<Vec<String>> {
+        let mut unproven = self.recorded_rows(platform)?;
+        unproven.retain(|row| row.due.is_some() || row.pass.is_none());
+        let unproven: BTreeSet<String> = unproven.into_iter().map(|row| row.id).collect();
+        let selected = self.with_view(None, |view| {
+            let Selected { selection, saved, .. } = view.select(&SelectRequest::default())?;
+            let is_due = |test: &SelectedTest| {
+                let always_runs = matches!(
+                    saved.ground(&test.id),
+                    Some(Ground::Marked | Ground::Unconditional(_) | Ground::Missed)
+                );
+                !always_runs || test.cause != Cause::AlwaysRun || unproven.contains(&test.id)
+            };
+            let due = selection.tests.into_iter().filter(is_due).map(|test| test.id);
+            Ok((selection.stats.tests_known > 0).then(|| due.collect()))
+        });
+        Ok(Vec::from_iter(selected.ok().flatten().unwrap_or(unproven)))
     }
 
     /// Opening a store writes beside it and may migrate it, so a copy is opened.
@@ -149,6 +178,7 @@ impl Workspace {
                 writer.forget_misses()?;
             }
             writer.set(PRUNED, &testwake_graph::encode(&now().as_secs()))?;
+            writer.drop_heads(LAYER_HEAD, 1)?;
             writer.prune(DAY * request.days)
         })?;
         store.shrink()?;

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
-use testwake_graph::{Digest, Layer, PageSource};
+use testwake_graph::{Builder, Built, Digest, Layer, PageSource};
 use testwake_store::Store;
 
 use crate::{Changes, Error, Progress, Result, SelectRequest};
@@ -204,6 +204,11 @@ impl Workspace {
         layers.insert(0, layer.clone());
         layers.truncate(LAYERS_CACHED);
         Ok(layer)
+    }
+
+    /// Finishes a layer so that it shares pages with the one that it replaces, if that can be read.
+    pub(crate) fn finish_layer(&self, builder: Builder<'_>, replaced: Option<Digest>) -> Built {
+        builder.finish_after(replaced.and_then(|root| self.layer(root).ok()).as_deref())
     }
 
     pub(crate) fn page<T: DeserializeOwned>(&self, digest: Digest) -> Result<T> {

@@ -14,6 +14,10 @@ pub fn merged(out: &mut Stream, reply: &Merged) -> io::Result<()> {
     if !reply.failing.is_empty() {
         out.note(WARNING, "failing", &list(&reply.failing))?;
     }
+    if !reply.due.is_empty() {
+        let due = format!("{}: {}", count(reply.due.len(), "test"), list(&reply.due));
+        out.note(WARNING, "still due", &due)?;
+    }
     Ok(())
 }
 

@@ -53,8 +53,8 @@ fn overlapping_runs_clear_a_failure_only_with_a_pass_that_began_after_it() {
     {
         let id = format!("{outcomes:?}");
         assert!(record(&store, &id, outcomes).due.is_some(), "{id}");
-        assert!(!record(&store, &id, &[(4, PASS)]).due.is_some(), "{id}");
-        assert!(!record(&store, &id, &[(0, PASS)]).due.is_some(), "{id}");
+        assert!(record(&store, &id, &[(4, PASS)]).due.is_none(), "{id}");
+        assert!(record(&store, &id, &[(0, PASS)]).due.is_none(), "{id}");
     }
 }
 

@@ -1,6 +1,7 @@
 //! The store, on real SQLite files.
 
 mod concurrency;
+mod flipping;
 mod history;
 mod opening;
 mod sweeping;

@@ -16,7 +16,7 @@ pub(super) const FOLDER: &str = "::<configuration>";
 /// Ends the id of the fields of a `package.json` that tools read. It is a probe.
 pub(crate) const FIELDS: &str = "::<fields>";
 /// Ends the id of the names of all files below a folder.
-pub(super) const NAMES: &str = "::<names below>";
+pub(crate) const NAMES: &str = "::<names below>";
 /// Which modules have a manual mock beside them.
 pub(super) const MOCKS: &str = "<manual mocks>";
 

@@ -1,5 +1,6 @@
 //! The project as it is now, and how that differs from a snapshot.
 
+pub(crate) mod concealing;
 pub(crate) mod language;
 pub(crate) mod packages;
 pub(crate) mod probes;

@@ -19,8 +19,11 @@ const CACHE: &str = "distributions";
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Distribution {
-    /// Its `NAME-VERSION.dist-info` folder, and the stamp of the RECORD file there.
+    /// Its `NAME-VERSION.dist-info` folder. That may hold a variable's value, so it is stored hashed.
+    #[serde(skip)]
     folder: PathBuf,
+    folder_hash: Digest,
+    /// That of the RECORD file there.
     stamp: Stamp,
     name: String,
     files: Digest,
@@ -40,6 +43,10 @@ struct Packages {
 pub(crate) fn normal_name(text: &str) -> String {
     let name = text.trim().chars().take_while(|&c| c.is_alphanumeric() || "-_.".contains(c));
     name.map(|c| if c.is_alphanumeric() { c.to_ascii_lowercase() } else { '_' }).collect()
+}
+
+fn hash_of(folder: &Path) -> Digest {
+    Digest::of(folder.as_os_str().as_encoded_bytes())
 }
 
 fn module_of(entry: &str) -> &str {
@@ -77,6 +84,7 @@ impl Distribution {
             modules: files.iter().map(|line| module_of(line).to_owned()).collect(),
             // An optional requirement counts once a trace sees it imported.
             requires: required.filter(|it| !it.contains("extra ==")).map(normal_name).collect(),
+            folder_hash: hash_of(&folder),
             folder,
             stamp,
         }
@@ -94,8 +102,9 @@ impl Workspace {
                 names.iter().filter(|it| it.ends_with(".dist-info")).map(|it| folder.join(it))
             {
                 let stamp = info.join("RECORD").metadata().map(|it| Stamp::of(&it)).ok();
-                let known =
-                    cached.iter().find(|it| Some(it.stamp) == stamp && it.folder == info).cloned();
+                let known = (cached.iter())
+                    .find(|it| Some(it.stamp) == stamp && it.folder_hash == hash_of(&info))
+                    .map(|it| Distribution { folder: info.clone(), ..it.clone() });
                 packages.distributions.push(
                     known.unwrap_or_else(|| Distribution::read(info, stamp.unwrap_or_default())),
                 );

@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use testwake_graph::Digest;
 use testwake_scan::python::ids;
 
+use super::concealing::Concealer;
 use super::tree::{hash_file, is_litter};
 use crate::node::configuration::{self, FIELDS};
 use crate::paths;
@@ -23,6 +24,8 @@ pub(crate) const DISTRIBUTION: &str = "<distribution>::";
 pub(crate) const LISTING: &str = "::<listing>";
 /// Ends the id of whether a path is a file, a folder or absent.
 pub(crate) const EXISTS: &str = "::<exists>";
+/// Starts an id that holds the value of an environment variable, as [`Concealer`] rewrites it.
+pub(crate) const CONCEALED: &str = "<from env>::";
 /// The runner's options and plugins.
 pub(crate) const OPTIONS: &str = "<runner options>";
 /// Changes with any file. It is what a program that cannot be traced depends on.
@@ -83,6 +86,7 @@ pub(crate) trait Installed: Send + Sync {
 pub(crate) struct Prober {
     root: PathBuf,
     environment: BTreeMap<String, String>,
+    pub concealer: Concealer,
     /// Files that test runs write, which listings leave out.
     pub outputs: FxHashSet<String>,
     pub packages: Box<dyn Installed>,
@@ -96,7 +100,19 @@ impl Prober {
         outputs: FxHashSet<String>,
         packages: Box<dyn Installed>,
     ) -> Self {
-        Self { root: root.to_owned(), environment, outputs, packages, values: Mutex::default() }
+        let (concealer, values) = (Concealer::new(root, &environment), Mutex::default());
+        Self { root: root.to_owned(), environment, concealer, outputs, packages, values }
+    }
+
+    /// Whether a variable can be expected to be the same in the next shell.
+    pub fn is_steady(&self, name: &str) -> bool {
+        !is_volatile(name) && !self.packages.sets_variable(name)
+    }
+
+    /// Whether a variable names one place outside the project.
+    pub fn leads_outside(&self, name: &str) -> bool {
+        let value = self.environment.get(name).map(Path::new);
+        value.is_some_and(|path| path.is_absolute() && !path.starts_with(&self.root))
     }
 
     /// Gives the value of a probe that only the caller can read.
@@ -110,16 +126,24 @@ impl Prober {
     }
 
     pub fn hash(&self, id: &str, salt: Salt) -> u64 {
-        let value = *self.values.lock().entry(id.to_owned()).or_insert_with(|| self.read(id));
+        let value_of =
+            |id: &str| *self.values.lock().entry(id.to_owned()).or_insert_with(|| self.read(id));
+        let value = match id.strip_prefix(CONCEALED) {
+            // A test may have used the path without the variable. It must then run again as soon
+            // as the variable leads elsewhere, so where it leads is part of the value.
+            Some(concealed) => {
+                Digest::of_value(&self.concealer.reveal(concealed).map(|id| (value_of(&id), id)))
+            }
+            None => value_of(id),
+        };
         let salted = Digest::of_value(&(salt, id, value)).0;
         u64::from_le_bytes(std::array::from_fn(|index| salted[index]))
     }
 
     fn read(&self, id: &str) -> Digest {
         if let Some(name) = id.strip_prefix(ENVIRONMENT) {
-            let is_steady = |key: &str| !is_volatile(key) && !self.packages.sets_variable(key);
             let wanted = |key: &str| match name.strip_suffix('*') {
-                Some(start) => is_steady(key) && key.to_ascii_uppercase().starts_with(start),
+                Some(start) => self.is_steady(key) && key.to_ascii_uppercase().starts_with(start),
                 None => key == name,
             };
             Digest::of_value(

@@ -124,6 +124,7 @@ impl Workspace {
         let further = static_layer(
             added.iter().flat_map(|&(from, to)| [from, to]),
             (0..added.len() as u32).map(|at| (2 * at, 2 * at + 1)),
+            None,
         );
         (scan.layer, scan.further_layer) = (trimmed.root, Some(further.root));
         scan.index = Some(index.digest);

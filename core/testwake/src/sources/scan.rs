@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use testwake_graph::{Builder, Built, Digest, Label, Origin, Page};
+use testwake_graph::{Builder, Built, Digest, Label, Layer, Origin, Page};
 use testwake_scan::javascript;
 use testwake_scan::python::{self, Watch};
 
@@ -92,13 +92,14 @@ fn sources_in(runner: Runner, tree: &mut [TreeFile]) -> Vec<&mut TreeFile> {
 pub(super) fn static_layer<'a>(
     units: impl IntoIterator<Item = &'a str>,
     edges: impl IntoIterator<Item = (u32, u32)>,
+    replaced: Option<&Layer>,
 ) -> Built {
     let mut builder = Builder::default();
     let nodes: Vec<u32> = units.into_iter().map(|id| builder.unit(id, DEFAULT_COMPONENT)).collect();
     for (from, to) in edges {
         builder.edge(nodes[from as usize], nodes[to as usize], Label::plain(Origin::Static));
     }
-    builder.finish()
+    builder.finish_after(replaced)
 }
 
 impl Workspace {
@@ -150,7 +151,8 @@ impl Workspace {
             };
             let analysed = sources.par_iter_mut().map(analyse).collect::<Result<Vec<_>>>()?;
             self.progress("linking sources", 0, 0);
-            Ok(assemble(analysis, analysed))
+            let replaced = last.and_then(|it| self.layer(it.layer).ok());
+            Ok(assemble(analysis, analysed, replaced.as_deref()))
         })??;
         self.keep(runner, &mut scan, &pages)?;
         Ok(scan)
@@ -198,10 +200,14 @@ impl Workspace {
 }
 
 /// Links the sources, and returns the scan with the pages that it names.
-fn assemble<A: Analysis>(analysis: &A, analysed: Vec<Analysed<A::Facts>>) -> (Scan, Vec<Page>) {
+fn assemble<A: Analysis>(
+    analysis: &A,
+    analysed: Vec<Analysed<A::Facts>>,
+    replaced: Option<&Layer>,
+) -> (Scan, Vec<Page>) {
     let sources: Vec<_> = analysed.iter().map(|it| (it.path.as_str(), &it.facts)).collect();
     let linked = analysis.link(&sources);
-    let built = static_layer(linked.ids.iter().map(String::as_str), linked.edges);
+    let built = static_layer(linked.ids.iter().map(String::as_str), linked.edges, replaced);
     let (mut pages, index) = (built.pages, linked.index.as_ref().map(|it| it.digest));
     pages.extend(linked.index);
     let mut scan = Scan {

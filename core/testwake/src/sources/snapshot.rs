@@ -51,6 +51,12 @@ impl Files {
         self.entries.binary_search_by(|it| it.path.as_str().cmp(path)).is_ok()
     }
 
+    pub fn has_folder(&self, folder: &str) -> bool {
+        let prefix = format!("{folder}/");
+        let first = self.entries.get(self.entries.partition_point(|it| it.path < prefix));
+        first.is_some_and(|it| it.path.starts_with(&prefix))
+    }
+
     /// The files right in `folder`.
     pub fn within(&self, folder: &str) -> impl Iterator<Item = &str> {
         let prefix = crate::paths::join(folder, "");

@@ -2,6 +2,7 @@
 //!
 //! `pytest` and `node` turn their tracers' observations into units, and leave the rest to this.
 
+mod concealed;
 mod naming;
 mod record;
 
@@ -23,12 +24,19 @@ use crate::runners::Orders;
 use crate::selecting::Selected;
 use crate::sources::probes;
 use crate::{Result, Runner, SelectRequest, TestResult, Workspace};
+pub(crate) use concealed::Revealed;
 pub(crate) use naming::{Naming, Source};
 pub(crate) use record::{Collected, Findings};
 
 /// The heads that keep the pages of runs in progress from being swept.
 const RUN_HEAD: &str = "run ";
 const RUNS_PINNED: u32 = 32;
+
+/// Starts the names of one run's heads. They go when it is recorded, or else as others follow.
+fn pins(started: SystemTime) -> String {
+    let micros = started.duration_since(UNIX_EPOCH).unwrap_or_default().as_micros();
+    format!("{RUN_HEAD}{micros} {} ", std::process::id())
+}
 
 pub(crate) struct Run {
     pub workspace: Arc<Workspace>,
@@ -63,14 +71,12 @@ impl Run {
     ) -> Result<Self> {
         let started = SystemTime::now();
         let present = workspace.retrying(|| {
-            let context = update(workspace.last_context(runner)?.unwrap_or_default());
+            let context = update(workspace.last_context_under(runner, &environment)?);
             let present = workspace.present(runner, context, environment.clone())?;
-            // Each is set again, so that it is among the newest for as long as runs use it.
             workspace.store()?.write(|writer| {
                 writer.put([&present.files.page])?;
-                for page in [present.files.page.digest, present.scan.page] {
-                    writer.set_head(&format!("{RUN_HEAD}{page}"), page)?;
-                }
+                writer.set_head(&format!("{}files", pins(started)), present.files.page.digest)?;
+                writer.set_head(&format!("{}scan", pins(started)), present.scan.page)?;
                 writer.drop_heads(RUN_HEAD, RUNS_PINNED)
             })?;
             Ok(present)

@@ -8,7 +8,8 @@ use testwake_scan::python::ids;
 use testwake_store::traces::{shared_page, trace_page};
 use testwake_store::{Collection, Pass};
 
-use super::Run;
+use super::concealed::StoredIds;
+use super::{Run, pins};
 use crate::Result;
 use crate::present::OUTPUTS;
 use crate::sources::probes::Salt;
@@ -44,7 +45,7 @@ impl Run {
     /// Remembers the context, and which files are outputs. The runner has yet to write `later`.
     pub fn learn(&mut self, written: &BTreeSet<&str>, later: &[String]) -> Result<()> {
         let (workspace, present) = (&self.workspace, &mut self.present);
-        workspace.remember_context(present.runner, &present.context)?;
+        workspace.remember_context(present)?;
         let mut outputs: BTreeSet<String> = present.prober.outputs.drain().collect();
         outputs.extend(written.iter().map(|&it| it.to_owned()));
         outputs
@@ -52,7 +53,18 @@ impl Run {
         outputs.extend(later.iter().cloned());
         outputs.retain(|path| !path.starts_with("../") && !path.starts_with('/'));
         let outputs: Vec<String> = outputs.into_iter().take(OUTPUTS_KEPT).collect();
-        workspace.set(OUTPUTS, &outputs)?;
+        let conceal = |path: &String| present.prober.concealer.conceal(path, 0, |_| true);
+        let mut stored: Vec<String> = outputs.iter().map(conceal).collect();
+        if stored != outputs {
+            // The tree's names are stored anyway, and these must still be known when a value changes.
+            let tree: FxHashSet<String> = workspace.paths()?.into_iter().collect();
+            for (stored, path) in stored.iter_mut().zip(&outputs) {
+                if tree.contains(path) {
+                    *stored = present.prober.concealer.conceal(path, path.len(), |_| false);
+                }
+            }
+        }
+        workspace.set(OUTPUTS, &stored)?;
         present.prober.outputs.extend(outputs);
         Ok(())
     }
@@ -111,11 +123,19 @@ impl Run {
         let (store, platform) = (self.workspace.store()?, self.present.context.platform.as_str());
         // What the run wrote is an input as the run left it.
         self.present.prober.forget(|id| written.contains(path_of(id)));
-        let snapshot = self.snapshot(found.probes.clone(), self.doubted(found.probes, written)?)?;
+        let stored = StoredIds { present: &self.present, probes: found.probes };
+        let doubted = self.doubted(found.probes, written)?;
+        let snapshot = self.snapshot(
+            found.probes.iter().map(|id| stored.of(id)).collect(),
+            doubted.iter().map(|path| stored.of(path)).collect(),
+        )?;
 
         store.write(|writer| {
-            let numbers: Vec<u32> =
-                found.ids.iter().map(|name| writer.intern(name)).collect::<Result<_, _>>()?;
+            let numbers: Vec<u32> = found
+                .ids
+                .iter()
+                .map(|id| writer.intern(&stored.of(id)))
+                .collect::<Result<_, _>>()?;
             let number = |unit: &u32| numbers[*unit as usize];
             let shared = shared_page(
                 &found.shared.iter().map(|(from, to)| (number(from), number(to))).collect(),
@@ -148,9 +168,10 @@ impl Run {
     }
 
     /// Judges by the evidence as the run left it, so that an edge found only now still makes its
-    /// test due.
+    /// test due. This is the run's last use of its pages.
     pub fn move_forward(&self) -> Result<()> {
-        self.workspace.retrying(|| self.try_move_forward())
+        self.workspace.retrying(|| self.try_move_forward())?;
+        Ok(self.workspace.store()?.write(|writer| writer.drop_heads(&pins(self.started), 0))?)
     }
 
     fn try_move_forward(&self) -> Result<()> {
