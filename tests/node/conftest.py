@@ -1,9 +1,11 @@
 """A small project under each Node runner, with the packed package installed."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +15,8 @@ from python.conftest import Project as PythonProject
 
 HERE = Path(__file__).resolve().parent
 REPOSITORY = HERE.parents[1]
+BUILT = REPOSITORY / os.environ.get("CARGO_TARGET_DIR", "target") / "debug" / "testwake"
+NATIVE = os.environ.get("TESTWAKE", BUILT)
 
 FILES = {
     "package.json": '{ "name": "shop", "private": true }\n',
@@ -36,6 +40,11 @@ def under(*usual, further=()):
     """Runs a test under the `usual` runners always, and under the others on request."""
     more = [pytest.param(name, marks=pytest.mark.further) for name in further]
     return pytest.mark.parametrize("runner", [*usual, *more])
+
+
+def outcomes(reply):
+    assert reply.stdout, reply
+    return {it["id"]: it["outcome"] for it in json.loads(reply.stdout)["results"]}
 
 
 def modules_of(runner):
@@ -134,6 +143,13 @@ def project(tmp_path, runner):
     # These files are CommonJS, and Babel would take most of Jest's time.
     project.configure("transform: {}" if runner == "jest" else "")
     return project
+
+
+@pytest.fixture
+def unseen():
+    """A temporary folder apart from the project's, so that no trace holds what is in it."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
 
 
 @pytest.fixture

@@ -1,17 +1,10 @@
 """`testwake run`, `ingest` and `scan` with the Node runners."""
 
 import json
-import os
 
 import pytest
 
-from node.conftest import REPOSITORY, under
-
-NATIVE = REPOSITORY / os.environ.get("CARGO_TARGET_DIR", "target") / "debug" / "testwake"
-
-
-def outcomes(reply):
-    return {it["id"]: it["outcome"] for it in json.loads(reply.stdout)["results"]}
+from node.conftest import NATIVE, outcomes, under
 
 
 @under("jest", "vitest4", further=["vitest5"])

@@ -35,7 +35,7 @@ const REQUESTS = {
   /** @param {Api.SelectOptions} options */
   select(options = {}) {
     const { files, base, head, manifest, maxTests, ...more } = options;
-    const { semiring, ordering, budget, shard, reasons, save, ...unknown } = more;
+    const { semiring, ordering, budget, shard, shardPlan, reasons, save, ...unknown } = more;
     refuse(unknown);
     if (budget !== undefined && !Number.isFinite(budget)) {
       throw usage("`budget` must be a finite number of seconds");
@@ -43,7 +43,8 @@ const REQUESTS = {
     if (maxTests !== undefined && !(Number.isSafeInteger(maxTests) && maxTests >= 0)) {
       throw usage("`maxTests` must be a whole number, 0 or more");
     }
-    const request = { semiring, ordering, max_tests: maxTests, budget, shard, reasons, save };
+    const sharding = { shard, shard_plan: shardPlan && text(shardPlan) };
+    const request = { semiring, ordering, max_tests: maxTests, budget, ...sharding, reasons, save };
     return JSON.stringify({ ...changesOf({ files, base, head, manifest }), ...request });
   },
   /**

@@ -43,8 +43,10 @@ export interface SelectOptions extends ChangeOptions {
   maxTests?: number;
   /** Keeps the start of a predictive ranking that fits in this many seconds. */
   budget?: number;
-  /** Keeps one part of the selection, such as "2/4", balanced by duration. */
+  /** Keeps one part of the selection, such as "2/4". A test's id decides its shard. */
   shard?: string;
+  /** A file from `testwake plan`, which then decides the shard of each test in it. */
+  shardPlan?: string | URL;
   /** Fills in each test's `why`, and `untested`. */
   reasons?: boolean;
   /** Saves the selection, so that it can be explained later. True by default. */
@@ -74,8 +76,10 @@ export interface PluginOptions {
   all?: boolean;
   /** Runs everything anyway, and reports the failures that would have been skipped. `TESTWAKE_AUDIT=1` */
   audit?: boolean;
-  /** Runs one part of the selection, such as "2/4", balanced by duration. `TESTWAKE_SHARD` */
+  /** Runs one part of the selection, such as "2/4". A file's path decides its shard. `TESTWAKE_SHARD` */
   shard?: string;
+  /** A file from `testwake plan`, which balances the shards by duration. `TESTWAKE_SHARD_PLAN` */
+  shardPlan?: string;
   /** A manifest other than `impacted_tests.json`. `TESTWAKE_MANIFEST` */
   manifest?: string;
   /** False turns testwake off. `TESTWAKE_ENABLED=0` */

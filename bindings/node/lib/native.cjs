@@ -12,6 +12,7 @@ const { TestwakeError } = require("./error.cjs");
  * @property {new (folder: string) => NativeWorkspace} Workspace
  * @property {new (start: string) => NativeRun} Run
  * @property {(ticket: string, file: string) => void} fail
+ * @property {(shard: string, plan: string) => void} checkShardPlan
  * @property {(argv: string[]) => number} main
  *
  * @typedef {object} NativeWorkspace
@@ -22,7 +23,11 @@ const { TestwakeError } = require("./error.cjs");
  * @typedef {object} NativeRun
  * @property {() => string} plan
  * @property {(file: string) => string} resolution
- * @property {(report: string) => string} record
+ * @property {(files: string[]) => string[]} begin
+ * @property {(file: string) => void} enter
+ * @property {(file: string, ending: string) => void} leave
+ * @property {(report: string) => string[]} record
+ * @property {(status: number, problems: string[]) => string} settle
  * @property {() => void} close
  */
 

@@ -4,6 +4,7 @@
 const path = require("node:path");
 
 const { TestwakeError } = require("./error.cjs");
+const { native } = require("./native.cjs");
 
 /** @typedef {import("./index.d.cts").PluginOptions} Options */
 
@@ -18,6 +19,7 @@ const OPTIONS = {
   all: "boolean",
   audit: "boolean",
   shard: "string",
+  shardPlan: "string",
   manifest: "string",
   enabled: "boolean",
 };
@@ -38,7 +40,7 @@ function readOptions(given = {}) {
   /** @type {Record<string, unknown>} */
   const options = { ...given };
   for (const [name, kind] of Object.entries(OPTIONS)) {
-    const variable = `TESTWAKE_${name.toUpperCase()}`;
+    const variable = `TESTWAKE_${name.replace(/[A-Z]/g, "_$&").toUpperCase()}`;
     const text = process.env[variable];
     const value = !text ? options[name] : kind === "boolean" ? (SWITCHES[text] ?? text) : text;
     if (value === undefined) continue;
@@ -57,14 +59,30 @@ function readOptions(given = {}) {
       "testwake's `shard` is I/N, with I from 1 to N, and an audit takes none",
     );
   }
-  // `testwake run` needs its results.
-  return { ...options, enabled: options.enabled !== false || "TESTWAKE_ORDERS" in process.env };
+  // `testwake run` needs its results, and has a request of its own.
+  if ("TESTWAKE_ORDERS" in process.env) return { ...options, enabled: true };
+  const enabled = options.enabled !== false;
+  if (enabled) checkShardPlan(options);
+  return { ...options, enabled };
+}
+
+/**
+ * The other shards follow the plan, so one that cannot must stop.
+ * @param {Options} options
+ */
+function checkShardPlan({ shard, shardPlan }) {
+  if (!shardPlan) return;
+  if (!shard) throw new TestwakeError("usage", "testwake's `shardPlan` needs a `shard`");
+  native((addon) => addon.checkShardPlan(shard, path.resolve(shardPlan)));
 }
 
 /** @param {Options} options */
-function requestOf({ all, base, manifest, ordering, shard }) {
+function requestOf({ all, base, manifest, ordering, shard, shardPlan }) {
   const changes = all ? { all } : { base: base || undefined };
-  return { ...changes, ordering, shard, manifest: manifest && path.resolve(manifest) };
+  const [manifestFile, planFile] = [manifest, shardPlan].map((it) =>
+    it ? path.resolve(it) : undefined,
+  );
+  return { ...changes, ordering, shard, shard_plan: planFile, manifest: manifestFile };
 }
 
 module.exports = { readOptions, requestOf };

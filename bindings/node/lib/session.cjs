@@ -1,6 +1,7 @@
 // One run of Jest or Vitest, as its main process sees it. Nothing here may stop the tests.
 "use strict";
 
+const { atExit } = require("./exit.cjs");
 const { native } = require("./native.cjs");
 const { requestOf } = require("./options.cjs");
 const recorder = require("./recorder.cjs");
@@ -13,13 +14,32 @@ const recorder = require("./recorder.cjs");
  * @property {object} settings
  * @property {string[]} files
  * @property {boolean} complete
+ * @property {boolean} watching
  *
  * @typedef {object} TestFile
  * @property {string} path
  * @property {number} traces
- * @property {import("../../../core/testwake/src/node/recorder/recorder.cjs").Ending[]} endings
+ * @property {Ending[]} endings
  * @property {"own" | "any"} [types]
+ *
+ * @typedef {object} Report What the core's `node::Report` describes.
+ * @property {TestFile[]} files
+ * @property {string[]} tools
+ * @property {string[]} [outputs]
+ * @property {boolean} [stopped]
+ * @property {string[]} [problems]
+ *
+ * @typedef {import("../../../core/testwake/src/node/recorder/recorder.cjs").Ending} Ending
  */
+
+/** Node's own options that cannot change an outcome. */
+const HARMLESS = new Set(
+  `--inspect --inspect-brk --inspect-port --inspect-wait --cpu-prof --cpu-prof-dir
+  --cpu-prof-interval --cpu-prof-name`.split(/\s+/),
+);
+
+/** How many runs this process has started. */
+let runs = 0;
 
 /**
  * The variables before any global setup, which in watch mode would differ for each run.
@@ -48,9 +68,28 @@ function attempt(consequence, work) {
   }
 }
 
-/** @type {(key: string, value: unknown) => unknown} */
-const spell = (_, value) =>
-  value instanceof RegExp || typeof value === "bigint" ? String(value) : value;
+/**
+ * Options as text. An object that is met again is left out, since it may hold itself.
+ * @param {unknown} options
+ */
+function spell(options) {
+  const seen = new Set();
+  return JSON.stringify(options, (_, value) => {
+    if (value instanceof RegExp || typeof value === "bigint") return String(value);
+    if (typeof value !== "object" || value === null) return value;
+    return seen.has(value) ? "<again>" : (seen.add(value), value);
+  });
+}
+
+/**
+ * The options that a pass holds under, in a fixed order.
+ * @param {Record<string, unknown>} options
+ * @param {Set<string>} harmless
+ */
+function counted(options, harmless) {
+  const names = Object.keys(options).filter((it) => !harmless.has(it) && options[it] !== undefined);
+  return names.toSorted().map((name) => [name, options[name]]);
+}
 
 /**
  * @param {string} ticket
@@ -61,33 +100,60 @@ function noteFailure(ticket, file) {
 }
 
 class Session {
+  /**
+   * The run that has begun in this process, and is not settled.
+   * @type {Session | undefined}
+   */
+  static current;
+
   #run;
-  #close = () => {
-    process.off("exit", this.#close);
-    this.#run.close();
+  #watching;
+  #cancelExit;
+  /** @type {(() => Report) | undefined} */
+  #conclude;
+  /** @type {string[]} */
+  #crashes = [];
+  #noteCrash = (/** @type {unknown} */ error) => {
+    if (!this.inProgress) this.#crashes.push(`an error was thrown outside any test: ${error}`);
   };
+
+  hasBegun = false;
+  /**
+   * The test file that is running in this very process.
+   * @type {string | undefined}
+   */
+  inProgress;
+  /**
+   * What else has gone wrong since the results, if the runner fails. A failed test would hide it.
+   * @type {() => string[]}
+   */
+  lateProblems = () => [];
 
   /**
    * Selects. It throws if it cannot.
    * @param {Start} start
    * @param {import("./options.cjs").Options} options
    */
-  constructor({ facts, ...start }, options) {
+  constructor({ facts, watching, ...start }, options) {
+    // A program may start its runner again, and then no exit tells of the run before.
+    Session.current?.settle(0);
     environment ??= { ...process.env };
-    const flags = process.execArgv.filter(
-      (it) => !/^--(inspect|max-old|expose.gc|cpu-prof)/.test(it),
-    );
+    const flags = process.execArgv.filter((flag) => !HARMLESS.has(flag.split("=")[0]));
     const request = JSON.stringify({
       ...start,
       environment,
       platform: `${process.versions.node.split(".")[0]} ${process.platform} ${process.arch}`,
-      options: JSON.stringify([process.version, flags, process.cwd(), facts], spell),
+      options: spell([process.version, flags, process.cwd(), facts]),
       request: requestOf(options),
       why: Boolean(options.why),
       audit: Boolean(options.audit),
+      watch: watching ? runs++ : undefined,
     });
     this.#run = native((addon) => new addon.Run(request));
-    process.on("exit", this.#close);
+    this.#watching = watching;
+    this.#cancelExit = atExit((status) => {
+      if (!this.settle(status)) process.exitCode = 1;
+    });
     const plan = JSON.parse(this.#run.plan());
     /** @type {Set<string>} */
     this.skip = new Set(plan.skip);
@@ -128,25 +194,82 @@ class Session {
   }
 
   /**
-   * Stores what the run showed, and ends it.
-   * @param {() => { files: TestFile[], tools: string[], outputs?: string[] }} conclude
+   * Makes the files that are about to run due, until the run is settled.
+   * @param {string[]} files
+   * @param {() => Report} conclude Gives the results, even if the process exits before its time.
    */
-  record(conclude) {
+  begin(files, conclude) {
+    [Session.current, this.hasBegun, this.#conclude] = [this, true, conclude];
+    process.on("uncaughtExceptionMonitor", this.#noteCrash);
+    this.#call((run) => say(run.begin(files)));
+  }
+
+  /** @param {string} file A test file that starts in this process. */
+  enter(file) {
+    this.inProgress = file;
+    this.#call((run) => run.enter(file));
+  }
+
+  /**
+   * @param {string} file
+   * @param {Ending} ending
+   */
+  leave(file, ending) {
+    this.inProgress = undefined;
+    this.#call((run) => run.leave(file, JSON.stringify(ending)));
+  }
+
+  /** Takes the results. In watch mode that ends the run; otherwise the process's exit does. */
+  record() {
+    this.#record();
+    if (this.#watching) this.settle(0);
+  }
+
+  #record() {
+    const conclude = this.#conclude;
+    this.#conclude = undefined;
+    if (!conclude) return;
     recorder.switchTo(undefined);
-    attempt("this run is not recorded", () => {
+    this.#call((run) => {
       const { tools, ...report } = conclude();
       for (const file of tools) if (!recorder.isOurs(file)) this.log.used.tools.add(file);
       this.log.save("session");
-      const reply = native(() =>
-        this.#run.record(JSON.stringify({ ...report, session: "session" })),
-      );
-      say(JSON.parse(reply).notes);
+      say(run.record(JSON.stringify({ ...report, session: "session" })));
     });
-    this.close();
   }
 
+  /**
+   * Ends the run. Only now do its passes count, if the status is explained.
+   * @param {number} status
+   * @returns {boolean} False if the runner means to exit 0, and must not.
+   */
+  settle(status) {
+    let objections = [];
+    if (this.hasBegun) {
+      this.#record();
+      const problems = status === 0 ? [] : [...this.#crashes, ...this.lateProblems()];
+      this.#call((run) => {
+        const settled = JSON.parse(run.settle(status, problems));
+        objections = this.#watching ? [] : settled.objections;
+        say([...objections.map((/** @type {string} */ it) => `error: ${it}`), ...settled.notes]);
+      });
+    }
+    this.close();
+    return objections.length === 0;
+  }
+
+  /** Ends a run that has not begun, such as a listing. */
   close() {
-    this.#close();
+    if (Session.current === this) Session.current = undefined;
+    this.hasBegun = false;
+    process.off("uncaughtExceptionMonitor", this.#noteCrash);
+    this.#cancelExit();
+    this.#run.close();
+  }
+
+  /** @param {(run: import("./native.cjs").NativeRun) => void} step */
+  #call(step) {
+    attempt("this run is not recorded", () => native(() => step(this.#run)));
   }
 }
 
@@ -154,4 +277,4 @@ const EVERYTHING_RUNS = "every test runs, since selecting failed";
 const PARTIAL_COVERAGE =
   "coverage is partial, so no threshold applies; measure it with TESTWAKE_ALL=1";
 
-module.exports = { EVERYTHING_RUNS, PARTIAL_COVERAGE, Session, attempt, noteFailure, say };
+module.exports = { EVERYTHING_RUNS, PARTIAL_COVERAGE, Session, attempt, counted, noteFailure, say };

@@ -13,7 +13,7 @@ use napi_derive::napi;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
-use testwake::{Error, node};
+use testwake::{Error, ShardFilter, node};
 
 fn guarded<T>(work: impl FnOnce() -> Result<T, Error>) -> napi::Result<T> {
     let failure = match catch_unwind(AssertUnwindSafe(work)) {
@@ -80,6 +80,10 @@ impl Task for Call {
     }
 }
 
+fn ended() -> Error {
+    Error::Usage("the run has ended".into())
+}
+
 /// One run of Jest or Vitest.
 #[napi]
 pub struct Run {
@@ -105,10 +109,36 @@ impl Run {
         self.run.as_ref().map(|it| it.resolution(Path::new(&file))).unwrap_or_default()
     }
 
+    fn open(&mut self) -> Result<&mut node::Run, Error> {
+        self.run.as_mut().ok_or_else(ended)
+    }
+
     #[napi]
-    pub fn record(&mut self, report: String) -> napi::Result<String> {
-        let run = self.run.as_mut().ok_or_else(|| Error::Usage("the run has ended".into()));
-        guarded(|| Ok(text(&run?.record(&parse(&report)?)?)))
+    pub fn begin(&mut self, files: Vec<String>) -> napi::Result<Vec<String>> {
+        guarded(|| Ok(self.open()?.begin(&Vec::from_iter(files.into_iter().map(Into::into)))))
+    }
+
+    #[napi]
+    pub fn enter(&mut self, file: String) -> napi::Result<()> {
+        guarded(|| self.open().map(|run| run.enter(Path::new(&file))))
+    }
+
+    #[napi]
+    pub fn leave(&mut self, file: String, ending: String) -> napi::Result<()> {
+        guarded(|| {
+            self.open()?.leave(Path::new(&file), &parse(&ending)?);
+            Ok(())
+        })
+    }
+
+    #[napi]
+    pub fn record(&mut self, report: String) -> napi::Result<Vec<String>> {
+        guarded(|| Ok(self.open()?.record(&parse(&report)?)))
+    }
+
+    #[napi]
+    pub fn settle(&mut self, status: i32, problems: Vec<String>) -> napi::Result<String> {
+        guarded(|| Ok(text(&self.run.take().ok_or_else(ended)?.settle(status, problems))))
     }
 
     /// Deletes its traces now, since an exit runs no finalizer.
@@ -123,8 +153,27 @@ pub fn fail(ticket: String, file: String) -> napi::Result<()> {
     guarded(|| parse::<node::Ticket>(&ticket)?.fail(Path::new(&file)))
 }
 
+#[napi]
+pub fn check_shard_plan(shard: String, plan: String) -> napi::Result<()> {
+    guarded(|| ShardFilter::new(parse(&text(&shard))?, Some(Path::new(&plan))).map(drop))
+}
+
+/// Node marks its standard streams to be closed in any program that it starts. A runner that the
+/// `testwake` program starts must inherit them.
+#[cfg(unix)]
+fn pass_on_standard_streams() {
+    use std::io::{stderr, stdin, stdout};
+    use std::os::fd::AsFd;
+    for stream in [stdin().as_fd(), stdout().as_fd(), stderr().as_fd()] {
+        // A stream that is closed has nothing to pass on.
+        let _ = rustix::io::fcntl_setfd(stream, rustix::io::FdFlags::empty());
+    }
+}
+
 /// Runs the `testwake` program, and returns its exit status.
 #[napi(js_name = "main")]
 pub fn run_program(argv: Vec<String>) -> napi::Result<i32> {
+    #[cfg(unix)]
+    pass_on_standard_streams();
     guarded(|| Ok(testwake_cli::run(argv.into_iter().map(Into::into))))
 }

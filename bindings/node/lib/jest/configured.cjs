@@ -5,6 +5,8 @@ const { statSync } = require("node:fs");
 const { createRequire } = require("node:module");
 const path = require("node:path");
 
+const { counted } = require("../session.cjs");
+
 /** @typedef {Record<string, any>} Config */
 
 /**
@@ -13,21 +15,26 @@ const path = require("node:path");
  */
 const configured = {};
 
-/** A project's options that choose tests or shape output, or that differ from machine to machine. */
-const HARMLESS =
-  /^(id|cache|cacheDirectory|displayName|filter|reporters|silent|verbose|slowTestThreshold|detectOpenHandles|openHandlesTimeout|testLocationInResults|testMatch|testRegex|testPathIgnorePatterns|watch.*|.*[cC]overage.*)$/;
+/**
+ * The options, global or a project's, that choose tests or shape output, or that differ from machine
+ * to machine. A file whose snapshot was written runs again, so those for snapshots are among them.
+ */
+const HARMLESS = new Set(
+  `bail cache cacheDirectory changedFilesWithAncestor changedSince ci collectCoverage
+  collectCoverageFrom collectTests coverageDirectory coveragePathIgnorePatterns coverageProvider
+  coverageReporters coverageThreshold detectOpenHandles displayName expand filter findRelatedTests
+  forceCoverageMatch id json lastCommit listTests logHeapUsage maxWorkers noSCM noStackTrace
+  nonFlagArgs notify notifyMode onlyChanged onlyFailures openHandlesTimeout outputFile
+  passWithNoTests projects replname reporters runInBand runTestsByPath seed shard showSeed silent
+  skipFilter slowTestThreshold testFailureExitCode testLocationInResults testMatch testNamePattern
+  testPathIgnorePatterns testPathPatterns testRegex testSequencer updateSnapshot useStderr verbose
+  watch watchAll watchPathIgnorePatterns watchPlugins watchman workerGracefulExitTimeout
+  workerIdleMemoryLimit`.split(/\s+/),
+);
 
 /** The options that name a module. */
 const HOOKS =
   "globalSetup globalTeardown resolver snapshotResolver runner testRunner runtime".split(" ");
-
-const GLOBAL_OPTIONS = [
-  "testTimeout",
-  "maxConcurrency",
-  "globalSetup",
-  "globalTeardown",
-  "randomize",
-];
 
 /**
  * A project's configuration as it was before the recorder was added.
@@ -51,10 +58,11 @@ function withRecorder(config) {
 
 /**
  * One of the packages of the Jest that is running, wherever the package manager has put it.
- * @param {"jest-runtime" | "@jest/test-sequencer"} name
+ * @param {"jest-runtime" | "@jest/core" | "@jest/test-sequencer"} name
  */
 function jestsOwn(name) {
-  const user = name === "jest-runtime" ? /[\\/]@jest[\\/]core[\\/]/ : /[\\/]jest-config[\\/]/;
+  const user =
+    name === "@jest/test-sequencer" ? /[\\/]jest-config[\\/]/ : /[\\/]@jest[\\/]core[\\/]/;
   const from = Object.keys(require.cache).find((file) => user.test(file));
   return createRequire(from ?? path.resolve("package.json")).resolve(name);
 }
@@ -98,9 +106,9 @@ function tryResolving(load, name) {
  * @param {Config[]} projects
  */
 function factsOf(globalConfig, projects) {
-  const counted = (/** @type {Config} */ config) =>
-    Object.entries(config).filter(([name, value]) => !HARMLESS.test(name) && value !== undefined);
-  return [GLOBAL_OPTIONS.map((name) => globalConfig[name]), projects.map(counted)];
+  // Unless it is given, Jest draws a new seed for each run.
+  const seed = process.argv.some((flag) => /^--seed(=|$)/.test(flag)) && globalConfig.seed;
+  return [seed, ...[globalConfig, ...projects].map((config) => counted(config, HARMLESS))];
 }
 
 /**
@@ -169,6 +177,7 @@ function toolsOf(globalConfig, projects) {
 module.exports = {
   configured,
   factsOf,
+  jestsOwn,
   ownSequencer,
   settingsOf,
   toolsOf,

@@ -5,7 +5,7 @@ const { existsSync, readFileSync } = require("node:fs");
 const path = require("node:path");
 
 const recorder = require("../recorder.cjs");
-const { attempt, noteFailure } = require("../session.cjs");
+const { Session, attempt, noteFailure } = require("../session.cjs");
 const readings = require("./readings.cjs");
 const { environmentFiles, toolFiles } = require("./tools.cjs");
 
@@ -57,17 +57,26 @@ function watchTransforms(transformer) {
 }
 
 /**
+ * A test's title, after those of its suites.
+ * @param {Loose} test
+ * @returns {string[]}
+ */
+const titlesOf = (test) => (test.parent ? [...titlesOf(test.parent), String(test.name)] : []);
+
+/**
  * Follows the events of jest-circus.
  * @param {Loose} environment
- * @param {Loose} globalConfig
  * @returns {() => Ending | undefined} How the file ended, if it got to its end.
  */
-function watchEvents(environment, globalConfig) {
+function watchEvents(environment) {
   const [own, began] = [environment.handleTestEvent, clock()];
-  let [failed, skipped, ran, ended] = [false, false, false, false];
+  /** @type {string[][]} */
+  const skipped = [];
+  let [failed, tests, ended] = [false, 0, false];
   environment.handleTestEvent = (/** @type {Loose} */ event, /** @type {Loose} */ state) => {
-    if (event.name === "test_start") ran = true;
-    if (event.name === "test_skip") skipped = true;
+    if (event.name === "test_start") tests += 1;
+    if (event.name === "test_skip" || event.name === "test_todo")
+      skipped.push(titlesOf(event.test));
     if (event.name === "test_done" && event.test.errors.length > 0) failed = true;
     if (event.name === "teardown") {
       [ended, failed] = [true, failed || state.unhandledErrors.length > 0];
@@ -75,9 +84,9 @@ function watchEvents(environment, globalConfig) {
     return own?.call(environment, event, state);
   };
   return () => {
-    const partial = skipped && Boolean(globalConfig.testNamePattern);
+    const idle = skipped.length === tests;
     const seconds = Number(clock() - began) / 1e9;
-    return ended ? { failed: failed || !ran, skipped, partial, seconds } : undefined;
+    return ended ? { failed: failed || tests === 0, skipped, idle, seconds } : undefined;
   };
 }
 
@@ -119,10 +128,10 @@ function record(ticket, runtime, args) {
   const [config, environment, , transformer, sources, , test, globalConfig] = args;
   const log = new recorder.Log(JSON.parse(ticket).folder);
   const { used } = log;
-  const [generated, ending] = [
-    watchTransforms(transformer),
-    watchEvents(environment, globalConfig),
-  ];
+  // Only a file that runs in Jest's main process finds a session.
+  const session = Session.current;
+  session?.enter(test);
+  const [generated, ending] = [watchTransforms(transformer), watchEvents(environment)];
   intercept(runtime, "requireInternalModule", (call) => unobserved(call));
   recorder.watchVariables(environment.global.process, environment.global);
   for (const file of [...config.setupFiles, ...config.setupFilesAfterEnv]) used.entries.add(file);
@@ -157,6 +166,7 @@ function record(ticket, runtime, args) {
         for (const file of tools) used.tools.add(file);
         const end = torn ? ending() : { failed: true, seconds: 0 };
         if (end?.failed) noteFailure(ticket, test);
+        if (end) session?.leave(test, end);
         handOver(saver(log, { test, ending: end, generated }), urgent);
         for (const file of tools) reported.add(log.folder + file);
       });

@@ -7,6 +7,7 @@ const { pathToFileURL } = require("node:url");
 const { readOptions } = require("../options.cjs");
 const { EVERYTHING_RUNS, PARTIAL_COVERAGE, Session, attempt, say } = require("../session.cjs");
 const config = require("./configured.cjs");
+const { bailedResults, problemsOf, testFiles, watchReporters } = require("./endings.cjs");
 const readings = require("./readings.cjs");
 const { aroundGlobalSetup } = require("./setup.cjs");
 const { toolFiles } = require("./tools.cjs");
@@ -18,30 +19,18 @@ const { toolFiles } = require("./tools.cjs");
 const NARROWING =
   /^--(selectProjects|ignoreProjects|projects|testMatch|testRegex|roots|testPathIgnorePatterns)/;
 
-/**
- * @param {Loose} result
- * @param {Loose} globalConfig
- */
-function endingOf(result, globalConfig) {
-  const retried = result.testResults.some((/** @type {Loose} */ it) => it.invocations > 1);
-  const skipped = result.numPendingTests > 0;
-  return {
-    failed: result.numFailingTests > 0 || Boolean(result.testExecError) || retried,
-    skipped,
-    partial: skipped && Boolean(globalConfig.testNamePattern),
-    seconds: (result.perfStats?.runtime ?? 0) / 1000,
-  };
-}
-
 module.exports = class Sequencer {
   #given;
   /** @type {Loose} */
   #own = {};
   #sharded = false;
-  /** @type {((results?: Loose[]) => void) | undefined} */
-  #record;
-  /** @type {((settingUp: boolean) => void) | undefined} */
-  #tellSetup;
+  /**
+   * The selection, unless it failed or Jest only lists.
+   * @type {Session | undefined}
+   */
+  #session;
+  /** @type {Loose | undefined} */
+  #results;
 
   /** @param {{ contexts: Test["context"][], globalConfig: Loose }} given */
   constructor(given) {
@@ -71,12 +60,19 @@ module.exports = class Sequencer {
     const sorted = await (await this.#load()).sort(tests);
     delete process.env.TESTWAKE_TICKET;
     if (sorted.length === 0) this.#refuseEmptyRun();
-    return attempt(EVERYTHING_RUNS, () => this.#select(sorted)) ?? sorted;
+    const { globalConfig } = this.#given;
+    await watchReporters(globalConfig).catch((error) => {
+      say([`warning: the errors of reporters are not seen: ${error.message}`]);
+    });
+    const kept = attempt(EVERYTHING_RUNS, () => this.#select(sorted)) ?? sorted;
+    // Outside watch mode, Jest then asks `allFailedTests` to narrow them.
+    return globalConfig.onlyFailures && !this.#isWatching ? kept : this.#begin(kept);
   }
 
   /** @param {Test[]} tests */
   async allFailedTests(tests) {
-    return this.#beforeSetup(await (await this.#load()).allFailedTests(tests));
+    const failed = await (await this.#load()).allFailedTests(tests);
+    return this.#session?.hasBegun ? failed : this.#begin(failed);
   }
 
   /**
@@ -85,7 +81,18 @@ module.exports = class Sequencer {
    */
   cacheResults(tests, results) {
     this.#own.cacheResults(tests, results);
-    this.#record?.(results.testResults);
+    this.#results = results;
+    if (!this.#session) return;
+    // Jest sets this anew once global teardown is through, for which it has no hook.
+    const { openHandles } = results;
+    this.#session.lateProblems = () =>
+      results.openHandles === openHandles ? ["Jest's global teardown did not end well"] : [];
+    this.#session.inProgress = undefined;
+    this.#session.record();
+  }
+
+  get #isWatching() {
+    return Boolean(this.#given.globalConfig.watch || this.#given.globalConfig.watchAll);
   }
 
   /** `passWithNoTests` is there for when nothing is affected, and must not hide a mistyped path. */
@@ -117,36 +124,36 @@ module.exports = class Sequencer {
         settings: config.settingsOf(projects),
         files: tests.map((it) => it.path),
         complete: !narrowed && !this.#sharded,
+        watching: this.#isWatching,
       },
       // Only a file that runs loses its obsolete snapshots.
       { ...options, all: options.all || globalConfig.updateSnapshot === "all" },
     );
     const kept = tests.filter((it) => !session.skip.has(it.path));
     say(session.summary);
-    if (globalConfig.listTests || globalConfig.collectTests) {
-      session.close();
-    } else {
-      this.#begin(session, kept, projects);
-    }
-    const setups = [globalConfig, ...projects].flatMap((it) => it.globalSetup ?? []);
-    for (const file of kept.length > 0 ? setups : []) session.log.used.entries.add(file);
-    if (setups.length > 0) this.#tellSetup = (settingUp) => (session.log.settingUp = settingUp);
-    return this.#beforeSetup(session.inOrder(kept, (it) => it.path));
+    if (globalConfig.listTests || globalConfig.collectTests) session.close();
+    else this.#session = session;
+    return session.inOrder(kept, (it) => it.path);
   }
 
   /** @param {Test[]} tests All that Jest is about to run. */
-  #beforeSetup(tests) {
-    if (this.#tellSetup && tests.length > 0) aroundGlobalSetup(tests[0], this.#tellSetup);
+  #begin(tests) {
+    const session = this.#session;
+    if (session) attempt("this run is not recorded", () => this.#watch(session, tests));
     return tests;
   }
 
   /**
    * @param {Session} session
    * @param {Test[]} tests
-   * @param {Loose[]} projects
    */
-  #begin(session, tests, projects) {
+  #watch(session, tests) {
     const { contexts, globalConfig } = this.#given;
+    const projects = contexts.map((it) => config.withoutRecorder(it.config));
+    session.begin(
+      tests.map((it) => it.path),
+      () => this.#conclude(session, tests, projects),
+    );
     for (const context of contexts) context.config = config.withRecorder(context.config);
     process.env.TESTWAKE_TICKET = session.ticket;
     if (globalConfig.collectCoverage && session.skip.size > 0) {
@@ -154,29 +161,35 @@ module.exports = class Sequencer {
       const thresholds = globalConfig.coverageThreshold ?? {};
       for (const name of Object.keys(thresholds)) delete thresholds[name];
     }
-    /** @param {Loose[]} results */
-    const conclude = (results) => {
-      /** @type {Map<string, import("../session.cjs").TestFile>} */
-      const files = new Map();
-      for (const { path: file } of tests) {
-        files.set(file, { path: file, traces: (files.get(file)?.traces ?? 0) + 1, endings: [] });
-      }
-      for (const it of results)
-        files.get(it.testFilePath)?.endings.push(endingOf(it, globalConfig));
-      return {
-        files: [...files.values()],
-        tools: [...config.toolsOf(globalConfig, projects), ...toolFiles()],
-        outputs: globalConfig.outputFile ? [path.resolve(globalConfig.outputFile)] : [],
-      };
-    };
-    // With `--bail`, Jest exits without a word to its sequencer.
-    const atExit = () => this.#record?.();
-    process.prependListener("exit", atExit);
-    this.#record = (results = []) => {
-      process.off("exit", atExit);
-      readings.flush();
-      session.record(() => conclude(results));
-    };
+    const setups = [globalConfig, ...projects].flatMap((it) => it.globalSetup ?? []);
+    if (setups.length > 0 && tests.length > 0) {
+      for (const file of setups) session.log.used.entries.add(file);
+      aroundGlobalSetup(tests[0], (settingUp) => (session.log.settingUp = settingUp));
+    }
     session.watch();
+  }
+
+  /**
+   * @param {Session} session
+   * @param {Test[]} tests
+   * @param {Loose[]} projects
+   * @returns {import("../session.cjs").Report}
+   */
+  #conclude(session, tests, projects) {
+    const { globalConfig } = this.#given;
+    readings.flush();
+    // With `--bail`, Jest exits without a word to its sequencer.
+    const results = this.#results ?? bailedResults(globalConfig);
+    const crashed = results ? undefined : session.inProgress;
+    const where = crashed
+      ? `in the middle of ${path.relative(".", crashed)}`
+      : "before its tests had";
+    return {
+      files: testFiles(tests, results, crashed),
+      tools: [...config.toolsOf(globalConfig, projects), ...toolFiles()],
+      outputs: globalConfig.outputFile ? [path.resolve(globalConfig.outputFile)] : [],
+      stopped: Boolean(results && (!this.#results || results.wasInterrupted)),
+      problems: results ? problemsOf(results) : [`Jest ended ${where}`],
+    };
   }
 };

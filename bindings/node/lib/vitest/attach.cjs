@@ -10,7 +10,7 @@ const {
   say,
 } = require("../session.cjs");
 const configured = require("./configured.cjs");
-const { hasFailed, testFiles } = require("./endings.cjs");
+const { hasFailed, resultsOf } = require("./endings.cjs");
 const { Watcher } = require("./watcher.cjs");
 
 /** @typedef {Record<string, any>} Loose */
@@ -49,6 +49,12 @@ class Plugin {
    */
   #sharded;
   #running = false;
+  /**
+   * What has failed in this run outside any test.
+   * @type {string[]}
+   */
+  #problems = [];
+  #hasClosedWell = false;
 
   /**
    * @param {Loose} vitest
@@ -75,10 +81,39 @@ class Plugin {
         return original(...args).finally(() => (log.settingUp = false));
       });
     }
+    this.#watchOtherFailures();
     this.#addSequencer();
     this.#keyCache();
     vitest.projects.forEach(configured.addRecorder);
     this.#watcher = vitest.config.watch ? new Watcher(vitest) : undefined;
+  }
+
+  /** Vitest exits with 1 for these as for a failed test, which would hide them. */
+  #watchOtherFailures() {
+    const vitest = this.#vitest;
+    wrap(vitest, "reportCoverage", async (original, ...args) => {
+      const before = process.exitCode;
+      process.exitCode = undefined;
+      try {
+        return await original(...args);
+      } finally {
+        if (process.exitCode) this.#problems.push("coverage is below its threshold");
+        process.exitCode ||= before;
+      }
+    });
+    let tornDown = true;
+    for (const project of configured.withRoot(vitest)) {
+      wrap(project, "_teardownGlobalSetup", (original) =>
+        original().catch((/** @type {unknown} */ error) => {
+          tornDown = false;
+          throw error;
+        }),
+      );
+    }
+    wrap(vitest, "close", async (original) => {
+      await original();
+      this.#hasClosedWell = tornDown;
+    });
   }
 
   /**
@@ -94,8 +129,11 @@ class Plugin {
 
   #addSequencer() {
     const { sequence } = this.#vitest.config;
-    const select = (/** @type {Loose[]} */ part) =>
-      (this.#sharded = this.#running ? this.#drop(part, this.#session) : this.#select(part, false));
+    const select = (/** @type {Loose[]} */ part) => {
+      this.#sharded = this.#running ? this.#drop(part, this.#session) : this.#select(part, false);
+      if (this.#running) this.#beginTests(this.#sharded);
+      return this.#sharded;
+    };
     const order = (/** @type {Loose[]} */ all) =>
       this.#session?.inOrder(all, (it) => it.moduleId) ?? all;
     sequence.sequencer = class extends sequence.sequencer {
@@ -115,12 +153,13 @@ class Plugin {
    * @param {Loose[]} specifications
    * @param {boolean} unfiltered
    */
-  #begin(specifications, unfiltered) {
+  #plan(specifications, unfiltered) {
     const { config, projects } = this.#vitest;
     const narrowed = config.changed || config.related?.length || config.project?.length;
     // Only a file that runs loses its obsolete snapshots.
     const all = this.#options.all || config.snapshotOptions.updateSnapshot === "all";
     this.#session?.close();
+    config.passWithNoTests = this.#passWithNoTests;
     this.#session = attempt(EVERYTHING_RUNS, () => {
       const start = {
         runner: /** @type {const} */ ("vitest"),
@@ -129,6 +168,7 @@ class Plugin {
         settings: configured.settingsOf(projects),
         files: specifications.map((it) => it.moduleId),
         complete: unfiltered && !narrowed && !config.cliOptions?.lastFailed,
+        watching: Boolean(config.watch),
       };
       return new Session(start, { ...this.#options, all });
     });
@@ -140,8 +180,7 @@ class Plugin {
    * @param {boolean} unfiltered
    */
   #select(specifications, unfiltered) {
-    if (specifications.length === 0) return specifications;
-    return this.#drop(specifications, this.#begin(specifications, unfiltered));
+    return this.#drop(specifications, this.#plan(specifications, unfiltered));
   }
 
   /**
@@ -151,9 +190,10 @@ class Plugin {
    */
   #drop(specifications, session) {
     const vitest = this.#vitest;
-    if (!session || specifications.length === 0) return specifications;
+    if (!session) return specifications;
     const kept = specifications.filter((it) => !session.skip.has(it.moduleId));
-    if (kept.length > 0 || !this.#watcher?.hasTriggered) say(session.summary);
+    const hasFound = specifications.length > 0;
+    if (kept.length > 0 || (hasFound && !this.#watcher?.hasTriggered)) say(session.summary);
     if (vitest.coverageProvider && session.skip.size > 0) {
       say([PARTIAL_COVERAGE]);
       vitest.coverageProvider.resolveOptions().thresholds = undefined;
@@ -162,10 +202,11 @@ class Plugin {
       this.#session = undefined;
       // No run follows, and a listing records nothing.
       if (process.argv.includes("list")) session.close();
-      else session.record(() => ({ files: [], tools: [] }));
+      else session.begin([], () => ({ files: [], tools: [] }));
+      session.record();
     }
     // Workers take this to allow a file with no tests, so it is only for a run with no files.
-    if (kept.length === 0) vitest.config.passWithNoTests = true;
+    if (kept.length === 0 && hasFound) vitest.config.passWithNoTests = true;
     return kept;
   }
 
@@ -179,28 +220,46 @@ class Plugin {
     vitest.config.passWithNoTests = this.#passWithNoTests;
     if (!vitest.reporters.includes(this)) vitest.reporters.push(this);
     // What the user asks for in watch mode runs as it is, and is recorded.
-    const session = this.#session ?? this.#begin(specifications, false);
-    let threw = true;
-    this.#running = true;
+    const session = this.#session ?? this.#plan(specifications, false);
+    [this.#running, this.#problems] = [true, []];
+    if (!vitest.config.shard || this.#sharded) this.#beginTests(specifications);
     for (const project of vitest.projects) {
       configured.addRecorder(project);
       project.provide("testwake", session?.log.folder);
     }
     session?.watch();
     try {
-      const result = await run();
-      threw = false;
-      return result;
+      return await run();
+    } catch (error) {
+      this.#problems.push(`Vitest failed outside any test: ${error}`);
+      throw error;
     } finally {
-      const ran = this.#sharded ?? specifications;
-      [this.#session, this.#sharded, this.#running] = [undefined, undefined, false];
-      session?.record(() => {
-        session.log.used.packages.add("vitest");
-        for (const file of configured.variableFiles(vitest)) session.log.used.read.add(file);
-        return { files: testFiles(vitest, ran, threw), tools: configured.toolsOf(vitest) };
-      });
+      this.#running = false;
+      // The run may have failed before it came to its shard.
+      if (!session?.hasBegun) this.#beginTests(specifications);
+      session?.record();
+      [this.#session, this.#sharded] = [undefined, undefined];
       this.#watcher?.done();
     }
+  }
+
+  /** @param {Loose[]} specifications All that Vitest is about to run. */
+  #beginTests(specifications) {
+    const [vitest, session] = [this.#vitest, this.#session];
+    if (!session) return;
+    session.lateProblems = () => (this.#hasClosedWell ? [] : ["Vitest did not shut down well"]);
+    const conclude = () => {
+      session.log.used.packages.add("vitest");
+      for (const file of configured.variableFiles(vitest)) session.log.used.read.add(file);
+      const results = resultsOf(vitest, specifications);
+      results.problems.push(...this.#problems);
+      if (this.#running) results.problems.push("Vitest ended before its tests had");
+      return { ...results, tools: configured.toolsOf(vitest) };
+    };
+    session.begin(
+      specifications.map((it) => it.moduleId),
+      conclude,
+    );
   }
 
   /**

@@ -4,17 +4,29 @@
 const path = require("node:path");
 
 const { PRELOAD } = require("../recorder.cjs");
+const { counted } = require("../session.cjs");
 
 /** @typedef {Record<string, any>} Loose */
 
 const SETUP = path.join(__dirname, "setup.mjs").replaceAll(path.sep, "/");
 const REQUIRE = `--require=${PRELOAD}`;
 
-/** The options that a flag or a variable can set, and that can change an outcome. */
-const COUNTED = `name mode environment environmentOptions globals pool isolate env defines provide
-  testTimeout hookTimeout maxConcurrency clearMocks mockReset restoreMocks unstubEnvs unstubGlobals
-  fakeTimers css deps server expect chaiConfig allowOnly runner snapshotSerializers snapshotFormat
-  globalSetup typecheck dangerouslyIgnoreUnhandledErrors`.split(/\s+/);
+/** The options that choose tests or shape output, or that differ from run to run. */
+const HARMLESS = `api attachmentsDir bail c cache changed clearScreen color config coverage dir
+  exclude expandSnapshotDiff fileParallelism filesOnly forceRerunTriggers fsModuleCache
+  fsModuleCachePath hideSkippedTests include includeSource includeTaskLocation inspect inspectBrk
+  inspector json lastFailed logHeapUsage maxWorkers mergeReportsLabel open outputFile p
+  printConsoleTrace project r related reporter reporters retry run shard silent sinceLastRun
+  slowTestThreshold standalone staticParse staticParseConcurrency t tagsFilter testNamePattern u ui
+  uiBase uiOptions update vmMemoryLimit w watch watchTriggerPatterns`;
+/** What Vitest keeps of how it came by its options. */
+const SOURCES = `cliOptions cliExclude providedOptions projects resolvedProjects viteOverrides
+  _apiRequested _browserContribution _cliFilters _rawTestConfig`;
+/** The options of which only a part counts. */
+const PARTS = "browser execArgv sequence setupFiles snapshotOptions";
+const UNCOUNTED = new Set(`${HARMLESS} ${SOURCES} ${PARTS}`.split(/\s+/));
+
+const HARMLESS_IN_SEQUENCE = new Set(["groupOrder", "seed", "sequencer", "setupFiles"]);
 
 /** @param {Loose} project */
 function addRecorder({ config }) {
@@ -28,17 +40,19 @@ function addRecorder({ config }) {
 /** @param {Loose} vitest */
 function factsOf(vitest) {
   const ofProject = (/** @type {Loose} */ { config, vite }) => [
-    COUNTED.map((name) => config[name]),
-    [config.sequence.hooks, config.sequence.concurrent, Boolean(config.sequence.shuffle)],
+    counted(config, UNCOUNTED),
+    counted(config.sequence, HARMLESS_IN_SEQUENCE),
     [...config.setupFiles, ...(config.execArgv ?? [])].filter(
       (it) => it !== SETUP && it !== REQUIRE,
     ),
-    [config.browser?.enabled, config.experimental?.viteModuleRunner],
+    config.browser?.enabled,
     [vite.config.configFile, vite.config.define, vite.config.resolve.alias],
   ];
   // An obsolete snapshot fails its file where none may be written.
   const strict = vitest.config.snapshotOptions.updateSnapshot === "none";
-  return [strict, vitest.projects.map(ofProject)];
+  // Unless it is given, Vitest draws a new seed for each run.
+  const isSeeded = process.argv.some((flag) => /^--sequence\.seed(=|$)/.test(flag));
+  return [strict, isSeeded && vitest.config.sequence.seed, withRoot(vitest).map(ofProject)];
 }
 
 /** @param {{ find: string | RegExp, replacement: string }} alias */
@@ -104,4 +118,12 @@ function variableFiles(vitest) {
   });
 }
 
-module.exports = { addRecorder, factsOf, globalSetups, settingsOf, toolsOf, variableFiles };
+module.exports = {
+  addRecorder,
+  factsOf,
+  globalSetups,
+  settingsOf,
+  toolsOf,
+  variableFiles,
+  withRoot,
+};

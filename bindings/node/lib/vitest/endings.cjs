@@ -13,60 +13,66 @@ function hasFailed(module) {
 const isUnfinished = (module) => !module || ["pending", "queued"].includes(module.state());
 
 /**
- * @param {Loose} vitest
- * @param {Loose} specification
+ * A test's title, after those of its suites.
+ * @param {Loose} task
+ * @returns {string[]}
  */
-function isFiltered(vitest, specification) {
-  const own = ["testLines", "testIds", "testNames", "testTagsFilter"].map(
-    (it) => specification[it],
-  );
-  const pattern = specification.testNamePattern ?? vitest.getGlobalTestNamePattern();
-  return Boolean(pattern) || [vitest.config.tagsFilter, ...own].some((it) => it?.length > 0);
+const titlesOf = (task) => (task.type === "module" ? [] : [...titlesOf(task.parent), task.name]);
+
+/**
+ * @param {Loose} module
+ * @returns {import("../session.cjs").Ending}
+ */
+function endingOf(module) {
+  const tests = [...module.children.allTests()];
+  const inState = (/** @type {string} */ state) =>
+    tests.filter((it) => it.result().state === state);
+  const { collectDuration = 0, setupDuration = 0, duration = 0 } = module.diagnostic();
+  return {
+    failed: hasFailed(module),
+    skipped: inState("skipped").map(titlesOf),
+    idle: inState("passed").length === 0,
+    partial: inState("pending").length > 0,
+    seconds: (collectDuration + setupDuration + duration) / 1000,
+  };
 }
 
 /**
  * @param {Loose} vitest
  * @param {Loose[]} specifications
- * @param {boolean} threw Whether the run itself failed.
+ * @returns {Required<Pick<import("../session.cjs").Report, "files" | "problems" | "stopped">>}
  */
-function testFiles(vitest, specifications, threw) {
+function resultsOf(vitest, specifications) {
   const ignored = vitest.config.dangerouslyIgnoreUnhandledErrors;
-  /** @type {(string | undefined)[]} */
-  const blamed = ignored
-    ? []
-    : vitest.state.getUnhandledErrors().map((/** @type {Loose} */ it) => it?.VITEST_TEST_PATH);
-  // An error that names no file is put down to the workers that crashed, as far as that goes.
-  const crashes = specifications.filter((it) => isUnfinished(it.testModule)).length;
-  const isUnexplained = threw || blamed.filter((it) => !it).length > crashes;
+  /** @type {Loose[]} */
+  const errors = ignored ? [] : vitest.state.getUnhandledErrors();
+  const blamed = errors.map((error) => error?.VITEST_TEST_PATH);
+  // A worker that crashes leaves its file unfinished, and an error that names no file.
+  const unfinished = specifications.filter((it) => isUnfinished(it.testModule)).length;
+  const nameless = blamed.filter((file) => !file).length;
+  const crashed = nameless > 0 && !vitest.isCancelling;
 
   /** @type {Map<string, import("../session.cjs").TestFile>} */
   const files = new Map();
-  for (const specification of specifications) {
-    const { moduleId: path, testModule: module, project } = specification;
+  for (const { moduleId: path, testModule: module, project, pool } of specifications) {
     /** @type {import("../session.cjs").TestFile} */
     const file = files.get(path) ?? { path, traces: 0, endings: [] };
     files.set(path, file);
-    if (specification.pool !== "typescript") file.traces += 1;
+    if (pool !== "typescript") file.traces += 1;
     else file.types = project.config.typecheck.ignoreSourceErrors && !file.types ? "own" : "any";
-    if (isUnfinished(module)) {
-      const failed = !vitest.isCancelling && !threw;
-      if (failed || file.endings.length > 0)
-        file.endings.push({ failed, partial: true, seconds: 0 });
-      continue;
+    if (!isUnfinished(module)) {
+      const ending = endingOf(module);
+      file.endings.push({ ...ending, failed: ending.failed || blamed.includes(path) });
+    } else {
+      file.endings.push({ failed: crashed, idle: true, unfinished: true, seconds: 0 });
     }
-    const states = [...module.children.allTests()].map((it) => it.result().state);
-    const skipped =
-      states.length === 0 || states.some((it) => it === "skipped" || it === "pending");
-    const { collectDuration = 0, setupDuration = 0, duration = 0 } = module.diagnostic();
-    file.endings.push({
-      failed: hasFailed(module) || blamed.includes(path),
-      skipped,
-      partial:
-        isUnexplained || (skipped && (vitest.isCancelling || isFiltered(vitest, specification))),
-      seconds: (collectDuration + setupDuration + duration) / 1000,
-    });
   }
-  return [...files.values()];
+  const isExplained = errors.length === nameless && nameless <= (crashed ? unfinished : 0);
+  return {
+    files: [...files.values()],
+    problems: isExplained ? [] : ["Vitest caught an unhandled error"],
+    stopped: Boolean(vitest.isCancelling),
+  };
 }
 
-module.exports = { hasFailed, testFiles };
+module.exports = { hasFailed, resultsOf };

@@ -24,6 +24,7 @@ pub mod ids;
 mod link;
 mod lookup;
 mod project;
+mod skips;
 mod vocabulary;
 
 pub use extract::{STACK_BYTES, extract};
@@ -31,6 +32,7 @@ pub use facts::Facts;
 pub use link::{Earlier, Index, Linked, LinkedFile, Relinked, Source, link, relink, revise};
 pub use lookup::{Position, unseen_loads};
 pub use project::{Alias, Project, Resolution, Settings};
+pub use skips::LiteralSkips;
 pub use vocabulary::{Dialect, is_manifest, is_source, is_test_file};
 
 /// Rises whenever facts, fingerprints or edges change meaning, so that caches are not reused.

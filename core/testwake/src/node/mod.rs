@@ -6,6 +6,7 @@
 
 mod analysis;
 pub(crate) mod configuration;
+mod endings;
 mod environment;
 mod packages;
 mod places;
@@ -27,11 +28,13 @@ use testwake_scan::javascript::{LinkedFile, Settings};
 
 use crate::present::Context;
 use crate::runners::Orders;
-use crate::{Error, Ordering, Result, Runner, SelectRequest, Workspace, paths, traced};
+use crate::{
+    Error, Event, Journal, Ordering, Result, Runner, SelectRequest, Workspace, paths, traced,
+};
 pub(crate) use analysis::JavaScript;
-pub use record::Recorded;
-pub use report::Report;
-pub(crate) use report::{Ending, TestFile};
+pub use record::Settled;
+pub(crate) use report::TestFile;
+pub use report::{Ending, Report};
 
 /// Stands for the project's root in what is stored, so that a checkout can move.
 const ROOT: &str = "<root>";
@@ -59,6 +62,12 @@ pub struct Start {
     /// Whether to run everything anyway, and judge the selection by the results.
     #[serde(default)]
     pub(crate) audit: bool,
+    /// In watch mode, how many runs came before this one.
+    #[serde(default)]
+    pub(crate) watch: Option<u32>,
+    /// How many further files the runner's own sharding gives to others.
+    #[serde(default)]
+    pub(crate) elsewhere: usize,
 }
 
 #[derive(Serialize)]
@@ -78,22 +87,31 @@ pub struct Ticket {
     /// Where traces go.
     pub(crate) folder: PathBuf,
     root: PathBuf,
-    platform: String,
-    run: String,
+    /// The key of the evidence and the run's number, unless the store is out of use.
+    stored_as: Option<(String, String)>,
 }
 
 impl Ticket {
     /// Stores a failure at once, so that it holds even if the run is never recorded.
     pub fn fail(&self, file: &Path) -> Result<()> {
-        let (workspace, run) = (Workspace::open(&self.root)?, self.run.parse().unwrap_or_default());
-        workspace.fail(&self.platform, run, &id_of(&self.root, file))
+        let Some((platform, run)) = &self.stored_as else { return Ok(()) };
+        let workspace = Workspace::open(&self.root)?;
+        workspace.fail(platform, run.parse().unwrap_or_default(), &id_of(&self.root, file))
     }
 }
 
-/// One run of a Node runner.
+/// One run of a Node runner: [`Self::plan`], [`Self::begin`], [`Self::record`], [`Self::settle`].
 pub struct Run {
-    traced: traced::Run,
+    runner: Runner,
+    root: PathBuf,
+    journal: Journal,
+    /// Whether `run` or the gate reads the journal, and settles.
+    reports_to_caller: bool,
+    /// None if selecting failed. The journal is kept all the same.
+    traced: Option<traced::Run>,
     folder: TempDir,
+    /// How many test files the runner has found.
+    found: usize,
     /// The ids of all test files, if the runner has named them all.
     all_files: Option<Vec<String>>,
 }
@@ -132,7 +150,9 @@ impl Run {
 
     /// Text that changes whenever an import of `file` may have come to find another file.
     pub fn resolution(&self, file: &Path) -> String {
-        let traced::Run { workspace, present, .. } = &self.traced;
+        let Some(traced::Run { workspace, present, .. }) = &self.traced else {
+            return String::new();
+        };
         let id = id_of(workspace.root(), file);
         let source = present.scan.file(&id).filter(|it| it.error.is_none());
         match source.and_then(|it| workspace.page::<LinkedFile>(it.links).ok()) {
@@ -148,53 +168,102 @@ impl Run {
 
     pub(crate) fn plan_in(
         workspace: Workspace,
-        orders: Option<Orders>,
-        mut start: Start,
+        mut orders: Option<Orders>,
+        start: Start,
     ) -> Result<(Self, Plan)> {
-        let root = workspace.root().to_owned();
-        start.settings.emits_types |= configuration::emits_types(&root);
-        let settings = serde_json::to_string(&start.settings).expect("settings are plain data");
-        let context = Context {
-            platform: platform(start.runner, &start.platform),
-            settings: settings.replace(&in_json(&root), ROOT),
-            ..Context::default()
-        };
-        let (workspace, runner) = (Arc::new(workspace), start.runner);
-        let mut traced =
-            traced::Run::begin(workspace, runner, start.environment, orders, |_| context.clone())?;
+        let journal = open_journal(orders.as_mut(), start.watch)?;
+        let reports_to_caller = orders.is_some() && start.watch.is_none();
+        let (root, runner) = (workspace.root().to_owned(), start.runner);
+        let shard =
+            workspace.shard_filter(orders.as_ref().map_or(&start.request, |it| &it.request))?;
         let files: BTreeMap<String, PathBuf> =
-            start.files.into_iter().map(|file| (id_of(&root, &file), file)).collect();
-        traced.present.candidates = files.keys().cloned().collect();
-
-        let options = start.options.replace(&in_json(&root), ROOT);
-        let mut request = traced.prepare(start.request, &options, start.audit)?;
-        request.reasons |= start.why;
+            start.files.iter().map(|file| (id_of(&root, file), file.clone())).collect();
+        let mut own = files.clone();
+        own.retain(|id, _| shard.as_ref().is_none_or(|shard| shard.takes(id)));
+        let found = files.len() + start.elsewhere;
+        let all_files = start.complete.then(|| files.keys().cloned().collect());
         let folder = tempfile::Builder::new().prefix("testwake-").tempdir();
         let folder = folder.map_err(Error::io(std::env::temp_dir()))?;
-        let plan = traced.plan(&request, |choice| {
-            let selection = &choice.selected.selection;
-            let skipped = choice.skipped.iter().filter(|(id, _)| files.contains_key(*id));
-            let (skipped, seconds): (BTreeSet<&String>, Vec<f64>) = skipped.unzip();
-            let running: Vec<&String> = files.keys().filter(|id| !skipped.contains(id)).collect();
-            let mut summary =
-                summary::overview(selection, running.len(), skipped.len(), seconds.iter().sum());
-            summary.extend(
-                start.why.then(|| summary::reasons(selection, &running)).into_iter().flatten(),
-            );
-            let ranked = selection.tests.iter().filter_map(|it| files.get(&it.id)).cloned();
-            Ok(Plan {
-                skip: skipped.iter().map(|&id| files[id].clone()).collect(),
-                order: (request.ordering != Ordering::Deterministic).then(|| ranked.collect()),
-                summary,
-                ticket: Ticket {
-                    folder: folder.path().to_owned(),
-                    root: root.clone(),
-                    platform: context.platform.clone(),
-                    run: traced.number().to_string(),
-                },
-            })
-        })?;
-        let all_files = start.complete.then(|| files.into_keys().collect());
-        Ok((Self { traced, folder, all_files }, plan))
+
+        let (traced, Chosen { running, order, summary }) =
+            match select(workspace, orders, start, &files, &own) {
+                Ok((traced, chosen)) => (Some(traced), chosen),
+                Err(error) => {
+                    let warning =
+                        format!("warning: every test runs, since selecting failed: {error}");
+                    let running = own.into_keys().collect();
+                    (None, Chosen { running, order: None, summary: vec![warning] })
+                }
+            };
+        let skip = files.into_iter().filter(|(id, _)| !running.contains(id)).map(|(_, file)| file);
+        let stored_as = (traced.as_ref())
+            .map(|traced| (traced.present.context.platform.clone(), traced.number().to_string()));
+        let ticket = Ticket { folder: folder.path().to_owned(), root: root.clone(), stored_as };
+        let run =
+            Self { runner, root, journal, reports_to_caller, traced, folder, found, all_files };
+        Ok((run, Plan { skip: skip.collect(), order, summary, ticket }))
     }
+}
+
+/// Acknowledges the orders. A watch has no end to report, so each of its runs settles itself.
+fn open_journal(orders: Option<&mut Orders>, watch: Option<u32>) -> Result<Journal> {
+    let mut journal = Journal::new(orders.as_deref())?;
+    let (Some(orders), Some(earlier_runs)) = (orders, watch) else { return Ok(journal) };
+    journal.add(Event::Interrupted);
+    journal.add(Event::Finished);
+    orders.run = crate::results::run_number();
+    if earlier_runs > 0 {
+        (orders.tests, orders.everything) = (Vec::new(), false);
+    }
+    Ok(Journal::default())
+}
+
+/// The ids of the files that are to run, with what [`Plan`] says of them.
+struct Chosen {
+    running: BTreeSet<String>,
+    order: Option<Vec<PathBuf>>,
+    summary: Vec<String>,
+}
+
+/// Chooses among `own`, which are those of the runner's `files` that are this shard's.
+fn select(
+    workspace: Workspace,
+    orders: Option<Orders>,
+    mut start: Start,
+    files: &BTreeMap<String, PathBuf>,
+    own: &BTreeMap<String, PathBuf>,
+) -> Result<(traced::Run, Chosen)> {
+    let root = in_json(workspace.root());
+    start.settings.emits_types |= configuration::emits_types(workspace.root());
+    let settings = serde_json::to_string(&start.settings).expect("settings are plain data");
+    let context = Context {
+        platform: platform(start.runner, &start.platform),
+        settings: settings.replace(&root, ROOT),
+        ..Context::default()
+    };
+    let (workspace, runner) = (Arc::new(workspace), start.runner);
+    let mut traced =
+        traced::Run::begin(workspace, runner, start.environment, orders, |_| context.clone())?;
+    traced.present.candidates = files.keys().cloned().collect();
+
+    let options = start.options.replace(&root, ROOT);
+    let mut request = traced.prepare(start.request, &options, start.audit)?;
+    request.reasons |= start.why;
+    let chosen = traced.plan(&request, |choice| {
+        let selection = &choice.selected.selection;
+        let running: Vec<&String> =
+            own.keys().filter(|id| !choice.skipped.contains_key(*id)).collect();
+        let seconds = files.keys().filter_map(|id| choice.skipped.get(id)).sum();
+        let mut summary =
+            summary::overview(selection, running.len(), files.len() - running.len(), seconds);
+        summary
+            .extend(start.why.then(|| summary::reasons(selection, &running)).into_iter().flatten());
+        let ranked = selection.tests.iter().filter_map(|it| files.get(&it.id)).cloned();
+        Ok(Chosen {
+            running: running.into_iter().cloned().collect(),
+            order: (request.ordering != Ordering::Deterministic).then(|| ranked.collect()),
+            summary,
+        })
+    })?;
+    Ok((traced, chosen))
 }

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
+use crate::Outcome;
+
 /// What the runner's main process knows when a run ends.
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -17,6 +19,10 @@ pub struct Report {
     pub(crate) outputs: Vec<PathBuf>,
     /// Whether any of the files may have run only in part.
     pub(crate) partial: bool,
+    /// Whether the runner was told to stop, by the user or by a failure.
+    pub(crate) stopped: bool,
+    /// What failed outside any test.
+    pub(crate) problems: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -30,16 +36,30 @@ pub(crate) struct TestFile {
 }
 
 /// How one project's run of a test file ended.
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
-pub(crate) struct Ending {
+pub struct Ending {
     /// A test that passed only when it was retried has failed.
-    pub failed: bool,
-    /// Whether any of its tests was skipped.
-    pub skipped: bool,
+    pub(crate) failed: bool,
+    /// The tests that were skipped, each as its title after those of its suites.
+    pub(crate) skipped: Vec<Vec<String>>,
+    /// Whether none of its tests ran.
+    pub(crate) idle: bool,
     /// Whether a filter or an interruption may have kept some from running.
-    pub partial: bool,
-    pub seconds: f32,
+    pub(crate) partial: bool,
+    /// Whether its process ended while some still had no result.
+    pub(crate) unfinished: bool,
+    pub(crate) seconds: f32,
+}
+
+impl Ending {
+    pub(super) fn outcome(&self) -> Outcome {
+        match self {
+            Self { failed: true, .. } => Outcome::Failed,
+            Self { idle: true, .. } => Outcome::Skipped,
+            _ => Outcome::Passed,
+        }
+    }
 }
 
 /// Which type errors fail a test of types.

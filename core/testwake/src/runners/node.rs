@@ -1,17 +1,25 @@
 //! Starts Jest, Vitest and `node:test`.
 
+/// The names and texts of scripts in the recorder's folder.
+macro_rules! scripts {
+    ($($name:literal),*) => {
+        &[$(($name, include_str!(concat!("../../node/recorder/", $name)))),*]
+    };
+}
+
 mod arguments;
+mod bare;
 mod builtin;
 mod discovery;
+mod heard;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Adapter, Job, Ran, Setup};
-use crate::{Error, Outcome, Result, Runner, TestResult, Workspace, node};
+use crate::{Error, Result, Runner, Workspace};
 pub(crate) use discovery::is_test_file;
 
 /// Names the npm package's folder. Its program sets it.
@@ -20,23 +28,6 @@ const PACKAGE: &str = "TESTWAKE_NODE_PACKAGE";
 pub(super) struct Node<'w> {
     pub workspace: &'w Workspace,
     pub setup: Setup,
-}
-
-/// What `jest --json` and Vitest's JSON reporter write.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Summary {
-    test_results: Vec<FileSummary>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct FileSummary {
-    name: PathBuf,
-    status: String,
-    start_time: f64,
-    end_time: f64,
-    assertion_results: Vec<Value>,
 }
 
 impl Adapter for Node<'_> {
@@ -111,43 +102,12 @@ impl Node<'_> {
         let text = named.map(|it| root.join(it[1])).or_else(usual).map(std::fs::read_to_string);
         text.is_some_and(|it| it.is_ok_and(|it| it.contains("testwake/vitest")))
     }
+}
 
-    /// With no plugin there is no evidence, so every test is due.
-    fn run_bare(&self, job: &Job<'_>, mut command: Command) -> Result<Ran> {
-        job.console.write(
-            b"testwake: every test runs, since the npm package is missing; `npm install -D testwake`\n",
-        );
-        let (file, root) = (job.folder.join("summary.json"), self.workspace.root());
-        match self.setup.kind {
-            Runner::Jest => command.arg("--json").arg(format!("--outputFile={}", file.display())),
-            _ => command
-                .args((!job.all_output).then_some("--reporter=default"))
-                .args(["--reporter=json", &format!("--outputFile.json={}", file.display())]),
-        };
-        let exit = job.console.run(&mut command)?;
-        let summary = std::fs::read(&file).ok().and_then(|it| serde_json::from_slice(&it).ok());
-        let Some(Summary { test_results }) = summary else {
-            let problem = format!("{} wrote no results", self.setup.kind.as_str());
-            return Ok(Ran::new(exit, Err(Error::Runner(problem))));
-        };
-        let result = |file: &FileSummary| {
-            let retried = |it: &Value| {
-                it["invocations"].as_u64() > Some(1) || it["failureMessages"].get(0).is_some()
-            };
-            let failed = file.status == "failed" || file.assertion_results.iter().any(retried);
-            let outcome = if failed { Outcome::Failed } else { Outcome::Passed };
-            let seconds = (file.end_time - file.start_time).max(0.0) / 1000.0;
-            TestResult::new(node::id_of(root, &file.name), outcome, seconds)
-        };
-        let results: Vec<TestResult> = test_results.iter().map(result).collect();
-        let platform = self.workspace.last_context(self.setup.kind)?.unwrap_or_default().platform;
-        self.workspace.store()?.write(|writer| {
-            results
-                .iter()
-                .try_for_each(|it| writer.add_outcome(&platform, &it.id, it.stored(job.run)))
-        })?;
-        Ok(Ran::new(exit, Ok(results)))
-    }
+/// Puts scripts that are part of this program into a folder, each under its name.
+fn write_scripts(folder: &Path, scripts: &[(&str, &str)]) -> Result<()> {
+    let write = |(name, text): &(&str, &str)| std::fs::write(folder.join(name), text);
+    scripts.iter().try_for_each(write).map_err(Error::io(folder))
 }
 
 /// The file `NAME.config.*` in `root`.

@@ -13,8 +13,9 @@ mod types;
 mod uses;
 
 use oxc_allocator::Allocator;
+use oxc_ast::ast::Program;
 use oxc_parser::{ParseOptions, Parser};
-use oxc_semantic::SemanticBuilder;
+use oxc_semantic::{Scoping, SemanticBuilder};
 use oxc_span::SourceType;
 
 use super::{Dialect, Facts};
@@ -29,14 +30,20 @@ const MAX_TOKENS: usize = 500_000;
 
 /// Never fails: a file that cannot be analysed has facts that say why.
 pub fn extract(bytes: &[u8], dialect: Dialect) -> Facts {
-    on_enough_stack(bytes, dialect).unwrap_or_else(|error| {
-        let mut facts = Facts::opaque(error, bytes);
-        facts.outline.ambient = dialect == Dialect::Declarations;
-        facts
-    })
+    with_program(bytes, dialect, |program, scoping| File::read(program, scoping, dialect))
+        .unwrap_or_else(|error| {
+            let mut facts = Facts::opaque(error, bytes);
+            facts.outline.ambient = dialect == Dialect::Declarations;
+            facts
+        })
 }
 
-fn on_enough_stack(bytes: &[u8], dialect: Dialect) -> Result<Facts, String> {
+/// Parses a file and hands it to `read`, on enough stack for both.
+pub(super) fn with_program<T: Send>(
+    bytes: &[u8],
+    dialect: Dialect,
+    read: impl for<'a> FnOnce(&'a Program<'a>, &'a Scoping) -> Result<T, String> + Send,
+) -> Result<T, String> {
     let text = str::from_utf8(bytes).map_err(|_| "it is not UTF-8")?;
     let tokens = source::most_tokens(text);
     if tokens > MAX_TOKENS || u32::try_from(text.len()).is_err() {
@@ -44,17 +51,21 @@ fn on_enough_stack(bytes: &[u8], dialect: Dialect) -> Result<Facts, String> {
     }
     let stack = tokens.saturating_mul(STACK_PER_TOKEN).saturating_add(1 << 20);
     if stack <= STACK_BYTES {
-        return analyse(text, dialect);
+        return parse(text, dialect, read);
     }
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(stack);
-        let thread = thread.spawn_scoped(scope, || analyse(text, dialect));
+        let thread = thread.spawn_scoped(scope, || parse(text, dialect, read));
         let thread = thread.map_err(|error| format!("it is too large to analyse: {error}"))?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }
 
-fn analyse(text: &str, dialect: Dialect) -> Result<Facts, String> {
+fn parse<T>(
+    text: &str,
+    dialect: Dialect,
+    read: impl for<'a> FnOnce(&'a Program<'a>, &'a Scoping) -> Result<T, String>,
+) -> Result<T, String> {
     let source_type = match dialect {
         Dialect::JavaScript => SourceType::jsx(),
         Dialect::TypeScript => SourceType::ts(),
@@ -78,5 +89,5 @@ fn analyse(text: &str, dialect: Dialect) -> Result<Facts, String> {
         let line = text.bytes().take(at).filter(|&byte| byte == b'\n').count() + 1;
         return Err(format!("line {line}: {}", error.message));
     }
-    File::read(program, checked.semantic.scoping(), dialect)
+    read(program, checked.semantic.scoping())
 }

@@ -7,6 +7,7 @@ const { isMainThread } = require("node:worker_threads");
 
 const { TRACE } = require("./children.cjs");
 const recorder = require("./recorder.cjs");
+const { watchTests } = require("./tally.cjs");
 
 /** Options that name a file which Node reads, or runs out of sight. */
 const FILE_OPTION =
@@ -43,6 +44,7 @@ function trace({ folder, name, nodeOptions }) {
 
   const [log, test] = [new recorder.Log(folder), name ? undefined : path.resolve(process.argv[1])];
   const [clock, began] = [process.hrtime.bigint, process.hrtime.bigint()];
+  const tally = test ? watchTests() : undefined;
   noteOptions(log);
   noteEntry(log);
   recorder.coverage.start({});
@@ -51,8 +53,9 @@ function trace({ folder, name, nodeOptions }) {
   recorder.intercept(process, "emit", (call, [event, code]) => {
     if (event !== "exit") return call();
     const result = call();
-    const failed = Boolean(code || process.exitCode);
-    const ending = { failed, seconds: Number(clock() - began) / 1e9 };
+    const tests = tally?.();
+    const failed = Boolean(code || process.exitCode || tests?.failed);
+    const ending = { ...tests, failed, seconds: Number(clock() - began) / 1e9 };
     try {
       recorder.finish(log, { name, test, ending });
       recorder.coverage.stop();

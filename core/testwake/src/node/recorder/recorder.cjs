@@ -12,7 +12,15 @@ const { watchVariables } = require("./variables.cjs");
 
 /** @typedef {import("./coverage.cjs").Generated} Generated */
 /** @typedef {import("./coverage.cjs").Script} Script */
-/** @typedef {{ failed: boolean, skipped?: boolean, partial?: boolean, seconds: number }} Ending */
+/**
+ * @typedef {object} Ending What the core's `Ending` describes.
+ * @property {boolean} failed
+ * @property {string[][]} [skipped]
+ * @property {boolean} [idle]
+ * @property {boolean} [partial]
+ * @property {boolean} [unfinished]
+ * @property {number} seconds
+ */
 
 let installed = false;
 

@@ -2,25 +2,19 @@
 //!
 //! It needs no npm package: the recorder's scripts are part of this program.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-use serde::Deserialize;
 use testwake_scan::javascript::{Resolution, Settings};
 
 use super::arguments::Arguments;
-use super::discovery::test_files;
-use crate::node::{self, Ending, Plan, Report, Run, Start, TestFile};
-use crate::runners::{Exit, Job, Ran, Setup, capture};
+use super::discovery::Survey;
+use super::{heard, write_scripts};
+use crate::node::{self, Plan, Run, Start};
+use crate::runners::{Exit, Job, Ran, Setup};
 use crate::{Error, Result, Runner, Workspace};
-
-macro_rules! scripts {
-    ($($name:literal),*) => {
-        &[$(($name, include_str!(concat!("../../node/recorder/", $name)))),*]
-    };
-}
 
 const SCRIPTS: &[(&str, &str)] = scripts![
     "callers.cjs",
@@ -32,50 +26,30 @@ const SCRIPTS: &[(&str, &str)] = scripts![
     "preload.cjs",
     "recorder.cjs",
     "reporter.cjs",
+    "tally.cjs",
     "variables.cjs"
 ];
-
-const FILTERS: [&str; 3] = ["--test-name-pattern", "--test-skip-pattern", "--test-only"];
-
-/// The starts of the options that cannot change an outcome.
-const HARMLESS: [&str; 6] = [
-    "--test-reporter",
-    "--test-concurrency",
-    "--test-coverage",
-    "--experimental-test-coverage",
-    "--test-update-snapshots",
-    "--inspect",
-];
-
-const LOADERS: [&str; 5] = ["-r", "--require", "--import", "--loader", "--experimental-loader"];
 
 const DESTINATION: &str = "--test-reporter-destination";
 
 const POLL: Duration = Duration::from_millis(300);
 
-#[derive(Deserialize)]
-struct Version {
-    platform: String,
-    full: String,
-    typescript: bool,
-}
-
 pub(super) fn run(workspace: &Workspace, setup: &Setup, job: &Job<'_>) -> Result<Ran> {
     let mut arguments = Arguments::parse(&setup.settings.args);
     arguments.take("--test");
     if arguments.take("--watch").is_empty() {
-        return Attempt { workspace, setup, job, arguments, first: true }.run();
+        return Attempt { workspace, setup, job, arguments, watch: None }.run();
     }
     let contents = || -> Result<Vec<_>> {
         let tree = workspace.tree()?.into_iter();
         Ok(tree.map(|it| (it.path, it.content)).collect())
     };
-    let mut first = true;
+    let mut runs = 0;
     loop {
         let before = contents()?;
-        Attempt { workspace, setup, job, arguments: arguments.clone(), first }.run()?;
+        Attempt { workspace, setup, job, arguments: arguments.clone(), watch: Some(runs) }.run()?;
         job.console.write(b"testwake: waiting for a change\n");
-        first = false;
+        runs += 1;
         let outputs = workspace.outputs()?;
         let inputs = |files: Vec<(String, _)>| -> Vec<_> {
             files.into_iter().filter(|it| !outputs.contains(&it.0)).collect()
@@ -92,57 +66,56 @@ struct Attempt<'a> {
     setup: &'a Setup,
     job: &'a Job<'a>,
     arguments: Arguments,
-    /// The job's tests and number hold only for the first run of a watch.
-    first: bool,
+    /// In watch mode, how many runs came before.
+    watch: Option<u32>,
 }
 
 impl Attempt<'_> {
+    fn say(&self, lines: &[String]) {
+        lines.iter().for_each(|it| self.job.console.write(format!("testwake: {it}\n").as_bytes()));
+    }
+
     fn run(mut self) -> Result<Ran> {
-        let (start, console) = (self.start()?, self.job.console);
+        let root = self.workspace.root();
+        let survey = Survey::new(root, self.setup, &self.arguments)?;
+        let start = self.start(&survey)?;
         let mut files = start.files.clone();
         let mut orders = self.job.orders(self.workspace);
-        if !self.first {
-            (orders.tests, orders.everything) = (Vec::new(), false);
-            orders.run = crate::results::run_number();
-        }
         orders.everything |= self.arguments.has(&["--test-update-snapshots"]);
-        let (mut run, plan) =
-            Run::plan_in(Workspace::open(self.workspace.root())?, Some(orders), start)?;
-        let say = |lines: &[String]| {
-            lines.iter().for_each(|it| console.write(format!("testwake: {it}\n").as_bytes()));
-        };
-        say(&plan.summary);
-        files.retain(|it| {
-            plan.skip.binary_search_by(|other| other.as_os_str().cmp(it.as_os_str())).is_err()
-        });
+        let (mut run, plan) = Run::plan_in(Workspace::open(root)?, Some(orders), start)?;
+        self.say(&plan.summary);
+        let skipped: BTreeSet<&PathBuf> = plan.skip.iter().collect();
+        files.retain(|file| !skipped.contains(file));
         if let Some(order) = &plan.order {
             files.sort_by_cached_key(|file| order.iter().position(|it| it == file));
         }
+        let outputs = self.arguments.values(&[DESTINATION]);
+        self.say(&run.begin(&files));
         // Given no files, Node would run them all.
         let exit = match files.is_empty() {
             true => Exit::Success,
-            false => console.run(&mut self.command(&plan, &files)?)?,
+            false => self.job.console.run(&mut self.command(&survey, &plan, &files)?)?,
         };
-        let recorded = run.record(&self.report(&plan, files, exit))?;
-        say(&recorded.notes);
+        let mut report = heard::report(&plan.ticket.folder, &files, &self.arguments, exit);
+        report.outputs = outputs.iter().map(|it| root.join(it)).filter(|it| it.is_file()).collect();
+        self.say(&run.record(&report));
+        let status = match exit {
+            Exit::Success => 0,
+            Exit::Code(code) => code,
+            Exit::Killed | Exit::TimedOut => i32::MAX,
+        };
+        let settled = run.settle(status, Vec::new());
+        self.say(&[settled.objections, settled.notes].concat());
         Ok(self.job.read_journal(exit))
     }
 
-    fn start(&mut self) -> Result<Start> {
-        const ASK: &str = "JSON.stringify({ full: process.version, \
-            typescript: !!process.features.typescript, platform: \
-            `${process.versions.node.split('.')[0]} ${process.platform} ${process.arch}` })";
-        let mut node = self.setup.program(&["node"]);
-        let version: Version =
-            serde_json::from_slice(&capture(node.args(["-p", ASK]))?).map_err(|_| {
-                Error::Runner("the runner's program did not answer as Node does".into())
-            })?;
+    fn start(&mut self, survey: &Survey) -> Result<Start> {
         let (root, shard) = (self.workspace.root(), self.arguments.take("--test-shard"));
         let arguments = &self.arguments;
-        let strips = ["--experimental-strip-types", "--experimental-transform-types"];
-        let has_loader = arguments.values(&LOADERS).iter().any(|it| !root.join(it).is_file());
-        let typescript = version.typescript || arguments.has(&strips) || has_loader;
-        let mut files = test_files(root, &arguments.patterns, typescript)?;
+        let (mut files, unmatched) = survey.files(root, &arguments.patterns)?;
+        let warn = |pattern: &String| format!("warning: `{pattern}` matches no test file");
+        self.say(&Vec::from_iter(unmatched.iter().map(warn)));
+        let found = files.len();
         if files.is_empty() {
             return Err(Error::Runner(format!(
                 "found no test files for node:test in {}; name them after `--`, or in `runner.args`",
@@ -163,20 +136,18 @@ impl Attempt<'_> {
             .runner
             .args
             .clone();
-        let counts = |name: &str| !HARMLESS.iter().chain(&FILTERS).any(|it| name.starts_with(it));
-        let options: Vec<_> = arguments.options.iter().filter(|it| counts(&it.0)).collect();
         let program = self.setup.settings.program.as_ref().map(|it| &it.0);
         let mut conditions = arguments.values(&["-C", "--conditions"]);
         conditions.push("node".into());
         let resolution =
             Resolution { conditions, main_fields: vec!["main".into()], ..Resolution::default() };
-        let checks_types = arguments.values(&LOADERS).iter().any(|it| it.contains("ts-node"));
+        let checks_types = arguments.loaders().iter().any(|it| it.contains("ts-node"));
         Ok(Start {
             runner: Runner::Node,
             folder: root.to_owned(),
-            platform: version.platform,
+            platform: survey.platform.clone(),
             environment: crate::present::environment(),
-            options: serde_json::json!([version.full, program, options]).to_string(),
+            options: serde_json::json!([survey.version, program, arguments.counted()]).to_string(),
             settings: Settings {
                 resolutions: vec![resolution],
                 strict_imports: true,
@@ -187,15 +158,15 @@ impl Attempt<'_> {
             complete: shard.is_empty() && arguments.patterns == Arguments::parse(&stated).patterns,
             request: self.job.request.clone(),
             audit: false,
+            watch: self.watch,
+            elsewhere: found - files.len(),
             why: std::env::var_os("TESTWAKE_WHY").is_some_and(|it| !it.is_empty() && it != "0"),
         })
     }
 
-    fn command(&mut self, plan: &Plan, files: &[PathBuf]) -> Result<Command> {
+    fn command(&mut self, survey: &Survey, plan: &Plan, files: &[PathBuf]) -> Result<Command> {
         let (root, folder) = (self.workspace.root(), &plan.ticket.folder);
-        for (name, text) in SCRIPTS {
-            std::fs::write(folder.join(name), text).map_err(Error::io(folder))?;
-        }
+        write_scripts(folder, SCRIPTS)?;
         let text = |path: PathBuf| path.to_string_lossy().into_owned();
         let arguments = &mut self.arguments;
         let (mut reporters, mut destinations) =
@@ -203,7 +174,7 @@ impl Attempt<'_> {
         reporters.extend(reporters.is_empty().then(|| "spec".into()));
         destinations.resize(reporters.len(), "stdout".into());
         reporters.push(text(folder.join("reporter.cjs")));
-        destinations.push(text(folder.join("heard")));
+        destinations.push(text(folder.join("unused")));
         if !plan.skip.is_empty() {
             // The totals are partial.
             for kind in ["lines", "branches", "functions"] {
@@ -222,7 +193,7 @@ impl Attempt<'_> {
         // Under another node:test, Node would take itself for one of that run's files.
         command.env("TESTWAKE_TRACE", orders.to_string()).env_remove("NODE_TEST_CONTEXT");
         let files = files.iter().map(|it| node::id_of(root, it));
-        if plan.order.is_some() && !arguments.has(&["--experimental-test-coverage"]) {
+        if plan.order.is_some() && arguments.allow_ordering() {
             // `node --test` sorts its files.
             let (concurrency, timeout) = (
                 arguments.take("--test-concurrency").pop(),
@@ -238,30 +209,9 @@ impl Attempt<'_> {
                 command.arg(format!("--test-reporter={reporter}"));
                 command.arg(format!("{DESTINATION}={destination}"));
             }
-            command.args(arguments.spelled()).arg("--test").args(files);
+            command.args(arguments.spelled()).arg("--test");
+            command.args(files.map(|file| survey.argument(&file)));
         }
         Ok(command)
-    }
-
-    fn report(&self, plan: &Plan, files: Vec<PathBuf>, exit: Exit) -> Report {
-        let heard = std::fs::read(plan.ticket.folder.join("heard")).ok();
-        let heard: Option<BTreeMap<PathBuf, Ending>> =
-            heard.and_then(|it| serde_json::from_slice(&it).ok());
-        // Node may name only the helper that defined a test, and any file may have called that.
-        let is_unplaced = |(path, it): (&PathBuf, &Ending)| it.failed && !files.contains(path);
-        let is_doubtful = heard.as_ref().is_none_or(|it| it.iter().any(is_unplaced));
-        let file = |path: &PathBuf| {
-            let ending = heard.as_ref().and_then(|it| it.get(path)).copied();
-            let endings = Vec::from_iter(ending.or((exit == Exit::Success).then(Ending::default)));
-            TestFile { path: path.clone(), traces: 1, endings, types: None }
-        };
-        let outputs = Arguments::parse(&self.setup.settings.args).values(&[DESTINATION]);
-        let outputs = outputs.iter().map(|it| self.workspace.root().join(it));
-        Report {
-            files: files.iter().map(file).collect(),
-            session: None,
-            outputs: outputs.filter(|it| it.is_file()).collect(),
-            partial: is_doubtful || self.arguments.has(&FILTERS),
-        }
     }
 }
