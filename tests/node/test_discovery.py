@@ -47,6 +47,15 @@ def test_patterns_are_read_as_node_reads_them(project):
     assert sorted(found) == [".hidden/a.test.js", "a.spec.cjs", "app/[id]/a.test.js"]
 
 
+def test_a_name_filter_leaves_files_due_and_the_run_green(project):
+    tests = "const { test } = require('node:test'); test('x', () => {}); test('y', () => {});"
+    project.write("two.test.js", tests)
+    outcome = run(project, "--test-name-pattern=y", "two.test.js", "a_test.cjs")
+    assert outcomes(outcome) == {"two.test.js": "passed", "a_test.cjs": "skipped"}, outcome
+    assert outcome.status == 0, outcome
+    assert "two.test.js" in project.select()
+
+
 def test_a_pattern_that_matches_nothing_is_said(project):
     outcome = run(project, "a.spec.cjs", "nowhere/*.js")
     assert "`nowhere/*.js` matches no" in outcome

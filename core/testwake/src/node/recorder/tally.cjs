@@ -16,24 +16,29 @@ const isSkipped = (test) => isSet(test.skip) || isSet(test.todo);
 const hasFailed = (event, test) => event === "test:fail" && !isSet(test.todo);
 
 /**
- * Node offers a file no way to the stream of its own tests, so this waits for its first event.
- * @param {(event: string, data: Loose) => void} listen
+ * Node offers a file no way to the stream of its own tests, so this waits for its first event. Tests
+ * that a filter drops have another stream, on which none ever starts.
+ * @param {(event: string, data: Loose, stream: Readable) => void} listen
  */
 function onTestEvents(listen) {
   const { prototype } = Readable;
+  const known = new WeakSet();
   /**
    * @this {Readable}
    * @param {any[]} args
    */
   function emit(...args) {
-    const usual = Object.getPrototypeOf(prototype).emit;
-    if (this.constructor?.name === "TestsStream") {
-      if (prototype.emit === emit) Reflect.deleteProperty(prototype, "emit");
+    if (this.constructor?.name === "TestsStream" && !known.has(this)) {
+      known.add(this);
+      this.once(
+        "test:start",
+        () => prototype.emit === emit && Reflect.deleteProperty(prototype, "emit"),
+      );
       for (const event of ["test:enqueue", "test:start", "test:pass", "test:fail", "test:plan"]) {
-        this.on(event, (data) => listen(event, data));
+        this.on(event, (data) => listen(event, data, this));
       }
     }
-    return usual.apply(this, args);
+    return Object.getPrototypeOf(prototype).emit.apply(this, args);
   }
   Object.defineProperty(prototype, "emit", { value: emit, configurable: true, writable: true });
 }
@@ -44,15 +49,25 @@ function watchTests() {
   const titles = [];
   /** @type {string[][]} */
   const skipped = [];
-  let [used, failed, ran, replayed, planned, waiting] = [false, false, false, false, false, 0];
-  onTestEvents((event, test) => {
+  let [used, failed, ran, replayed, planned] = [false, false, false, false, false];
+  /**
+   * How many tests at the top have no result yet.
+   * @type {Map<Readable, number>}
+   */
+  const waiting = new Map();
+  /** @type {Readable | undefined} */
+  let reporting;
+  onTestEvents((event, test, stream) => {
     const isTop = test.nesting === 0;
+    const wait = (/** @type {number} */ more) =>
+      waiting.set(stream, (waiting.get(stream) ?? 0) + more);
+    if (event === "test:start") reporting = stream;
     used = true;
     if (event === "test:plan") planned ||= isTop;
-    else if (event === "test:enqueue") waiting += Number(isTop);
+    else if (event === "test:enqueue") wait(Number(isTop));
     else if (event === "test:start") titles[test.nesting] = test.name;
     else {
-      waiting -= Number(isTop);
+      wait(-Number(isTop));
       failed ||= hasFailed(event, test);
       replayed ||= test.details?.attempt > 0;
       if (isSkipped(test)) skipped.push([...titles.slice(0, test.nesting), test.name]);
@@ -65,7 +80,7 @@ function watchTests() {
     skipped,
     idle: used && !ran,
     partial: replayed || (used && !planned),
-    unfinished: !planned && waiting > 0,
+    unfinished: !planned && (reporting ? Number(waiting.get(reporting)) > 0 : used),
   });
 }
 
