@@ -210,6 +210,7 @@ struct SelectOptions {
     std::size_t max_tests = 0;
     double budget = 0;
     uint32_t shard_index = 0, shard_count = 0;
+    std::string suite;
 
     static SelectOptions of_files(std::vector<std::string> changed) {
         SelectOptions options;
@@ -228,7 +229,7 @@ struct SelectOptions {
 
 /// tw_scan_options that own their strings. An empty string stands for NULL.
 struct ScanOptions {
-    std::string runner, build_dir, manifest;
+    std::string runner, build_dir, manifest, suite;
 };
 
 /// Many threads may call one workspace at once.
@@ -258,6 +259,7 @@ public:
         raw.runner = detail::optional(options.runner);
         raw.build_dir = detail::optional(options.build_dir);
         raw.manifest = detail::optional(options.manifest);
+        raw.suite = detail::optional(options.suite);
         detail::check(tw_scan(get(), &raw));
     }
 
@@ -314,6 +316,7 @@ private:
         raw.base = detail::optional(options.base);
         raw.head = detail::optional(options.head);
         raw.manifest = detail::optional(options.manifest);
+        raw.suite = detail::optional(options.suite);
         raw.semiring = options.semiring;
         raw.ordering = options.ordering;
         raw.max_tests = options.max_tests;

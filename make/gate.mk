@@ -17,6 +17,7 @@ test-stress: wheel
 
 bench-stress: wheel
 	FUZZ_CASES=100000 cargo test -p testwake --lib fuzz
+	FUZZ_CASES=100000 cargo test -p testwake-ecosystem-python --test analysis fuzz
 	cd tests && "$(BIN)/python" -m stress.model
 	cd tests && "$(BIN)/python" -m stress.growth
 

@@ -13,7 +13,7 @@ DISTS += dist-node
 NODE_TOOLS := tests/node/tools/node_modules
 NODE_VITEST5 := tests/node/vitest5/node_modules
 NODE_NEWER := $(TARGET)/node/newer
-NODE_SOURCES := bindings/node core/testwake/src/node/recorder
+NODE_SOURCES := bindings/node core/ecosystems/javascript/recorder
 NODE_PRETTIER := $(NODE_TOOLS)/.bin/prettier --print-width 100 --log-level warn
 NODE_STYLED := $(foreach it,$(NODE_SOURCES) examples/jest examples/vitest examples/node-test,\
 	'$(it)/**/*.{js,cjs,mjs,ts,cts}')

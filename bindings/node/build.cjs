@@ -1,11 +1,13 @@
-// Builds the addon. npm runs this before it packs the package, and when it installs it from git.
+// Builds the addon, and has it write out the recorder's scripts, which the core carries. npm runs
+// this before it packs the package, and when it installs it from git.
 // TESTWAKE_PROFILE names another cargo profile than `release`.
 "use strict";
 
 const { spawnSync } = require("node:child_process");
-const { copyFileSync, renameSync } = require("node:fs");
+const { copyFileSync, mkdirSync, renameSync, rmSync } = require("node:fs");
+const path = require("node:path");
 
-const { ADDON } = require("./lib/native.cjs");
+const { ADDON, native } = require("./lib/native.cjs");
 
 const profile = process.env.TESTWAKE_PROFILE || "release";
 const options = ["--profile", profile, "--message-format=json-render-diagnostics"];
@@ -30,3 +32,8 @@ copyFileSync(
   `${ADDON}.new`,
 );
 renameSync(`${ADDON}.new`, ADDON);
+
+const recorder = path.join(__dirname, "recorder");
+rmSync(recorder, { recursive: true, force: true });
+mkdirSync(recorder);
+native((addon) => addon.writeRecorder(recorder));

@@ -84,6 +84,8 @@ pub enum tw_fallback_kind {
     TW_FALLBACK_REQUESTED = 10,
     /// The store cannot be used, and nothing is recorded.
     TW_FALLBACK_STORE = 11,
+    /// A changed path that no watched test used. The other tests run. Since revision 2.
+    TW_FALLBACK_UNOBSERVED = 12,
 }
 
 /// How an edge is known. An edge counts whatever the value.
@@ -151,6 +153,7 @@ impl From<FallbackKind> for tw_fallback_kind {
             FallbackKind::LostEdge => Self::TW_FALLBACK_LOST_EDGE,
             FallbackKind::Requested => Self::TW_FALLBACK_REQUESTED,
             FallbackKind::Store => Self::TW_FALLBACK_STORE,
+            FallbackKind::Unobserved => Self::TW_FALLBACK_UNOBSERVED,
             _ => Self::TW_FALLBACK_OTHER,
         }
     }

@@ -39,7 +39,7 @@ use std::ffi::c_char;
 pub const TW_ABI_VERSION: u32 = 1;
 
 /// Counts the additions to this version: functions, fields and enum values.
-pub const TW_ABI_REVISION: u32 = 1;
+pub const TW_ABI_REVISION: u32 = 2;
 
 /// The library's TW_ABI_VERSION. A program can use the library only if it equals the header's.
 ///

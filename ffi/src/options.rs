@@ -85,6 +85,8 @@ pub struct tw_select_options {
     /// Since revision 1.
     shard_index: u32,
     shard_count: u32,
+    /// One of the manifest's suites, or NULL for all. Since revision 2.
+    suite: *const c_char,
 }
 
 unsafe impl Options for tw_select_options {
@@ -102,6 +104,7 @@ unsafe impl Options for tw_select_options {
         offset_of!(Self, budget),
         offset_of!(Self, shard_index),
         offset_of!(Self, shard_count),
+        offset_of!(Self, suite),
     ];
 }
 
@@ -117,6 +120,7 @@ impl tw_select_options {
             request.semiring = choice("semiring", options.semiring, 0, &semirings)?;
             request.ordering = choice("ordering", options.ordering, 0, &orderings)?;
             request.manifest = optional_text("manifest", options.manifest)?.map(Into::into);
+            request.suite = optional_text("suite", options.suite)?.map(Into::into);
         }
         request.max_tests = Some(options.max_tests).filter(|&it| it != 0);
         request.budget = Some(options.budget).filter(|&it| it != 0.0);
@@ -167,11 +171,17 @@ pub struct tw_scan_options {
     build_dir: *const c_char,
     /// As in tw_select_options.
     manifest: *const c_char,
+    /// As in tw_select_options. Since revision 2.
+    suite: *const c_char,
 }
 
 unsafe impl Options for tw_scan_options {
-    const FIELDS: &[usize] =
-        &[offset_of!(Self, runner), offset_of!(Self, build_dir), offset_of!(Self, manifest)];
+    const FIELDS: &[usize] = &[
+        offset_of!(Self, runner),
+        offset_of!(Self, build_dir),
+        offset_of!(Self, manifest),
+        offset_of!(Self, suite),
+    ];
 }
 
 impl tw_scan_options {
@@ -186,6 +196,7 @@ impl tw_scan_options {
             request.runner = optional_text("runner", options.runner)?.map(runner).transpose()?;
             request.build_dir = optional_text("build_dir", options.build_dir)?.map(Into::into);
             request.manifest = optional_text("manifest", options.manifest)?.map(Into::into);
+            request.suite = optional_text("suite", options.suite)?.map(Into::into);
         }
         Ok(request)
     }

@@ -17,11 +17,11 @@ pub struct tw_strings {
     count: usize,
 }
 
-/// A doubt that widened a selection.
+/// Something unknown that widened a selection.
 #[repr(C)]
 pub struct tw_fallback {
     kind: tw_fallback_kind,
-    /// The path or id in doubt, or NULL.
+    /// The path or id that it is about, or NULL.
     path: *const c_char,
     /// What happened, and how to get a narrower selection.
     message: *const c_char,

@@ -60,6 +60,8 @@ pub struct tw_test {
     value: f64,
     /// Under TW_SELECT_REASONS, the reason in a few words; otherwise NULL.
     why: *const c_char,
+    /// Its suite, if the manifest has several; otherwise NULL. Since revision 2.
+    suite: *const c_char,
 }
 
 impl tw_selection {
@@ -73,6 +75,7 @@ impl tw_selection {
                 Value::Number(number) => number,
             },
             why: texts.optional(it.why.as_deref()),
+            suite: texts.optional(it.suite.as_deref()),
         };
         let tests = selection.tests.iter().map(test).collect();
         let info = tw_selection_info {

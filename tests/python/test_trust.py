@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+import testwake
+
 HIDDEN_INPUT = """
     import ctypes
 
@@ -62,3 +64,23 @@ def test_the_manifest_applies(project):
     assert "rule assets" in project.pytest("--testwake-why").expect("test_sign test_shout")
     project.wake().expect("test_sign")
     assert "is missing" in project.pytest("--testwake-manifest=absent.json").expect(project.ALL)
+
+
+def test_a_program_that_cannot_be_traced_is_explained_as_an_uncovered_sense(project):
+    project.write("tests/test_shell.py", "import os\ndef test_shell(): os.system('exit 0')")
+    project.wake().expect(f"{project.ALL} test_shell")
+    project.touch_add()
+    explained = testwake.Workspace(project.root).explain("tests/test_shell.py::test_shell")
+    assert (explained.selected, explained.uncovered) == (True, ("children",))
+
+
+def test_a_report_that_the_core_cannot_read_records_no_pass(project):
+    newer_tracer = """
+        from testwake._plugin.scopes import Scopes
+
+        report = Scopes.report
+        Scopes.report = lambda *given: report(*given) | {"sockets": []}
+    """
+    project.write("conftest.py", newer_tracer)
+    assert "unknown field `sockets`" in project.wake().expect(project.ALL, warns=True)
+    project.wake().expect(project.ALL, warns=True)

@@ -10,7 +10,7 @@ use clap::{Arg, ArgAction, CommandFactory, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 use testwake::GcRequest;
 
-use crate::flags::{Explain, Plan, Run, Scan, Select};
+use crate::flags::{Explain, Init, Plan, Run, Scan, Select};
 use crate::{gate, help};
 
 /// Selects the tests that a change can affect, and explains why.
@@ -56,7 +56,7 @@ pub enum Command {
 
     /// Write a manifest, impacted_tests.json, to start from
     #[command(after_help = help::INIT)]
-    Init(Scan),
+    Init(Init),
 
     /// Check the manifest, or draft rules for it
     #[command(subcommand, after_help = help::POLICY)]

@@ -57,7 +57,11 @@ pub fn execute(cli: Cli, console: &mut Console) -> Result<i32, Failure> {
         Command::Scan(flags) => {
             let scan = |workspace: &Workspace| workspace.scan(&flags.request());
             let reply = progress::show(workspace()?, err, "scanning", scan)?;
-            if flags.json { print::json(out, &reply) } else { print::scanned(console, &reply) }?;
+            if flags.is_json() {
+                print::json(out, &reply)
+            } else {
+                print::scanned(console, &reply)
+            }?;
         }
         Command::Status { json } => {
             let reply = workspace()?.status()?;
@@ -98,10 +102,10 @@ fn select(
     // An empty list would tell a pipeline to run nothing.
     let is_bare_list = !(flags.json || flags.agent || flags.exit_code);
     if is_bare_list && selection.verdict == Verdict::All && selection.stats.tests_known == 0 {
-        let doubts: Vec<_> = selection.fallbacks.iter().map(|it| it.message.as_str()).collect();
+        let messages: Vec<_> = selection.fallbacks.iter().map(|it| it.message.as_str()).collect();
         return Err(Error::Runner(format!(
             "no test is known, so none can be listed; {}",
-            doubts.join("; ")
+            messages.join("; ")
         ))
         .into());
     }

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use testwake::{Changes, Result, RunRequest, ScanRequest, SelectRequest, Shard, Subject};
+use testwake::{Changes, Result, RunRequest, Runner, ScanRequest, SelectRequest, Shard, Subject};
 
 use crate::input;
 
@@ -42,7 +43,7 @@ pub struct Explain {
 
     /// Read a saved selection instead of selecting: its id, the start of it, or last
     #[arg(long, value_name = "ID")]
-    #[arg(conflicts_with_all = ["base", "head", "listed", "ordering", "max_tests", "budget", "shard", "shard_plan", "manifest"])]
+    #[arg(conflicts_with_all = ["base", "head", "listed", "ordering", "max_tests", "budget", "shard", "shard_plan", "manifest", "suite"])]
     selection: Option<String>,
 
     /// Print the reply as JSON
@@ -111,9 +112,9 @@ pub struct Plan {
 
 #[derive(Args)]
 pub struct Setup {
-    /// The test runner [default: the one remembered, in the manifest, or detected]
-    #[arg(long, value_name = "KIND")]
-    runner: Option<Runner>,
+    /// The test runner [default: the manifest's, or the one remembered or detected]
+    #[arg(long, value_name = "KIND", value_parser = runner_names())]
+    pub runner: Option<Runner>,
 
     /// The build tree of CMake or Meson [default: found in the same way]
     #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
@@ -128,7 +129,23 @@ pub struct Policy {
 }
 
 #[derive(Args)]
+pub struct Suite {
+    /// One of the manifest's suites [default: all of them]
+    #[arg(long, value_name = "NAME")]
+    pub suite: Option<String>,
+}
+
+#[derive(Args)]
 pub struct Scan {
+    #[command(flatten)]
+    init: Init,
+
+    #[command(flatten)]
+    suite: Suite,
+}
+
+#[derive(Args)]
+pub struct Init {
     #[command(flatten)]
     setup: Setup,
 
@@ -148,6 +165,9 @@ const RANKING: &str = "Order, caps and shards";
 struct Scope {
     #[command(flatten)]
     policy: Policy,
+
+    #[command(flatten)]
+    suite: Suite,
 
     /// Also count what differs from the merge base with this git ref
     #[arg(long, value_name = "REF", help_heading = CHANGES)]
@@ -211,31 +231,10 @@ enum Ordering {
     Predictive,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Runner {
-    Pytest,
-    Jest,
-    Vitest,
-    Node,
-    Ctest,
-    Meson,
-    Bazel,
-    Command,
-}
-
-impl Setup {
-    pub fn runner(&self) -> Option<testwake::Runner> {
-        self.runner.map(|runner| match runner {
-            Runner::Pytest => testwake::Runner::Pytest,
-            Runner::Jest => testwake::Runner::Jest,
-            Runner::Vitest => testwake::Runner::Vitest,
-            Runner::Node => testwake::Runner::Node,
-            Runner::Ctest => testwake::Runner::Ctest,
-            Runner::Meson => testwake::Runner::Meson,
-            Runner::Bazel => testwake::Runner::Bazel,
-            Runner::Command => testwake::Runner::Command,
-        })
-    }
+/// Takes the name of any runner that the core has.
+fn runner_names() -> impl TypedValueParser<Value = Runner> {
+    let names = PossibleValuesParser::new(Runner::ALL.iter().map(|runner| runner.as_str()));
+    names.try_map(|name| serde_json::from_value(name.into()))
 }
 
 impl Run {
@@ -245,7 +244,7 @@ impl Run {
         if self.all {
             request.select.changes = Changes::All;
         }
-        request.runner = self.setup.runner();
+        request.runner = self.setup.runner;
         request.build_dir = self.setup.build_dir.clone();
         request.build = !self.no_build;
         request.audit = self.audit;
@@ -286,6 +285,7 @@ impl Scope {
         request.shard = self.shard;
         request.shard_plan = self.shard_plan.clone();
         request.manifest = self.policy.manifest.clone();
+        request.suite = self.suite.suite.clone();
         Ok(request)
     }
 }
@@ -300,6 +300,7 @@ impl Select {
             Semiring::Cost => testwake::Semiring::Cost,
         };
         request.reasons = self.agent || self.pre_edit;
+        request.causes = !self.json;
         request.save = !self.pre_edit;
         Ok(request)
     }
@@ -315,9 +316,21 @@ impl Explain {
 }
 
 impl Scan {
+    pub fn is_json(&self) -> bool {
+        self.init.json
+    }
+
+    pub fn request(&self) -> ScanRequest {
+        let mut request = self.init.request();
+        request.suite = self.suite.suite.clone();
+        request
+    }
+}
+
+impl Init {
     pub fn request(&self) -> ScanRequest {
         let mut request = ScanRequest::default();
-        request.runner = self.setup.runner();
+        request.runner = self.setup.runner;
         request.build_dir = self.setup.build_dir.clone();
         request.manifest = self.policy.manifest.clone();
         request

@@ -10,7 +10,7 @@ use testwake::{
 
 use crate::console::{Console, ERROR, GOOD, STRONG, Stream, WARNING, escape};
 use crate::exit::{self, FAILURE, Failure, SUCCESS};
-use crate::flags::{Policy, Scan, Setup};
+use crate::flags::{Init, Policy, Setup, Suite};
 use crate::print::words::{self, count, list};
 use crate::{print, progress};
 
@@ -49,6 +49,9 @@ pub struct Gate {
 
     #[command(flatten)]
     setup: Setup,
+
+    #[command(flatten)]
+    suite: Suite,
 
     #[command(flatten)]
     policy: Policy,
@@ -107,7 +110,8 @@ pub fn gate(workspace: Workspace, flags: &Gate, console: &mut Console) -> Result
     request.shard = flags.shard;
     request.shard_plan = flags.shard_plan.clone();
     request.audit = flags.audit;
-    request.runner = flags.setup.runner();
+    request.runner = flags.setup.runner;
+    request.suite = flags.suite.suite.clone();
     request.build_dir = flags.setup.build_dir.clone();
     request.manifest = flags.policy.manifest.clone();
     let report = progress::show(workspace, &console.err, "starting", |it| it.gate(&request))?;
@@ -127,6 +131,7 @@ fn print_gate(out: &mut Stream, report: &GateReport) -> io::Result<()> {
         }
     }
     words::warnings(out, "fallback", report.fallbacks.iter().map(|it| &it.message))?;
+    words::causes(out, &report.causes)?;
     let (known, attempts) =
         (count(report.tests_known, "test"), count(report.repetitions as usize, "attempt"));
     out.note(STRONG, "selected", &format!("{} of {known}, {attempts}", report.tests.len()))?;
@@ -136,7 +141,7 @@ fn print_gate(out: &mut Stream, report: &GateReport) -> io::Result<()> {
         out.note(
             ERROR,
             &words::code(test.classification),
-            &format!("{} ({})", test.id, attempts.join(", ")),
+            &format!("{} ({})", words::labelled(&test.suite, &test.id), attempts.join(", ")),
         )?;
     }
     if let more @ 1.. = failing.count() {
@@ -195,6 +200,13 @@ pub fn policy(
                 rules => format!("{}; review each, give it a rationale, and copy it into the manifest", count(rules, "rule")),
             };
             let _ = err.note(STRONG, "drafted", &advice);
+            if !draft.ignore_globs.is_empty() {
+                let advice = format!(
+                    "{} to ignore; copy those that no test can need",
+                    count(draft.ignore_globs.len(), "glob")
+                );
+                let _ = err.note(STRONG, "drafted", &advice);
+            }
         }
         PolicyCommand::Schema => out.write_all(MANIFEST_SCHEMA.as_bytes())?,
     }
@@ -217,13 +229,17 @@ fn print_check(out: &mut Stream, check: &PolicyCheck) -> io::Result<()> {
     }
 }
 
-pub fn init(workspace: &Workspace, flags: &Scan, out: &mut Stream) -> Result<(), Failure> {
+pub fn init(workspace: &Workspace, flags: &Init, out: &mut Stream) -> Result<(), Failure> {
     let reply = workspace.init(&flags.request())?;
     if flags.json {
         return Ok(print::json(out, &reply)?);
     }
-    let (file, runner) = (reply.manifest.display(), words::code(reply.runner));
+    let (file, runner) = (reply.manifest.display(), words::runners(reply.runner, &reply.suites));
     out.note(GOOD, "wrote", &format!("{file}, for {runner}"))?;
+    if !reply.ignore_globs.is_empty() {
+        let ignored = format!("{}; take out any that a test reads", list(&reply.ignore_globs));
+        out.note(WARNING, "ignores", &ignored)?;
+    }
     Ok(out.note(
         STRONG,
         "next",

@@ -22,9 +22,9 @@ function refuse(unknown) {
 }
 
 /** @param {Api.ChangeOptions} options */
-function changesOf({ files, base, head, manifest }) {
+function changesOf({ files, base, head, manifest, suite }) {
   if (files !== undefined && !Array.isArray(files)) throw usage("`files` takes an array of paths");
-  return { files: files?.map(text), base, head, manifest: manifest && text(manifest) };
+  return { files: files?.map(text), base, head, suite, manifest: manifest && text(manifest) };
 }
 
 /**
@@ -34,7 +34,7 @@ function changesOf({ files, base, head, manifest }) {
 const REQUESTS = {
   /** @param {Api.SelectOptions} options */
   select(options = {}) {
-    const { files, base, head, manifest, maxTests, ...more } = options;
+    const { files, base, head, manifest, suite, maxTests, ...more } = options;
     const { semiring, ordering, budget, shard, shardPlan, reasons, save, ...unknown } = more;
     refuse(unknown);
     if (budget !== undefined && !Number.isFinite(budget)) {
@@ -45,21 +45,25 @@ const REQUESTS = {
     }
     const sharding = { shard, shard_plan: shardPlan && text(shardPlan) };
     const request = { semiring, ordering, max_tests: maxTests, budget, ...sharding, reasons, save };
-    return JSON.stringify({ ...changesOf({ files, base, head, manifest }), ...request });
+    return JSON.stringify({ ...changesOf({ files, base, head, manifest, suite }), ...request });
   },
   /**
    * @param {string} test
    * @param {Api.ExplainOptions} options
    */
-  explain(test, { files, base, head, manifest, selection, ...unknown } = {}) {
+  explain(test, { files, base, head, manifest, suite, selection, ...unknown } = {}) {
     refuse(unknown);
-    return JSON.stringify({ test, selection, ...changesOf({ files, base, head, manifest }) });
+    return JSON.stringify({
+      test,
+      selection,
+      ...changesOf({ files, base, head, manifest, suite }),
+    });
   },
   /** @param {Api.ScanOptions} options */
-  scan({ runner, buildDir, manifest, ...unknown } = {}) {
+  scan({ runner, buildDir, manifest, suite, ...unknown } = {}) {
     refuse(unknown);
     const paths = { build_dir: buildDir && text(buildDir), manifest: manifest && text(manifest) };
-    return JSON.stringify({ runner, ...paths });
+    return JSON.stringify({ runner, suite, ...paths });
   },
   /** @param {string | URL | object} graph */
   import(graph) {

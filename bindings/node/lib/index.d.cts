@@ -2,6 +2,8 @@ export type Semiring = "boolean" | "viterbi" | "tropical" | "cost";
 export type Ordering = "deterministic" | "duration" | "predictive";
 export type Runner =
   "pytest" | "jest" | "vitest" | "node" | "ctest" | "meson" | "bazel" | "command";
+/** One way in which a test can depend on something. */
+export type Sense = "code" | "files" | "variables" | "children" | "services";
 
 export type ErrorCode =
   | "usage"
@@ -33,6 +35,8 @@ export interface ChangeOptions {
   head?: string;
   /** A manifest other than `impacted_tests.json`. */
   manifest?: string | URL;
+  /** One of the manifest's `suites`; all of them by default. */
+  suite?: string;
 }
 
 export interface SelectOptions extends ChangeOptions {
@@ -62,6 +66,8 @@ export interface ScanOptions {
   runner?: Runner;
   buildDir?: string | URL;
   manifest?: string | URL;
+  /** One of the manifest's `suites`; all of them by default. */
+  suite?: string;
 }
 
 /** The options of the Jest and Vitest plugins. A variable in the environment wins over each. */
@@ -82,12 +88,15 @@ export interface PluginOptions {
   shardPlan?: string;
   /** A manifest other than `impacted_tests.json`. `TESTWAKE_MANIFEST` */
   manifest?: string;
+  /** The manifest's suite that this is; by default the runner's nearest one. `TESTWAKE_SUITE` */
+  suite?: string;
   /** False turns testwake off. `TESTWAKE_ENABLED=0` */
   enabled?: boolean;
 }
 
-/** A doubt that widened a selection. */
+/** Something unknown that widened a selection. */
 export interface Fallback {
+  /** Such as `unknown_path`, `manifest`, `git` or `unobserved`. More may be added. */
   kind: string;
   path: string | null;
   message: string;
@@ -98,6 +107,8 @@ export interface SelectedTest {
   cause: "change" | "always_run" | "rule" | "fallback";
   value: boolean | number;
   why?: string;
+  /** Its suite, if the manifest has `suites`. */
+  suite?: string;
 }
 
 /** The JSON of `testwake select`. */
@@ -156,6 +167,10 @@ export interface Explanation {
   expression: string;
   fallbacks: Fallback[];
   rules?: { id: string; rationale: string }[];
+  /** The test's suite, if the manifest has `suites`. */
+  suite?: string;
+  /** The senses of the test that were not observed, if that is why it is selected. */
+  uncovered?: Sense[];
 }
 
 export interface GraphSize {
@@ -168,6 +183,8 @@ export interface GraphSize {
 
 export interface Scanned extends GraphSize {
   runner: Runner;
+  /** The suites that were scanned, if the manifest has `suites`. */
+  suites?: string[];
   files: number;
   parsed: number;
   /** The files that could not be analysed, each of which is one unit. */

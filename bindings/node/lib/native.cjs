@@ -12,7 +12,7 @@ const { TestwakeError } = require("./error.cjs");
  * @property {new (folder: string) => NativeWorkspace} Workspace
  * @property {new (start: string) => NativeRun} Run
  * @property {(ticket: string, file: string) => void} fail
- * @property {(shard: string, plan: string) => void} checkShardPlan
+ * @property {(folder: string) => void} writeRecorder
  * @property {(argv: string[]) => number} main
  *
  * @typedef {object} NativeWorkspace

@@ -4,7 +4,6 @@
 const path = require("node:path");
 
 const { TestwakeError } = require("./error.cjs");
-const { native } = require("./native.cjs");
 
 /** @typedef {import("./index.d.cts").PluginOptions} Options */
 
@@ -21,6 +20,7 @@ const OPTIONS = {
   shard: "string",
   shardPlan: "string",
   manifest: "string",
+  suite: "string",
   enabled: "boolean",
 };
 
@@ -60,29 +60,24 @@ function readOptions(given = {}) {
     );
   }
   // `testwake run` needs its results, and has a request of its own.
-  if ("TESTWAKE_ORDERS" in process.env) return { ...options, enabled: true };
+  if ("TESTWAKE_REQUEST" in process.env) return { ...options, enabled: true };
   const enabled = options.enabled !== false;
-  if (enabled) checkShardPlan(options);
+  if (enabled && options.shardPlan && !options.shard) {
+    throw new TestwakeError("usage", "testwake's `shardPlan` needs a `shard`");
+  }
   return { ...options, enabled };
 }
 
 /**
- * The other shards follow the plan, so one that cannot must stop.
+ * The options as the core's `PluginOptions`.
  * @param {Options} options
  */
-function checkShardPlan({ shard, shardPlan }) {
-  if (!shardPlan) return;
-  if (!shard) throw new TestwakeError("usage", "testwake's `shardPlan` needs a `shard`");
-  native((addon) => addon.checkShardPlan(shard, path.resolve(shardPlan)));
-}
-
-/** @param {Options} options */
-function requestOf({ all, base, manifest, ordering, shard, shardPlan }) {
-  const changes = all ? { all } : { base: base || undefined };
-  const [manifestFile, planFile] = [manifest, shardPlan].map((it) =>
-    it ? path.resolve(it) : undefined,
-  );
-  return { ...changes, ordering, shard, shard_plan: planFile, manifest: manifestFile };
+function requestOf({ all, audit, base, manifest, ordering, shard, shardPlan, suite, why }) {
+  const absolute = (/** @type {string | undefined} */ file) =>
+    file ? path.resolve(file) : undefined;
+  const files = { shard_plan: absolute(shardPlan), manifest: absolute(manifest) };
+  const select = { base: base || undefined, ordering, shard, suite: suite || undefined, ...files };
+  return { select, all, audit, why };
 }
 
 module.exports = { readOptions, requestOf };

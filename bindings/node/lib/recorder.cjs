@@ -1,9 +1,9 @@
-// The recorder lives with the core, whose program carries it for node:test.
+// The recorder. Its source is the core's, and `build.cjs` puts a copy beside this folder.
 "use strict";
 
 const path = require("node:path");
 
-const recorder = require("../../../core/testwake/src/node/recorder/recorder.cjs");
+const recorder = require("../recorder/recorder.cjs");
 
 recorder.ours.push(path.dirname(__dirname));
 

@@ -1,6 +1,7 @@
 // One run of Jest or Vitest, as its main process sees it. Nothing here may stop the tests.
 "use strict";
 
+const { TestwakeError } = require("./error.cjs");
 const { atExit } = require("./exit.cjs");
 const { native } = require("./native.cjs");
 const { requestOf } = require("./options.cjs");
@@ -29,7 +30,7 @@ const recorder = require("./recorder.cjs");
  * @property {boolean} [stopped]
  * @property {string[]} [problems]
  *
- * @typedef {import("../../../core/testwake/src/node/recorder/recorder.cjs").Ending} Ending
+ * @typedef {import("../recorder/recorder.cjs").Ending} Ending
  */
 
 /** Node's own options that cannot change an outcome. */
@@ -54,6 +55,14 @@ function say(lines) {
 }
 
 /**
+ * @param {string} consequence
+ * @param {unknown} error
+ */
+function warn(consequence, error) {
+  say([`warning: ${consequence}: ${error instanceof Error ? error.message : error}`]);
+}
+
+/**
  * Runs `work`, and warns if it fails.
  * @template T
  * @param {string} consequence
@@ -63,7 +72,23 @@ function attempt(consequence, work) {
   try {
     return recorder.unobserved(work);
   } catch (error) {
-    say([`warning: ${consequence}: ${error instanceof Error ? error.message : error}`]);
+    warn(consequence, error);
+    return undefined;
+  }
+}
+
+/**
+ * Runs `work`, which selects. If that fails every test runs, unless the user's options are wrong:
+ * a shard that cannot read its plan, say, would leave out tests that no other shard runs.
+ * @template T
+ * @param {() => T} work
+ */
+function attemptSelection(work) {
+  try {
+    return recorder.unobserved(work);
+  } catch (error) {
+    if (error instanceof TestwakeError && error.code === "usage") throw error;
+    warn(EVERYTHING_RUNS, error);
     return undefined;
   }
 }
@@ -144,9 +169,7 @@ class Session {
       environment,
       platform: `${process.versions.node.split(".")[0]} ${process.platform} ${process.arch}`,
       options: spell([process.version, flags, process.cwd(), facts]),
-      request: requestOf(options),
-      why: Boolean(options.why),
-      audit: Boolean(options.audit),
+      asked: requestOf(options),
       watch: watching ? runs++ : undefined,
     });
     this.#run = native((addon) => new addon.Run(request));
@@ -234,7 +257,17 @@ class Session {
       const { tools, ...report } = conclude();
       for (const file of tools) if (!recorder.isOurs(file)) this.log.used.tools.add(file);
       this.log.save("session");
-      say(run.record(JSON.stringify({ ...report, session: "session" })));
+      say(
+        run.record(
+          JSON.stringify({
+            outputs: [],
+            stopped: false,
+            problems: [],
+            ...report,
+            session: "session",
+          }),
+        ),
+      );
     });
   }
 
@@ -277,4 +310,13 @@ const EVERYTHING_RUNS = "every test runs, since selecting failed";
 const PARTIAL_COVERAGE =
   "coverage is partial, so no threshold applies; measure it with TESTWAKE_ALL=1";
 
-module.exports = { EVERYTHING_RUNS, PARTIAL_COVERAGE, Session, attempt, counted, noteFailure, say };
+module.exports = {
+  EVERYTHING_RUNS,
+  PARTIAL_COVERAGE,
+  Session,
+  attempt,
+  attemptSelection,
+  counted,
+  noteFailure,
+  say,
+};

@@ -13,7 +13,8 @@ use napi_derive::napi;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
-use testwake::{Error, ShardFilter, node};
+use testwake::Error;
+use testwake::plugins::{Core, node};
 
 fn guarded<T>(work: impl FnOnce() -> Result<T, Error>) -> napi::Result<T> {
     let failure = match catch_unwind(AssertUnwindSafe(work)) {
@@ -27,8 +28,9 @@ fn guarded<T>(work: impl FnOnce() -> Result<T, Error>) -> napi::Result<T> {
     Err(napi::Error::from_reason(failure.to_string()))
 }
 
+/// The JavaScript beside us wrote `json`, so a failure is no error of usage.
 fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Error> {
-    serde_json::from_str(json).map_err(|error| Error::Usage(error.to_string()))
+    serde_json::from_str(json).map_err(|error| Error::Runner(error.to_string()))
 }
 
 fn text(reply: &impl Serialize) -> String {
@@ -95,7 +97,7 @@ pub struct Run {
 impl Run {
     #[napi(constructor)]
     pub fn new(start: String) -> napi::Result<Self> {
-        let (run, plan) = guarded(|| node::Run::plan(parse(&start)?))?;
+        let (run, plan) = guarded(|| node::Run::plan(&Core, parse(&start)?))?;
         Ok(Self { run: Some(run), plan: text(&plan) })
     }
 
@@ -150,12 +152,12 @@ impl Run {
 
 #[napi]
 pub fn fail(ticket: String, file: String) -> napi::Result<()> {
-    guarded(|| parse::<node::Ticket>(&ticket)?.fail(Path::new(&file)))
+    guarded(|| parse::<node::Ticket>(&ticket)?.fail(&Core, Path::new(&file)))
 }
 
 #[napi]
-pub fn check_shard_plan(shard: String, plan: String) -> napi::Result<()> {
-    guarded(|| ShardFilter::new(parse(&text(&shard))?, Some(Path::new(&plan))).map(drop))
+pub fn write_recorder(folder: String) -> napi::Result<()> {
+    guarded(|| node::write_recorder(Path::new(&folder)))
 }
 
 /// Node marks its standard streams to be closed in any program that it starts. A runner that the

@@ -5,11 +5,12 @@ use std::sync::{Arc, Once};
 
 use parking_lot::Mutex;
 use pyo3::prelude::*;
-use testwake::{Runner, pytest};
+use testwake::Runner;
+use testwake::plugins::{self, pytest};
 
 use crate::api::{parse, raise};
 
-type Shared = Arc<Mutex<testwake::Journal>>;
+type Shared = Arc<Mutex<plugins::Journal>>;
 
 /// The run that is settled when this process exits, with pytest's status.
 static AT_EXIT: Mutex<Option<(Shared, i32)>> = Mutex::new(None);
@@ -29,13 +30,13 @@ pub struct Journal(pub Shared);
 impl Journal {
     #[new]
     #[allow(unsafe_code)]
-    fn new(orders: Option<PathBuf>) -> PyResult<Self> {
+    fn new(request: Option<PathBuf>) -> PyResult<Self> {
         // The last handler to be registered runs first. Ours comes before the project is loaded, so
         // it runs after the interpreter and the project's native libraries have shut down.
         static REGISTERED: Once = Once::new();
         // SAFETY: the handler takes no arguments, and Python never unloads an extension.
         REGISTERED.call_once(|| _ = unsafe { libc::atexit(settle_at_exit) });
-        Ok(Self(Arc::new(Mutex::new(pytest::journal(orders.as_deref()).map_err(raise)?))))
+        Ok(Self(Arc::new(Mutex::new(pytest::journal(request.as_deref()).map_err(raise)?))))
     }
 
     fn add(&self, event: &str) -> PyResult<()> {

@@ -4,16 +4,19 @@
 mod api;
 mod hooks;
 mod journal;
+mod run;
 mod tracer;
 
 #[pyo3::pymodule(gil_used = true)]
 mod _native {
     #[pymodule_export]
-    use crate::api::{Failure, Run, Workspace, in_shard, main};
+    use crate::api::{Failure, Workspace, main};
     #[pymodule_export]
     use crate::hooks::{Auditor, Hook};
     #[pymodule_export]
     use crate::journal::Journal;
+    #[pymodule_export]
+    use crate::run::Run;
     #[pymodule_export]
     use crate::tracer::Tracer;
 

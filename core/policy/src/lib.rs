@@ -4,7 +4,6 @@
 //! A [`Manifest`] is `impacted_tests.json`, and a [`Review`] is what it says of one changed path.
 //! Everything is a pure function over data: the crate knows no file, process or graph.
 
-mod coverage;
 mod findings;
 mod flakes;
 mod globs;
@@ -16,12 +15,11 @@ mod runner;
 mod tier;
 mod weakening;
 
-pub use coverage::LineCoverage;
 pub use findings::{Finding, are_new};
 pub use flakes::{Attempt, Classification};
 pub use globs::{PathGlob, PathGlobs, TestPattern};
 pub use manifest::*;
-pub use review::Review;
+pub use review::{Review, is_prose};
 pub use runner::{Runner, RunnerSettings};
 pub use tier::{StepKind, StepStatus, Tier};
 pub use weakening::Weakening;

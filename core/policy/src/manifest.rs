@@ -20,6 +20,9 @@ pub struct Manifest {
     pub version: Version,
     #[serde(default)]
     pub runner: RunnerSettings,
+    /// In place of `runner`, for a project that has several.
+    #[serde(default)]
+    pub suites: Vec<RunnerSettings>,
     #[serde(default)]
     pub unconditional: Vec<Unconditional>,
     #[serde(default)]
@@ -40,6 +43,22 @@ pub struct Manifest {
     pub tiers: Tiers,
 }
 
+impl Manifest {
+    /// Each pattern of tests in a rule or an unconditional entry, with the suite that it names.
+    pub fn patterns(&self) -> impl Iterator<Item = (Option<&Name>, &TestPattern)> {
+        let ruled = self
+            .rules
+            .iter()
+            .flat_map(|rule| rule.tests.iter().map(|test| (rule.suite.as_ref(), test)));
+        ruled.chain(self.unconditional.iter().map(|entry| (entry.suite.as_ref(), &entry.test)))
+    }
+}
+
+/// Whether an entry that names the suite `named`, or none, concerns the suite in view.
+pub fn is_for(named: Option<&Name>, suite: Option<&str>) -> bool {
+    named.is_none_or(|name| Some(name.0.as_str()) == suite)
+}
+
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(try_from = "u64")]
 pub struct Version;
@@ -58,6 +77,8 @@ impl TryFrom<u64> for Version {
 #[serde(deny_unknown_fields, expecting = "an object with \"test\" and \"rationale\"")]
 pub struct Unconditional {
     pub test: TestPattern,
+    /// The suite that it is for; any, if absent.
+    pub suite: Option<Name>,
     #[serde(default)]
     pub rationale: String,
 }
@@ -70,6 +91,8 @@ pub struct Rule {
     pub globs: PathGlobs,
     #[serde(default)]
     pub tests: Vec<TestPattern>,
+    /// The suite that it is for; any, if absent.
+    pub suite: Option<Name>,
     #[serde(default)]
     pub rationale: String,
 }

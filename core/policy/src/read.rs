@@ -26,14 +26,77 @@ impl Manifest {
         ] {
             refuse_repeats(text, key, ids)?;
         }
-        let runner = &manifest.runner;
-        if runner.kind == Some(Runner::Command) && (runner.list.is_none() || runner.run.is_none()) {
-            let line = line_of(text, "command", 0);
-            return Err(format!(
-                r#"line {line}: runner: the kind "command" needs "list" and "run""#
-            ));
-        }
+        manifest.check_runners(text)?;
         Ok(manifest)
+    }
+
+    fn check_runners(&self, text: &str) -> Result<(), String> {
+        let refuse = |word: &str, problem: String| {
+            Err(format!("line {}: {problem}", line_of(text, word, 0)))
+        };
+        if self.runner.name.is_some() {
+            return refuse("name", r#"runner.name: only an entry of "suites" has a name"#.into());
+        } else if !self.suites.is_empty() && self.runner != RunnerSettings::default() {
+            return refuse("suites", r#"suites: give "runner" or "suites", not both"#.into());
+        }
+        let suites =
+            self.suites.iter().enumerate().map(|(at, suite)| (format!("suites[{at}]"), suite));
+        let mut names = Vec::new();
+        for (key, suite) in suites.clone() {
+            let is_plain = |letter: char| letter.is_alphanumeric() || "-_.".contains(letter);
+            match suite.suite_name() {
+                None => return refuse("suites", format!(r#"{key}: the key "name" is missing"#)),
+                Some(name) if !name.chars().all(is_plain) || name.starts_with('.') => {
+                    return refuse(
+                        name,
+                        format!(
+                            "{key}.name: {name:?} must be letters, digits, `-`, `_` and inner dots"
+                        ),
+                    );
+                }
+                Some(name) if names.contains(&name) => {
+                    return refuse(name, format!("{key}.name: {name:?} is used twice"));
+                }
+                Some(name) if suite.kind.is_none() => {
+                    return refuse(name, format!(r#"{key}: the key "kind" is missing"#));
+                }
+                Some(name) => names.push(name),
+            }
+        }
+        for (key, runner) in suites.chain([("runner".to_owned(), &self.runner)]) {
+            let is_command = runner.kind == Some(Runner::Command);
+            if is_command
+                && (runner.list.is_none() || runner.run.is_none() && runner.each.is_none())
+            {
+                return refuse(
+                    "command",
+                    format!(r#"{key}: the kind "command" needs "list", and "run" or "each""#),
+                );
+            } else if runner.each.is_some() && runner.run.is_some() {
+                return refuse("each", format!(r#"{key}: give "run" or "each", not both"#));
+            } else if runner.each.is_some() && !is_command {
+                return refuse("each", format!(r#"{key}.each: only the kind "command" takes it"#));
+            }
+        }
+        let rules = self.rules.iter().enumerate().map(|(at, rule)| ("rules", at, &rule.suite));
+        let entries = self
+            .unconditional
+            .iter()
+            .enumerate()
+            .map(|(at, entry)| ("unconditional", at, &entry.suite));
+        for (key, at, suite) in rules.chain(entries) {
+            if let Some(Name(name)) =
+                suite.as_ref().filter(|name| !names.contains(&name.0.as_str()))
+            {
+                let hint = if names.is_empty() {
+                    r#"(there are no "suites")"#.into()
+                } else {
+                    near::choices(name, &names)
+                };
+                return refuse(name, format!("{key}[{at}].suite: unknown suite {name:?} {hint}"));
+            }
+        }
+        Ok(())
     }
 
     /// What an invalid manifest still says of how to run, so that a slip elsewhere turns no check
@@ -41,13 +104,18 @@ impl Manifest {
     pub fn salvage(text: &str) -> (Self, Vec<&'static str>) {
         let whole: serde_json::Value = serde_json::from_str(text).unwrap_or_default();
         let (mut kept, mut lost) = (serde_json::json!({"version": 1}), Vec::new());
-        for key in ["runner", "checks", "scans", "coverage", "smoke", "tiers"] {
+        for key in ["runner", "suites", "checks", "scans", "coverage", "smoke", "tiers"] {
             let alone = serde_json::json!({"version": 1, key: whole.get(key)});
             if whole.get(key).is_some() && Self::parse(&alone.to_string()).is_ok() {
                 kept[key] = whole[key].clone();
             } else if text.contains(&format!("\"{key}\"")) {
                 lost.push(key);
             }
+        }
+        if kept.get("suites").is_some()
+            && kept.as_object_mut().and_then(|keys| keys.remove("runner")).is_some()
+        {
+            lost.push("runner");
         }
         (Self::parse(&kept.to_string()).unwrap_or_default(), lost)
     }
@@ -63,8 +131,13 @@ impl Manifest {
         let is_new = |command: &Argv| !self.smoke.contains(command);
         self.smoke.extend(Vec::from_iter(salvaged.smoke.into_iter().filter(is_new)));
         self.coverage = self.coverage.or(salvaged.coverage);
-        if self.runner == RunnerSettings::default() {
+        if self.runner == RunnerSettings::default() && self.suites.is_empty() {
             self.runner = salvaged.runner;
+        }
+        if self.runner == RunnerSettings::default() {
+            let is_new =
+                |suite: &RunnerSettings| self.suites.iter().all(|kept| kept.name != suite.name);
+            self.suites.extend(Vec::from_iter(salvaged.suites.into_iter().filter(is_new)));
         }
         self
     }
@@ -134,6 +207,27 @@ mod tests {
             (
                 "{\"version\": 1, \"rules\": [\n{\"id\": \"a\", \"globs\": []},\n{\"id\": \"a\", \"globs\": []}]}",
                 r#"line 3: rules[1].id: "a" is used twice"#,
+            ),
+            (
+                r#"{"version": 1, "suites": [{"kind": "jest"}]}"#,
+                r#"suites[0]: the key "name" is missing"#,
+            ),
+            (
+                r#"{"version": 1, "suites": [{"name": "a"}]}"#,
+                r#"suites[0]: the key "kind" is missing"#,
+            ),
+            (r#"{"version": 1, "suites": [{"name": "a/b"}]}"#, r#"suites[0].name: "a/b" must be"#),
+            (
+                r#"{"version": 1, "runner": {"kind": "jest"}, "suites": [{"name": "a"}]}"#,
+                "not both",
+            ),
+            (
+                r#"{"version": 1, "suites": [{"name": "a", "kind": "jest"}, {"name": "a"}]}"#,
+                r#"suites[1].name: "a" is used twice"#,
+            ),
+            (
+                r#"{"version": 1, "suites": [{"name": "web", "kind": "jest"}], "unconditional": [{"test": "a", "suite": "wbe"}]}"#,
+                r#"unconditional[0].suite: unknown suite "wbe""#,
             ),
         ] {
             let message = Manifest::parse(text).unwrap_err();

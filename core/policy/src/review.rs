@@ -34,3 +34,24 @@ impl Manifest {
         claiming.map(|(name, _)| name.as_str())
     }
 }
+
+/// Whether no test is taken to read this file unless an edge says so: prose, and the files of git's
+/// and ours.
+pub fn is_prose(path: &str) -> bool {
+    const NOTES: [&str; 9] = [
+        "README",
+        "LICENSE",
+        "LICENCE",
+        "COPYING",
+        "NOTICE",
+        "AUTHORS",
+        "CHANGELOG",
+        "CHANGES",
+        "CONTRIBUTING",
+    ];
+    let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
+    [".md", ".markdown", ".rst", ".adoc"].iter().any(|extension| name.ends_with(extension))
+        || NOTES.contains(&name.strip_suffix(".txt").unwrap_or(name))
+        || name == ".gitignore"
+        || folders.split('/').any(|folder| folder == ".testwake")
+}

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
-use crate::manifest::{Argv, Seconds};
+use crate::manifest::{Argv, Name, Seconds};
 
 /// A test runner. The store numbers these, so variants only append.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, VariantArray)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Runner {
@@ -44,18 +45,27 @@ impl Runner {
         }
     }
 
-    /// Whether its edges come from sources and recorded runs, and not from a build system.
     #[doc(hidden)]
-    pub fn is_traced(self) -> bool {
-        matches!(self, Self::Pytest | Self::Jest | Self::Vitest | Self::Node)
+    pub const ALL: &[Self] = Self::VARIANTS;
+
+    /// All the names, for a message.
+    #[doc(hidden)]
+    pub fn choices() -> String {
+        let names = Vec::from_iter(Self::ALL.iter().map(|runner| runner.as_str()));
+        let (others, last) = names.split_at(names.len() - 1);
+        format!("{} or {}", others.join(", "), last[0])
     }
 }
 
-/// The manifest's `runner`.
+/// The manifest's `runner`, or one of its `suites`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "an object")]
 pub struct RunnerSettings {
+    /// Only a suite has one.
+    pub name: Option<Name>,
     pub kind: Option<Runner>,
+    /// The folder that the runner is started in, from the root.
+    pub dir: Option<String>,
     pub build_dir: Option<String>,
     /// Replaces the runner's program, as in `["uv", "run", "pytest"]`.
     pub program: Option<Argv>,
@@ -69,6 +79,16 @@ pub struct RunnerSettings {
     pub list: Option<Argv>,
     /// For `command`: runs tests and writes JUnit XML.
     pub run: Option<Argv>,
+    /// For `command`, in place of `run`: runs the one test `{test}`, which passes if this exits 0.
+    pub each: Option<Argv>,
+    /// Whether the tests' processes are watched, where that is possible. They are by default.
+    pub watch: Option<bool>,
     /// For CMake and Meson: the programs, files and folders of the tests that match each pattern.
     pub inputs: BTreeMap<String, Vec<String>>,
+}
+
+impl RunnerSettings {
+    pub fn suite_name(&self) -> Option<&str> {
+        self.name.as_ref().map(|name| name.0.as_str())
+    }
 }

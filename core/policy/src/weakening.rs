@@ -37,7 +37,28 @@ impl Manifest {
                 found.push(weakening(name, message));
             }
         }
-        found.extend(of_runner(&old.runner, &self.runner));
+        // A runner that has become a suite, or the reverse, is known by its kind.
+        let is_stated = |runner: &&RunnerSettings| **runner != RunnerSettings::default();
+        for before in
+            old.suites.iter().chain(Some(&old.runner).filter(|runner| {
+                is_stated(runner) || old.suites.is_empty() && self.suites.is_empty()
+            }))
+        {
+            let named = self.suites.iter().find(|suite| suite.name == before.name);
+            let mut all = self.suites.iter().chain([&self.runner]);
+            let alike = all
+                .find(|now| now.name.is_none() != before.name.is_none() && now.kind == before.kind);
+            let alone = (before.name.is_none() && self.suites.is_empty()).then_some(&self.runner);
+            let subject =
+                before.suite_name().map_or("the runner".into(), |name| format!("the suite {name}"));
+            match named.or(alike).or(alone) {
+                Some(now) => found.extend(of_runner(&subject, before, now)),
+                None => found.push(weakening(
+                    before.suite_name().unwrap_or("suites"),
+                    format!("{subject} was dropped"),
+                )),
+            }
+        }
         found
     }
 }
@@ -69,25 +90,42 @@ fn of_coverage(old: &Coverage, new: Option<&Coverage>) -> Vec<Weakening> {
     found
 }
 
-fn of_runner(old: &RunnerSettings, new: &RunnerSettings) -> Vec<Weakening> {
+fn of_runner(subject: &str, old: &RunnerSettings, new: &RunnerSettings) -> Vec<Weakening> {
     // Every field is named, so that a new one cannot be forgotten here.
-    let RunnerSettings { kind, build_dir, program, args, timeout, build, list, run, inputs } = new;
+    let RunnerSettings {
+        name: _,
+        kind,
+        dir,
+        build_dir,
+        program,
+        args,
+        timeout,
+        build,
+        list,
+        run,
+        each,
+        watch,
+        inputs,
+    } = new;
     let changes = [
         ("kind", *kind != old.kind),
+        ("dir", *dir != old.dir),
         ("build_dir", *build_dir != old.build_dir),
         ("program", *program != old.program),
         ("args", *args != old.args),
         ("build", *build != old.build),
         ("list", *list != old.list),
         ("run", *run != old.run),
+        ("each", *each != old.each),
+        ("watch", *watch == Some(false) && *watch != old.watch),
         ("inputs", *inputs != old.inputs),
     ];
     let changed = changes.into_iter().filter(|&(_, is_changed)| is_changed);
     let mut found = Vec::from_iter(changed.map(|(key, _)| {
-        weakening(key, format!("the runner's {key} changed, so fewer tests may run"))
+        weakening(key, format!("{subject}'s {key} changed, so fewer tests may run"))
     }));
     if old.timeout.is_some_and(|before| timeout.is_none_or(|now| now.0 > before.0)) {
-        found.push(weakening("timeout", "the runner's timeout was raised or dropped".into()));
+        found.push(weakening("timeout", format!("{subject}'s timeout was raised or dropped")));
     }
     found
 }

@@ -13,6 +13,12 @@ pub struct StoreError {
     problem: String,
 }
 
+impl From<StoreError> for testwake_model::Error {
+    fn from(error: StoreError) -> Self {
+        Self::Store(error.to_string())
+    }
+}
+
 impl StoreError {
     /// The message without the file's name.
     pub fn problem(&self) -> &str {

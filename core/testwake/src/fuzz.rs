@@ -5,9 +5,13 @@ use std::path::Path;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use testwake_policy::{LineCoverage, Manifest};
+use testwake_formats::coverage::LineCoverage;
+use testwake_formats::sarif::Sarif;
+use testwake_formats::{graph_file, junit};
+use testwake_policy::Manifest;
+use testwake_project::{path_list, text};
 
-use crate::{Changes, gate, graph_file, junit, path_list, text};
+use crate::Changes;
 
 const PIECES: [&str; 22] = [
     "\"",
@@ -109,7 +113,7 @@ fn scan_results() {
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": "a%20b"}, "region": {"startLine": 1}}}]}]}]}"#;
     let folder = tempfile::tempdir().unwrap();
     fuzz(valid, |bytes| {
-        gate::Sarif::parse(bytes).is_ok_and(|mut it| {
+        Sarif::parse(bytes).is_ok_and(|mut it| {
             let count = it.findings(folder.path()).len();
             it.keep(&vec![true; count]) == 1
         })
@@ -122,18 +126,5 @@ fn lists_of_paths() {
     fuzz(valid, |bytes| {
         let Ok(Changes::Files(entries)) = Changes::from_list("list", bytes) else { return false };
         entries.iter().filter_map(|entry| path_list::paths_of_record(entry)).count() == 3
-    });
-}
-
-#[test]
-fn python_sources() {
-    let valid = "from . import a as b\n@d\nclass C(b.B, x=1):\n    y: int = [f'{z!r}']\n    def f(s, /, *k, w=-1):\n        global g\n        s.v[k] = lambda: g\nif a: del b\n";
-    fuzz(valid, |bytes| {
-        let facts = testwake_scan::python::extract(bytes);
-        testwake_scan::python::link(&[testwake_scan::python::Source {
-            path: "p/m.py",
-            facts: &facts,
-        }]);
-        facts.error.is_none()
     });
 }

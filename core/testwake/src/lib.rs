@@ -23,70 +23,56 @@
 //! assert!(!explanation.selected);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
-
 #![warn(missing_docs)]
 
-mod audit;
 mod calls;
-mod declared;
-mod discovery;
-mod error;
-mod evidence;
-mod explain;
+mod ecosystems;
 #[cfg(test)]
 mod fuzz;
 mod gate;
-mod git;
-mod graph_file;
-mod import_export;
-mod junit;
+mod ingesting;
+mod logging;
+mod merging;
 #[doc(hidden)]
-pub mod node;
-mod path_list;
-mod paths;
-mod policy;
-mod present;
-#[doc(hidden)]
-pub mod pytest;
-mod reconciling;
-mod reply;
-mod report;
-mod request;
-mod results;
+pub mod plugins;
+mod pruning;
+mod reporting;
 mod reviewing;
 mod root;
-mod runners;
 mod running;
-mod saved;
 mod selecting;
-mod sharding;
-mod sources;
-mod statistics;
+mod session;
+mod setups;
 mod status;
-mod text;
-mod traced;
-mod upkeep;
-mod view;
-mod words;
+mod suites;
 mod workspace;
 
-pub use audit::Audit;
-pub use error::{Error, Result};
-pub use gate::{
-    Attempt, Classification, GateReport, GateRequest, GateTest, Step, StepKind, StepStatus, Tier,
+pub use gate::{GateReport, GateRequest, GateTest, Step};
+pub use ingesting::Ingested;
+pub use merging::Merged;
+pub use pruning::{GcRequest, Pruned};
+pub use reviewing::{
+    DraftRule, DraftRules, Initialized, MANIFEST_SCHEMA, PolicyCheck, PolicyFinding,
+    PolicyFindingKind,
 };
-pub use graph_file::GraphBuilder;
+pub use running::{RunReport, RunRequest};
+pub use status::{ScanRequest, Scanned, Status};
+pub use testwake_engine::MissedTest;
+pub use testwake_engine::audit::Audit;
+pub use testwake_engine::reply::{
+    Cause, CauseCount, Edge, Explanation, GraphSize, Imported, Reason, Rule, SavedSelection,
+    SelectedTest, Selection, SelectionStats, Verdict,
+};
+pub use testwake_engine::request::{Changes, SelectRequest, Subject};
+pub use testwake_engine::sharding::{PlannedShard, ShardPlan};
+pub use testwake_engine::statistics::{FlakyTest, Statistics, WideUnit};
+pub use testwake_formats::graph_file::GraphBuilder;
+pub use testwake_graph::{Ordering, Origin, SemiringKind as Semiring, Shard, Value};
+pub use testwake_model::{
+    Error, Fallback, FallbackKind, OpaqueFile, Outcome, REPLY_VERSION, Result, Sense, TestResult,
+};
+pub use testwake_policy::{Attempt, Classification, Runner, StepKind, StepStatus, Tier};
+pub use testwake_project::Progress;
 #[doc(hidden)]
-pub use reconciling::{Event, Journal};
-pub use reply::*;
-pub use request::*;
-pub use results::{Ingested, Outcome, RunReport, TestResult};
-pub use reviewing::*;
-#[doc(hidden)]
-pub use sharding::ShardFilter;
-pub use sharding::{PlannedShard, ShardPlan};
-pub use statistics::{FlakyTest, MissedTest, Statistics, WideUnit};
-#[doc(hidden)]
-pub use text::read_at_most;
-pub use upkeep::{GcRequest, Merged, Pruned};
+pub use testwake_project::text::read_at_most;
 pub use workspace::Workspace;

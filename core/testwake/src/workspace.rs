@@ -1,42 +1,30 @@
-//! A project's root and its store.
+//! The public face of a project. Each method hands over to the module that does the work.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Once, OnceLock};
+use std::sync::Once;
 
-use globset::GlobSet;
-use parking_lot::Mutex;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use tempfile::TempDir;
-use testwake_graph::{Builder, Built, Digest, Layer, PageSource};
-use testwake_store::Store;
+use testwake_engine::exchange;
+use testwake_engine::reply::{Explanation, Imported, Selection};
+use testwake_engine::request::{SelectRequest, Subject};
+use testwake_engine::sharding::ShardPlan;
+use testwake_engine::statistics::{self, Statistics};
+use testwake_formats::graph_file::GraphBuilder;
+use testwake_model::{Result, TestResult};
+use testwake_project::{Progress, Project, paths};
 
-use crate::{Changes, Error, Progress, Result, SelectRequest};
-
-pub(crate) const STATE_FOLDER: &str = ".testwake";
-
-/// The component of whatever is given none.
-pub(crate) const DEFAULT_COMPONENT: &str = "default";
-
-/// What stands for the root of a workspace that has none.
-pub(crate) const MEMORY_ROOT: &str = ":memory:";
-
-const LAYERS_CACHED: usize = 6;
+use crate::gate::{self, GateReport, GateRequest};
+use crate::ingesting::{self, Ingested};
+use crate::merging::{self, Merged};
+use crate::pruning::{self, GcRequest, Pruned};
+use crate::reviewing::{self, DraftRules, Initialized, PolicyCheck};
+use crate::running::{self, RunReport, RunRequest};
+use crate::status::{self, ScanRequest, Scanned, Status};
+use crate::{logging, reporting, root, selecting, suites};
 
 /// One project. It can be shared between threads, and several processes can use one project.
 pub struct Workspace {
-    root: PathBuf,
-    /// The folder that relative paths in requests are read from.
-    pub(crate) folder: PathBuf,
-    /// Nothing under `root` may then be read or written.
-    pub(crate) in_memory: bool,
-    /// Not a static, which an embedder's leak checker would report.
-    pub(crate) default_ignores: OnceLock<GlobSet>,
-    /// The folder of a store that stands in for the project's, and what is wrong with that one.
-    pub(crate) stand_in: Option<(TempDir, String)>,
-    store: Mutex<Option<Arc<Store>>>,
-    layers: Mutex<Vec<Arc<Layer>>>,
-    progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    project: Project,
 }
 
 /// glibc hands freed memory back once it exceeds twice the largest block that it has mapped. A wide
@@ -51,9 +39,15 @@ fn keep_heap_between_calls() {
 }
 
 impl Workspace {
+    fn of(project: Project) -> Self {
+        keep_heap_between_calls();
+        logging::start();
+        Self { project }
+    }
+
     /// The project whose root is `root`. Nothing is created until something is stored.
     pub fn open(root: impl AsRef<Path>) -> Result<Self> {
-        crate::paths::real_folder(root.as_ref()).map(Self::at)
+        Project::open(root.as_ref()).map(Self::of)
     }
 
     /// The project that `folder` is in. Looking up from it, within its git repository, the root is
@@ -61,170 +55,165 @@ impl Workspace {
     /// CMake or Meson build tree; the top of a Python, Node, Bazel, CMake or Meson project;
     /// `folder` itself.
     pub fn discover(folder: impl AsRef<Path>) -> Result<Self> {
-        let folder = crate::paths::real_folder(folder.as_ref())?;
-        let root = crate::root::find(&folder);
-        Ok(Self { folder, ..Self::open(root)? })
+        let folder = paths::real_folder(folder.as_ref())?;
+        Ok(Self::of(Project::new(root::find(&folder), folder)))
     }
 
     /// A workspace with no folder, whose graph, results and saved selections end with it.
     ///
     /// It has no manifest and no runner, and cannot see what changed: import a graph, and select
-    /// with [`Changes::Files`].
+    /// with [`Changes::Files`](crate::Changes::Files).
     pub fn in_memory() -> Result<Self> {
-        let store = Mutex::new(Some(Arc::new(Store::in_memory()?)));
-        Ok(Self { store, in_memory: true, ..Self::at(MEMORY_ROOT.into()) })
-    }
-
-    fn at(root: PathBuf) -> Self {
-        keep_heap_between_calls();
-        let (default_ignores, store, layers, progress) = Default::default();
-        let folder = root.clone();
-        Self {
-            root,
-            folder,
-            in_memory: false,
-            stand_in: None,
-            default_ignores,
-            store,
-            layers,
-            progress,
-        }
+        Project::in_memory().map(Self::of)
     }
 
     /// The project's root, with links resolved; `:memory:` for a workspace in memory.
     pub fn root(&self) -> &Path {
-        &self.root
+        self.project.root()
     }
 
     /// Calls `report` during long work, from any thread.
     pub fn on_progress(&mut self, report: impl Fn(Progress) + Send + Sync + 'static) {
-        self.progress = Some(Arc::new(report));
+        self.project.on_progress(report);
     }
 
-    pub(crate) fn progress(&self, step: &'static str, done: usize, total: usize) {
-        if let Some(report) = &self.progress {
-            report(Progress { step, done, total });
-        }
+    /// The tests that a change can affect, in every suite or in the one that the request names.
+    /// Asking never changes a later answer.
+    pub fn select(&self, request: &SelectRequest) -> Result<Selection> {
+        selecting::select(&self.project, request)
     }
 
-    pub(crate) fn has_store(&self) -> bool {
-        self.in_memory || Store::exists(&self.state_folder())
+    /// Says whether a selection holds `test`, and why.
+    pub fn explain(&self, test: &str, subject: &Subject) -> Result<Explanation> {
+        selecting::explain(&self.project, test, subject)
     }
 
-    pub(crate) fn state_folder(&self) -> PathBuf {
-        self.stand_in
-            .as_ref()
-            .map_or_else(|| self.root.join(STATE_FOLDER), |it| it.0.path().to_owned())
+    /// Selects, and splits the selection into `count` parts of about equal duration. Give the same
+    /// plan to each shard, as [`SelectRequest::shard_plan`].
+    pub fn plan_shards(&self, request: &SelectRequest, count: u32) -> Result<ShardPlan> {
+        selecting::plan_shards(&self.project, request, count)
     }
 
-    /// Does `work`, and if the store fails it, again with a temporary one. Every test is then
-    /// selected, and the project's store is left as it is.
-    pub(crate) fn despite_store<T>(&self, work: impl Fn(&Self) -> Result<T>) -> Result<T> {
-        let failure = match work(self) {
-            Err(Error::Store(failure)) if !self.in_memory => failure,
-            result => return result,
-        };
-        // A store that only cannot be written still knows the tests.
-        for copied in [true, false] {
-            let Ok(folder) = tempfile::tempdir() else { break };
-            if copied
-                && Store::open_copy(&Store::file(&self.state_folder()), folder.path()).is_err()
-            {
-                continue;
-            }
-            let (stand_in, progress) = (Some((folder, failure.clone())), self.progress.clone());
-            let other = Self {
-                folder: self.folder.clone(),
-                stand_in,
-                progress,
-                ..Self::at(self.root.clone())
-            };
-            match work(&other) {
-                Err(Error::Store(_) | Error::NoGraph { .. } | Error::Usage(_)) => {}
-                result => return result,
-            }
-        }
-        Err(Error::Store(failure))
+    /// Brings the graph up to date from the sources or the build tree, and remembers the runner.
+    /// After this, every call refreshes what is stale by itself.
+    pub fn scan(&self, request: &ScanRequest) -> Result<Scanned> {
+        status::scan(&self.project, request)
     }
 
-    /// Refuses, in memory, what needs the project's files. `task` follows "cannot".
-    pub(crate) fn need_files(&self, task: &str, instead: &str) -> Result<()> {
-        if !self.in_memory {
-            return Ok(());
-        }
-        Err(Error::Usage(format!(
-            "a workspace in memory cannot {task}; {instead}, or open the project's folder"
-        )))
+    /// Replaces the imported graph with the one in `bytes`, whole or not at all. `name` says in
+    /// an error where the bytes came from.
+    pub fn import(&self, name: &str, bytes: &[u8]) -> Result<Imported> {
+        exchange::import(&self.project, name, bytes)
     }
 
-    /// With no files to compare, every earlier pass would seem to hold.
-    pub(crate) fn check_can_select(&self, request: &SelectRequest) -> Result<()> {
-        match request.changes {
-            _ if request.manifest.is_some() => self.need_files("read a manifest", "name none"),
-            Changes::Files(_) | Changes::All => Ok(()),
-            _ => self.need_files("see what changed", "list the changed files"),
-        }
+    /// Replaces the imported graph with `graph`, whole or not at all.
+    ///
+    /// ```
+    /// use testwake::{Changes, GraphBuilder, Origin, SelectRequest, Workspace};
+    ///
+    /// let mut graph = GraphBuilder::default();
+    /// graph.unit("src/a.c", None)?;
+    /// graph.test("parse", None, Some(1.5), false)?;
+    /// graph.edge("parse", "src/a.c", Origin::Static, 1.0, 1.0)?;
+    ///
+    /// let workspace = Workspace::in_memory()?;
+    /// workspace.import_graph(&graph)?;
+    /// let mut request = SelectRequest::default();
+    /// request.changes = Changes::Files(vec!["src/a.c".into()]);
+    /// assert_eq!(workspace.select(&request)?.tests[0].id, "parse");
+    /// # Ok::<(), testwake::Error>(())
+    /// ```
+    pub fn import_graph(&self, graph: &GraphBuilder) -> Result<Imported> {
+        exchange::replace_import(&self.project, graph.linked()?)
     }
 
-    pub(crate) fn no_graph(&self) -> Error {
-        Error::NoGraph { root: self.root.clone() }
+    /// Writes the whole graph, imported, scanned and recorded, as a graph file.
+    pub fn export(&self, out: &mut dyn Write) -> Result<()> {
+        selecting::export(&self.project, out)
     }
 
-    /// Creates the store if there is none.
-    pub(crate) fn store(&self) -> Result<Arc<Store>> {
-        let mut slot = self.store.lock();
-        // A long-lived workspace must not write on into a store that was deleted.
-        if let Some(store) = slot.as_ref().filter(|store| self.in_memory || store.path().exists()) {
-            return Ok(store.clone());
-        }
-        *slot = None;
-        self.layers.lock().clear();
-        Ok(slot.insert(Arc::new(Store::open(&self.state_folder())?)).clone())
+    /// Builds, selects, runs the selection and records the results. The runner's output goes to
+    /// this process's standard output and error.
+    pub fn run(&self, request: &RunRequest) -> Result<RunReport> {
+        self.run_with(request, |_| {})
     }
 
-    /// Runs `work`, and again if it failed while another process was sweeping pages from under it.
-    pub(crate) fn retrying<T>(&self, mut work: impl FnMut() -> Result<T>) -> Result<T> {
-        loop {
-            let sweeps = self.store()?.sweeps()?;
-            match work() {
-                Err(Error::Store(_)) if self.store()?.sweeps()? != sweeps => {}
-                result => return result,
-            }
-        }
+    /// Like [`Self::run`], and shows each suite's selection to `announce` before its tests start. A
+    /// plugin announces its own.
+    pub fn run_with(
+        &self,
+        request: &RunRequest,
+        announce: impl Fn(&Selection),
+    ) -> Result<RunReport> {
+        running::run(&self.project, request, &announce)
     }
 
-    /// A layer, with the pages that earlier calls loaded.
-    pub(crate) fn layer(&self, root: Digest) -> Result<Arc<Layer>> {
-        let store = self.store()?;
-        let mut layers = self.layers.lock();
-        let layer = match layers.iter().position(|layer| layer.digest() == root) {
-            Some(index) => layers.remove(index),
-            None => Arc::new(Layer::open(store, root)?),
-        };
-        layers.insert(0, layer.clone());
-        layers.truncate(LAYERS_CACHED);
-        Ok(layer)
+    /// Runs a tier of the gate, and writes `quality-report/`. An error means that the request is
+    /// wrong or that the report cannot be written; any other failure is in the report.
+    pub fn gate(&self, request: &GateRequest) -> Result<GateReport> {
+        gate::gate(&self.project, request)
     }
 
-    /// Finishes a layer so that it shares pages with the one that it replaces, if that can be read.
-    pub(crate) fn finish_layer(&self, builder: Builder<'_>, replaced: Option<Digest>) -> Built {
-        builder.finish_after(replaced.and_then(|root| self.layer(root).ok()).as_deref())
+    /// Records results as one run on the project as it is now. A test that failed runs next time.
+    ///
+    /// A test of an imported or build graph that passed is up to date until something that it
+    /// reaches changes. A traced test needs its plugin for that. A skipped test proves nothing.
+    pub fn ingest(&self, results: &[TestResult]) -> Result<Ingested> {
+        ingesting::ingest(&self.project, results)
     }
 
-    pub(crate) fn page<T: DeserializeOwned>(&self, digest: Digest) -> Result<T> {
-        Ok((&*self.store()? as &dyn PageSource).decode(digest)?)
+    /// Reads JUnit XML files, all or none, and records them as [`Self::ingest`] does. A report that
+    /// was read before changes nothing, and a file edited since a report stays changed.
+    pub fn ingest_junit(&self, files: &[impl AsRef<Path>]) -> Result<Ingested> {
+        ingesting::ingest_junit(&self.project, &Vec::from_iter(files.iter().map(AsRef::as_ref)))
     }
 
-    /// A setting that is missing or unreadable is `None`.
-    pub(crate) fn setting<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
-        Ok(self.store()?.setting(name)?.and_then(|bytes| postcard::from_bytes(&bytes).ok()))
+    /// What the store knows, without looking at the project's files.
+    pub fn status(&self) -> Result<Status> {
+        status::status(&self.project)
     }
 
-    pub(crate) fn set(&self, name: &str, value: &impl Serialize) -> Result<()> {
-        let (store, bytes) = (self.store()?, testwake_graph::encode(value));
-        if store.setting(name)?.as_ref() != Some(&bytes) {
-            store.write(|writer| writer.set(name, &bytes))?;
-        }
-        Ok(())
+    /// What the saved selections and the recorded runs add up to. It reads only the store.
+    pub fn stats(&self) -> Result<Statistics> {
+        let platforms = || suites::platforms(&suites::known(&self.project)?);
+        let read = || statistics::statistics(&self.project, &platforms);
+        if self.project.has_store() { self.project.retrying(read) } else { read() }
+    }
+
+    /// Writes a saved selection (an id, or `last`) as one HTML file, by default
+    /// `quality-report/report.html`. Returns where it is.
+    pub fn report(&self, selection: &str, file: Option<&Path>) -> Result<PathBuf> {
+        reporting::report(&self.project, selection, file)
+    }
+
+    /// Joins the evidence of other stores into this one, all or none, and leaves them as they are.
+    /// Each is a store's file, its folder or its project. The order does not matter. A failure
+    /// outranks every pass from a run that did not know of it.
+    pub fn merge(&self, stores: &[impl AsRef<Path>]) -> Result<Merged> {
+        merging::merge(&self.project, &Vec::from_iter(stores.iter().map(AsRef::as_ref)))
+    }
+
+    /// Drops what is old, and gives the space back. It can only make more tests run, unless it is
+    /// told to forget misses.
+    pub fn gc(&self, request: &GcRequest) -> Result<Pruned> {
+        pruning::gc(&self.project, request)
+    }
+
+    /// Writes a manifest that names the runner, or the suites if it finds several, and leaves the
+    /// selection to the graph. It never replaces a file.
+    pub fn init(&self, request: &ScanRequest) -> Result<Initialized> {
+        reviewing::init(&self.project, request)
+    }
+
+    /// Reviews the manifest, and with `base` also what has changed since the merge base with that
+    /// ref. A manifest that is missing or invalid is an error.
+    pub fn check_policy(&self, manifest: Option<&Path>, base: Option<&str>) -> Result<PolicyCheck> {
+        reviewing::check(&self.project, manifest, base)
+    }
+
+    /// A rule for each folder that has files which tests depend on and no rule matches. Nothing is
+    /// written: a rule takes away the fallback's cover, so a person must review it.
+    pub fn suggest_rules(&self, manifest: Option<&Path>) -> Result<DraftRules> {
+        reviewing::suggest(&self.project, manifest)
     }
 }

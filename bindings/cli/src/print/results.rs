@@ -14,7 +14,8 @@ fn tally(passed: usize, failed: usize, skipped: usize) -> String {
 
 pub fn ran(err: &mut Stream, report: &RunReport) -> io::Result<()> {
     let with = |outcome| report.results.iter().filter(move |it| it.outcome == outcome);
-    let failed: Vec<String> = with(Outcome::Failed).map(|it| it.id.clone()).collect();
+    let failed: Vec<String> =
+        with(Outcome::Failed).map(|result| words::labelled(&result.suite, &result.id)).collect();
     if !report.results.is_empty() {
         let tally =
             tally(with(Outcome::Passed).count(), failed.len(), with(Outcome::Skipped).count());

@@ -26,7 +26,8 @@ fn table(out: &mut Stream, selection: &Selection) -> io::Result<()> {
             Value::Number(value) => Some(words::number(value)),
             Value::Bool(_) => None,
         };
-        let details: Vec<&str> = value.iter().chain(&test.why).map(String::as_str).collect();
+        let details: Vec<&str> =
+            test.suite.iter().chain(&value).chain(&test.why).map(String::as_str).collect();
         if !details.is_empty() {
             write!(out, "{}  {}", causes.padding(cause.width()), escape(&details.join("  ")))?;
         }
@@ -39,12 +40,13 @@ fn table(out: &mut Stream, selection: &Selection) -> io::Result<()> {
 pub fn summary(err: &mut Stream, selection: &Selection, pre_edit: bool) -> io::Result<()> {
     let (changed, selected) =
         if pre_edit { ("editing", "would select") } else { ("changed", "selected") };
-    let changes = match (selection.changed.is_empty(), selection.fallbacks.is_empty()) {
-        (true, true) => "nothing",
-        (true, false) => "unknown",
-        (false, _) => &list(&selection.changed),
-    };
-    err.note(STRONG, changed, changes)?;
+    if !selection.changed.is_empty() {
+        err.note(STRONG, changed, &list(&selection.changed))?;
+    } else if !selection.fallbacks.is_empty() {
+        err.note(STRONG, changed, "unknown")?;
+    } else if selection.tests.is_empty() {
+        err.note(STRONG, changed, "nothing")?;
+    }
     for (style, label, items) in [
         (STRONG, "rules", selection.rules.as_slice()),
         (STRONG, "ignored", selection.ignored.as_slice()),
@@ -55,7 +57,8 @@ pub fn summary(err: &mut Stream, selection: &Selection, pre_edit: bool) -> io::R
             err.note(style, label, &list(items))?;
         }
     }
-    words::warnings(err, "fallback", selection.fallbacks.iter().map(|doubt| &doubt.message))?;
+    words::warnings(err, "fallback", selection.fallbacks.iter().map(|fallback| &fallback.message))?;
+    words::causes(err, &selection.causes)?;
 
     let known = count(selection.stats.tests_known, "test");
     let mut share = format!("{} of {known}", selection.tests.len());

@@ -14,7 +14,8 @@ pub fn imported(out: &mut Stream, imported: &Imported) -> io::Result<()> {
 }
 
 pub fn scanned(Console { out, err }: &mut Console, scanned: &Scanned) -> io::Result<()> {
-    let (files, runner) = (count(scanned.files, "file"), words::code(scanned.runner));
+    let (files, runner) =
+        (count(scanned.files, "file"), words::runners(scanned.runner, &scanned.suites));
     let cached = scanned.files.saturating_sub(scanned.parsed);
     let files = format!("{files} for {runner} ({} parsed, {cached} cached)", scanned.parsed);
     out.note(GOOD, "scanned", &files)?;
@@ -38,7 +39,7 @@ pub fn status(out: &mut Stream, status: &Status) -> io::Result<()> {
     let rows = [
         ("root", Some(status.root.clone())),
         ("store", Some(store)),
-        ("runner", status.runner.map(words::code)),
+        ("runner", status.runner.map(|runner| words::runners(runner, &status.suites))),
         ("platform", status.platform.clone()),
         ("imported", status.imported.as_ref().map(graph_size)),
         ("scanned", status.scanned.as_ref().map(graph_size)),

@@ -4,12 +4,13 @@ use std::fmt::{self, Display};
 use std::io;
 
 use serde::Serialize;
-use testwake::GraphSize;
+use testwake::{CauseCount, GraphSize, Runner};
 
-use crate::console::{Stream, WARNING};
+use crate::console::{STRONG, Stream, WARNING};
 
 /// How many items of a list a summary shows.
 const SHOWN: usize = 5;
+const CAUSES_SHOWN: usize = 3;
 
 /// A longer name overflows its column, so that it cannot push every other row off the screen.
 const WIDEST_COLUMN: usize = 80;
@@ -42,12 +43,29 @@ pub fn warnings(
     Ok(())
 }
 
+pub fn causes(stream: &mut Stream, causes: &[CauseCount]) -> io::Result<()> {
+    causes
+        .iter()
+        .take(CAUSES_SHOWN)
+        .try_for_each(|cause| stream.note(STRONG, "why", &cause.to_string()))
+}
+
 /// An enum's name in JSON, so that people and programs read the same words.
 pub fn code(value: impl Serialize) -> String {
     match serde_json::to_value(value) {
         Ok(serde_json::Value::String(name)) => name,
         _ => String::new(),
     }
+}
+
+/// The suites, if there are several, or else the one runner.
+pub fn runners(runner: Runner, suites: &[String]) -> String {
+    if suites.is_empty() { code(runner) } else { format!("the suites {}", list(suites)) }
+}
+
+/// A test's id, after its suite's name if it has one.
+pub fn labelled(suite: &Option<String>, test: &str) -> String {
+    suite.as_ref().map_or_else(|| test.to_owned(), |suite| format!("{suite}: {test}"))
 }
 
 pub fn graph_size(size: &GraphSize) -> String {

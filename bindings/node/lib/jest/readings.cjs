@@ -11,7 +11,7 @@ const vm = require("node:vm");
 const { coverage, intercept, isInstalled, uniqueName } = require("../recorder.cjs");
 const { attempt } = require("../session.cjs");
 
-/** @import { Script } from "../../../../core/testwake/src/node/recorder/recorder.cjs" */
+/** @import { Script } from "../../recorder/recorder.cjs" */
 
 /**
  * @typedef {object} TestFile
@@ -57,13 +57,13 @@ function watchCompiling() {
  * @param {Script[]} scripts
  * @param {Map<string, number>} compiled
  */
-function withDoubts(scripts, compiled) {
+function withReusedScripts(scripts, compiled) {
   const unseen = new Map(compiled);
   for (const { path: file, length } of scripts) {
     if (length !== undefined) unseen.set(file, (unseen.get(file) ?? 0) - 1);
   }
-  const doubted = [...unseen].filter(([, count]) => count > 0);
-  return [...scripts, ...doubted.map(([file]) => ({ id: 0, path: file, functions: new Map() }))];
+  const reused = [...unseen].filter(([, count]) => count > 0);
+  return [...scripts, ...reused.map(([file]) => ({ id: 0, path: file, functions: new Map() }))];
 }
 
 /** Saves the traces of the files that have ended. */
@@ -81,7 +81,7 @@ function flush() {
     waiting.forEach(({ save, compiled }, index) => {
       const [from, to] = [starts[index] ?? -Infinity, starts[index + 1] ?? Infinity];
       const own = scripts.filter(({ id }) => id > from && id < to);
-      save?.(withDoubts(own, compiled));
+      save?.(withReusedScripts(own, compiled));
     });
   });
 }

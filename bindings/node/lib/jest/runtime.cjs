@@ -1,4 +1,4 @@
-// Stands in for jest-runtime, which Jest makes for each test file before its setup files run.
+// Wraps jest-runtime, which Jest makes for each test file before its setup files run.
 "use strict";
 
 const { existsSync, readFileSync } = require("node:fs");
@@ -9,7 +9,7 @@ const { Session, attempt, noteFailure } = require("../session.cjs");
 const readings = require("./readings.cjs");
 const { environmentFiles, toolFiles } = require("./tools.cjs");
 
-/** @import { Ending, Generated, Script } from "../../../../core/testwake/src/node/recorder/recorder.cjs" */
+/** @import { Ending, Generated, Script } from "../../recorder/recorder.cjs" */
 /** @typedef {Record<string, any>} Loose */
 
 const { intercept, unobserved } = recorder;
@@ -137,7 +137,9 @@ function record(ticket, runtime, args) {
   for (const file of [...config.setupFiles, ...config.setupFilesAfterEnv]) used.entries.add(file);
   const [setup, files] = [watchSetup(environment, log.folder), environmentFiles(environment)];
   for (const file of files ?? [config.testEnvironment]) used.programs.add(file);
-  log.opaque = !files && /@jest-environment\s/.test(sources.get(test) ?? "");
+  if (!files && /@jest-environment\s/.test(sources.get(test) ?? "")) {
+    used.escaped.add("code").add("variables");
+  }
 
   const borrowed = globalConfig.collectCoverage && globalConfig.coverageProvider === "v8";
   const handOver = readings.begin(log.folder, borrowed);
@@ -162,6 +164,11 @@ function record(ticket, runtime, args) {
       recorder.switchTo(outer);
       attempt(`${test} is not recorded`, () => {
         log.absorb(setup);
+        // Jest reads source maps from its cache, and they follow from the sources.
+        for (const file of used.loaded) {
+          if (file.startsWith(path.join(config.cacheDirectory, "jest-transform-cache-")))
+            used.loaded.delete(file);
+        }
         const tools = toolFiles().filter((it) => !reported.has(log.folder + it));
         for (const file of tools) used.tools.add(file);
         const end = torn ? ending() : { failed: true, seconds: 0 };

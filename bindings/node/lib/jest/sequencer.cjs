@@ -5,7 +5,7 @@ const path = require("node:path");
 const { pathToFileURL } = require("node:url");
 
 const { readOptions } = require("../options.cjs");
-const { EVERYTHING_RUNS, PARTIAL_COVERAGE, Session, attempt, say } = require("../session.cjs");
+const { PARTIAL_COVERAGE, Session, attempt, attemptSelection, say } = require("../session.cjs");
 const config = require("./configured.cjs");
 const { bailedResults, problemsOf, testFiles, watchReporters } = require("./endings.cjs");
 const readings = require("./readings.cjs");
@@ -64,7 +64,7 @@ module.exports = class Sequencer {
     await watchReporters(globalConfig).catch((error) => {
       say([`warning: the errors of reporters are not seen: ${error.message}`]);
     });
-    const kept = attempt(EVERYTHING_RUNS, () => this.#select(sorted)) ?? sorted;
+    const kept = attemptSelection(() => this.#select(sorted)) ?? sorted;
     // Outside watch mode, Jest then asks `allFailedTests` to narrow them.
     return globalConfig.onlyFailures && !this.#isWatching ? kept : this.#begin(kept);
   }

@@ -6,6 +6,7 @@ const {
   PARTIAL_COVERAGE,
   Session,
   attempt,
+  attemptSelection,
   noteFailure,
   say,
 } = require("../session.cjs");
@@ -160,7 +161,7 @@ class Plugin {
     const all = this.#options.all || config.snapshotOptions.updateSnapshot === "all";
     this.#session?.close();
     config.passWithNoTests = this.#passWithNoTests;
-    this.#session = attempt(EVERYTHING_RUNS, () => {
+    this.#session = attemptSelection(() => {
       const start = {
         runner: /** @type {const} */ ("vitest"),
         folder: config.root,

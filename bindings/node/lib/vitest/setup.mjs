@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 
 import * as vitest from "vitest";
 
-/** @import { Generated } from "../../../../core/testwake/src/node/recorder/recorder.cjs" */
+/** @import { Generated } from "../../recorder/recorder.cjs" */
 /** @typedef {Record<string | symbol, any>} Loose */
 /** @typedef {typeof import("../recorder.cjs")} Recorder */
 

@@ -14,11 +14,12 @@ class SelectedTest:
     cause: str
     value: bool | float
     why: str | None = None
+    suite: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Fallback:
-    """A doubt that widened a selection."""
+    """Something unknown that widened a selection."""
 
     kind: str
     path: str | None
@@ -87,6 +88,8 @@ class Explanation:
     expression: str
     fallbacks: tuple[Fallback, ...]
     rules: tuple[Rule, ...] = ()
+    suite: str | None = None
+    uncovered: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -115,6 +118,7 @@ class Scanned(GraphSize):
     files: int
     parsed: int
     opaque: tuple[OpaqueFile, ...]
+    suites: tuple[str, ...] = ()
 
 
 _NESTED: dict[str, type] = {

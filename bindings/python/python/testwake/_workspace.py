@@ -33,7 +33,7 @@ class Workspace:
 
     def __init__(self, folder: _Path = ".") -> None:
         with translated():
-            self._native = _native.Workspace(folder, discover=True)
+            self._native = _native.Workspace(folder)
 
     def __repr__(self) -> str:
         return f"Workspace({self._native.root()!r})"
@@ -58,6 +58,7 @@ class Workspace:
         reasons: bool = False,
         save: bool = True,
         manifest: _Path | None = None,
+        suite: str | None = None,
     ) -> Selection:
         """The tests that a change can affect. The arguments are the flags of `testwake select`.
 
@@ -78,6 +79,7 @@ class Workspace:
             "reasons": reasons,
             "save": save,
             "manifest": _text(manifest),
+            "suite": suite,
         }
         return self._call("select", request, Selection)
 
@@ -90,10 +92,12 @@ class Workspace:
         head: str | None = None,
         selection: str | None = None,
         manifest: _Path | None = None,
+        suite: str | None = None,
     ) -> Explanation:
         """Why `test` is or is not selected, now or in the saved `selection` (an id, or "last")."""
         request = {"files": _files(files), "base": base, "head": head, "manifest": _text(manifest)}
-        return self._call("explain", {"test": test, "selection": selection, **request}, Explanation)
+        request |= {"test": test, "selection": selection, "suite": suite}
+        return self._call("explain", request, Explanation)
 
     def scan(
         self,
@@ -101,10 +105,11 @@ class Workspace:
         runner: _Runner | None = None,
         build_dir: _Path | None = None,
         manifest: _Path | None = None,
+        suite: str | None = None,
     ) -> Scanned:
         """Brings the graph up to date from the sources or build tree, and remembers the runner."""
         request = {"runner": runner, "build_dir": _text(build_dir), "manifest": _text(manifest)}
-        return self._call("scan", request, Scanned)
+        return self._call("scan", {**request, "suite": suite}, Scanned)
 
     def import_graph(self, graph: _Path | Mapping[str, object]) -> GraphSize:
         """Replaces the imported graph, whole or not at all, with a graph file or its content."""

@@ -22,8 +22,8 @@ use crate::hooks::observe;
 use holders::{Holder, Holders, Path};
 use ledger::{Account, Entry, Kind, Ledger};
 
-/// The item that stands for something that could not be traced.
-const OPAQUE: u32 = 0;
+/// The item that stands for a failure of the tracer itself.
+const LOST: u32 = 0;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
@@ -101,7 +101,7 @@ impl Tracer {
         // A test that exhausts the stack on purpose is no fault of ours.
         let message = (!error.is_instance_of::<PyRecursionError>(py)).then(|| error.to_string());
         let mut state = self.state.lock();
-        state.note(py, (OPAQUE, None));
+        state.note(py, (LOST, None));
         state.error = state.error.take().or(message);
     }
 
@@ -205,7 +205,7 @@ impl Tracer {
         };
         let answer: Option<(u32, String, String)> = answer.extract()?;
         let mut state = self.state.lock();
-        let known = answer.map_or((OPAQUE, Role::Ignored), |(item, role, paths)| {
+        let known = answer.map_or((LOST, Role::Ignored), |(item, role, paths)| {
             let mut held = || {
                 let names = |path: &str| {
                     path.split('.').map(|it| PyString::intern(py, it).unbind()).collect()

@@ -1,10 +1,13 @@
 //! What the `pr` tier compares with.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::{Gate, GateReport, GateRequest, Tier};
-use crate::git::{self, History};
-use crate::running::Plan;
+use testwake_engine::selecting::Selected;
+use testwake_policy::Tier;
+use testwake_project::git::{self, History};
+
+use super::{Gate, GateReport, GateRequest};
 
 /// Where CI services name the branch that a change is to be merged into.
 const TARGET_BRANCH: [&str; 3] = [
@@ -40,17 +43,19 @@ fn target(root: &Path, name: String) -> Result<String, String> {
 impl Gate<'_> {
     /// Notes what this change touches. A selection also holds what differs from the passes in the
     /// store, which may be another branch's.
-    pub(super) fn note_changes(&self, plan: &Plan, report: &mut GateReport) {
-        let diff = |base: &String| git::diff(self.workspace.root(), base, None).ok();
+    pub(super) fn note_changes(&self, parts: &[&Selected], report: &mut GateReport) {
+        let diff = |base: &String| git::diff(self.project.root(), base, None).ok();
         let mut paths =
             self.base.as_ref().and_then(diff).map(|diff| diff.paths).unwrap_or_default();
-        paths.retain(|path| plan.selected.paths.contains(path));
+        paths.retain(|path| parts.iter().any(|part| part.paths.contains(path)));
         let is_changed = |unit: &String| {
             let path = testwake_graph::path_of(unit);
             paths.binary_search_by(|changed| changed.as_str().cmp(path)).is_ok()
         };
-        let rules = plan.selected.saved.rules.iter();
-        let matched = rules.filter(|rule| rule.paths.iter().any(is_changed));
+        let rules = parts.iter().flat_map(|part| &part.saved.rules);
+        let mut seen = BTreeSet::new();
+        let matched =
+            rules.filter(|rule| rule.paths.iter().any(is_changed) && seen.insert(&rule.id));
         report.matched_rules = matched.map(|rule| rule.id.clone()).collect();
         report.changed_paths = paths;
     }

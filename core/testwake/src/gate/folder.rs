@@ -7,11 +7,12 @@ use std::io::{ErrorKind, Write};
 use std::path::{Component, Path, PathBuf};
 
 use serde_json::{Value, json};
+use testwake_engine::report::REPORT_FILE;
+use testwake_engine::state::REPORT_FOLDER;
+use testwake_formats::sarif;
+use testwake_model::{Error, REPLY_VERSION, Result};
 
-use super::{GateReport, GateTest, MAX_REPETITIONS, sarif, summary};
-use crate::report::REPORT_FILE;
-use crate::view::REPORT_FOLDER;
-use crate::{Error, REPLY_VERSION, Result};
+use super::{GateReport, GateTest, MAX_REPETITIONS, summary};
 
 const POLICY_SARIF: &str = "testwake-policy.sarif";
 
@@ -126,7 +127,13 @@ impl Folder {
     }
 
     pub fn write_report(&self, report: &GateReport, manifest: &str) -> Result<()> {
-        let each = |row: fn(&GateTest) -> Value| report.tests.iter().map(row).collect::<Vec<_>>();
+        let with_suite = |test: &GateTest, mut row: Value| {
+            test.suite.iter().for_each(|suite| row["suite"] = json!(suite));
+            row
+        };
+        let each = |row: fn(&GateTest) -> Value| {
+            Vec::from_iter(report.tests.iter().map(|test| with_suite(test, row(test))))
+        };
         let selection = json!({
             "version": REPLY_VERSION,
             "id": report.selection,
@@ -135,6 +142,7 @@ impl Folder {
             "matched_rules": report.matched_rules,
             "tests": each(|it| json!({"id": it.id, "rationale": it.rationale})),
             "fallbacks": report.fallbacks,
+            "causes": report.causes,
             "audit": report.audit,
         });
         let evidence = json!({
@@ -154,7 +162,9 @@ impl Folder {
         self.write_json("test-selection.json", &selection)?;
         self.write_json("flaky-test-evidence.json", &evidence)?;
         self.write_json("policy-summary.json", &policy)?;
-        self.write_json(POLICY_SARIF, &sarif::of_policy(&report.findings, manifest))?;
+        let warnings = (report.findings.iter())
+            .map(|found| (json!(found.kind), found.line.unwrap_or(1), found.message.as_str()));
+        self.write_json(POLICY_SARIF, &sarif::of_warnings(warnings, manifest))?;
         let summary = summary::markdown(report);
         self.write("summary.md", summary.as_bytes())?;
         let tokens = json!({

@@ -3,10 +3,13 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use testwake_engine::audit::Audit;
+use testwake_engine::reply::{CauseCount, Verdict};
+use testwake_graph::Shard;
+use testwake_model::Fallback;
+use testwake_policy::{Attempt, Classification, Runner, StepKind, StepStatus, Tier};
 
-pub use testwake_policy::{Attempt, Classification, StepKind, StepStatus, Tier};
-
-use crate::{Audit, Fallback, PolicyFinding, Runner, Shard, Verdict};
+use crate::reviewing::PolicyFinding;
 
 /// A request to run the gate. Start from `default()` and set fields.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,6 +37,8 @@ pub struct GateRequest {
     pub build_dir: Option<PathBuf>,
     /// The manifest; if absent, `impacted_tests.json`. If it is missing, every test runs.
     pub manifest: Option<PathBuf>,
+    /// One of the manifest's suites; all of them if absent.
+    pub suite: Option<String>,
 }
 
 /// One test of the gate's selection.
@@ -42,6 +47,9 @@ pub struct GateRequest {
 pub struct GateTest {
     /// The test.
     pub id: String,
+    /// Its suite, if the manifest has several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suite: Option<String>,
     /// Why it is selected.
     pub rationale: String,
     /// How each attempt ended.
@@ -84,9 +92,12 @@ pub struct GateReport {
     pub changed_paths: Vec<String>,
     /// The ids of the rules that they match.
     pub matched_rules: Vec<String>,
-    /// The doubts that widened the selection.
+    /// What widened the selection.
     pub fallbacks: Vec<Fallback>,
-    /// The number of tests in the suite.
+    /// What selected the most tests, most first.
+    #[serde(default)]
+    pub causes: Vec<CauseCount>,
+    /// The number of tests in all the suites that ran.
     pub tests_known: usize,
     /// The number of attempts.
     pub repetitions: u32,

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use testwake_policy::TestPattern;
+use testwake_engine::policy::Policy;
+use testwake_engine::sharding::ShardFilter;
+use testwake_model::Result;
+use testwake_policy::{Unconditional, is_for};
+use testwake_project::git::History;
 
 use super::{Gate, GateTest};
-use crate::Result;
-use crate::git::History;
-use crate::policy::Policy;
-use crate::running::Plan;
+use crate::session::{Plan, Session};
 
 /// What the report must say of a manifest that is broken or missing.
 #[derive(Default)]
@@ -51,26 +52,32 @@ impl Gate<'_> {
     /// A problem for each unconditional test that neither this run nor another shard has.
     pub(super) fn missing_unconditional(
         &self,
-        plan: &Plan,
+        plans: &[(&Session, Plan)],
         tests: &[GateTest],
-        has_plugin: bool,
     ) -> Result<Vec<String>> {
-        let elsewhere = &plan.selected.saved.elsewhere;
-        let ids = || tests.iter().map(|test| &test.id).chain(elsewhere);
-        let shard = self.workspace.shard_filter(&self.select_request())?.filter(|_| has_plugin);
-        // Only the shard that a test would fall to finds out whether the runner generates it.
-        let is_ours = |pattern: &str| shard.as_ref().is_none_or(|shard| shard.takes(pattern));
-        let is_missing = |pattern: &&TestPattern| {
-            is_ours(pattern.as_str()) && !ids().any(|id| pattern.matches(id))
+        let shard = ShardFilter::of(self.project, &self.select_request())?;
+        let has_all_suites = plans.len() >= self.policy.manifest.suites.len();
+        let is_missing = |entry: &&Unconditional| {
+            let (suite, pattern) = (entry.suite.as_ref(), &entry.test);
+            let plans = || plans.iter().filter(|(session, _)| is_for(suite, session.suite.name()));
+            // Only the shard that a test would fall to finds out whether a plugin's runner generates it.
+            let is_another_shards = plans().any(|(session, _)| session.has_plugin())
+                && shard.as_ref().is_some_and(|shard| !shard.takes(pattern.as_str()));
+            // A test that names no suite may be in one that is not being run.
+            let can_tell = if suite.is_some() { plans().next().is_some() } else { has_all_suites };
+            let here = tests
+                .iter()
+                .filter(|test| is_for(suite, test.suite.as_deref()))
+                .map(|test| &test.id);
+            let elsewhere = plans().flat_map(|(_, plan)| &plan.selected.saved.elsewhere);
+            can_tell && !is_another_shards && !here.chain(elsewhere).any(|id| pattern.matches(id))
         };
-        let patterns = self.policy.manifest.unconditional.iter().map(|entry| &entry.test);
-        let problem = |pattern: &TestPattern| {
+        let problem = |entry: &Unconditional| {
+            let (test, manifest) = (entry.test.as_str(), &self.policy.path);
             format!(
-                "the unconditional test {} is missing; restore it, or take it out of {}",
-                pattern.as_str(),
-                self.policy.path
+                "the unconditional test {test} is missing; restore it, or take it out of {manifest}"
             )
         };
-        Ok(patterns.filter(is_missing).map(problem).collect())
+        Ok(self.policy.manifest.unconditional.iter().filter(is_missing).map(problem).collect())
     }
 }

@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
+use testwake_ecosystem::command_in;
+use testwake_formats::sarif::Sarif;
+use testwake_model::{Error, Result};
 use testwake_policy::{Finding, Step, are_new};
+use testwake_project::git;
+use testwake_project::process::{Console, Exit};
 
 use super::Gate;
-use super::sarif::Sarif;
 use super::steps::Verdict;
-use crate::runners::{Console, Exit, command_in};
-use crate::{Error, Result, git};
 
 /// The project's root in a copy of the merge base, or why there is none.
 pub(super) type Base = std::result::Result<(TempDir, PathBuf), String>;
@@ -17,7 +19,7 @@ pub(super) type Base = std::result::Result<(TempDir, PathBuf), String>;
 impl Gate<'_> {
     pub(super) fn scan_base(&self) -> Base {
         let base = self.base.as_ref().filter(|_| !self.policy.manifest.scans.is_empty());
-        let diff = git::diff(self.workspace.root(), base.ok_or("there is no base")?, None)
+        let diff = git::diff(self.project.root(), base.ok_or("there is no base")?, None)
             .map_err(|it| it.0)?;
         let folder = tempfile::Builder::new()
             .prefix("testwake-base-")
@@ -28,17 +30,16 @@ impl Gate<'_> {
             .map_err(|it| it.0)?;
         // Scanners look for their plugins here, and git does not have them.
         #[cfg(unix)]
-        for tools in ["node_modules", ".venv"]
-            .into_iter()
-            .filter(|it| self.workspace.root().join(it).is_dir())
+        for tools in
+            ["node_modules", ".venv"].into_iter().filter(|it| self.project.root().join(it).is_dir())
         {
-            let _ = std::os::unix::fs::symlink(self.workspace.root().join(tools), root.join(tools));
+            let _ = std::os::unix::fs::symlink(self.project.root().join(tools), root.join(tools));
         }
         Ok((folder, root))
     }
 
     pub(super) fn scan(&self, scan: &Step, base: &Base, log: &str) -> Result<Verdict> {
-        let (console, root) = (self.console(log)?, self.workspace.root());
+        let (console, root) = (self.console(log)?, self.project.root());
         let mut sarif = match self.run_scan(scan, root, &console)? {
             Ok(sarif) => sarif,
             Err(detail) => return Ok(Err(detail)),
@@ -81,7 +82,7 @@ impl Gate<'_> {
         // A script may find the project by its own place, so the copy's own one must run there.
         let has_program = folder.join(&scan.run.0[0]).exists();
         let mut command =
-            command_in(if has_program { folder } else { self.workspace.root() }, &scan.run);
+            command_in(if has_program { folder } else { self.project.root() }, &scan.run);
         let exit = match console.run_into(command.current_dir(folder), Some(handle)) {
             Ok(exit) => exit,
             Err(error) => return Ok(Err(error.to_string())),

@@ -1,11 +1,14 @@
 //! The manifest's checks, its coverage floor and its smoke commands.
 
-use testwake_policy::{Argv, Coverage, LineCoverage};
+use testwake_ecosystem::command_in;
+use testwake_formats::coverage::LineCoverage;
+use testwake_model::Result;
+use testwake_policy::{Argv, Coverage, StepKind, StepStatus};
+use testwake_project::process::Exit;
+use testwake_project::text;
+use testwake_project::tree::Stamp;
 
-use super::{Gate, Step, StepKind, StepStatus};
-use crate::runners::{Exit, command_in};
-use crate::sources::tree::Stamp;
-use crate::{Result, text};
+use super::{Gate, Step};
 
 /// A step's detail, if it passed or if it failed.
 pub(super) type Verdict = std::result::Result<String, String>;
@@ -27,7 +30,7 @@ impl Gate<'_> {
         let key =
             match kind {
                 StepKind::Scan => {
-                    self.workspace.progress("scanning", 0, 0);
+                    self.project.progress("scanning", 0, 0);
                     let base = self.scan_base();
                     manifest.scans.iter().try_for_each(|it| {
                         step(&it.id.0, "scan", &|log| self.scan(it, &base, log))
@@ -35,21 +38,21 @@ impl Gate<'_> {
                     "scans"
                 }
                 StepKind::Coverage => {
-                    self.workspace.progress("measuring coverage", 0, 0);
+                    self.project.progress("measuring coverage", 0, 0);
                     manifest.coverage.iter().try_for_each(|it| {
                         step("coverage", "line", &|log| self.coverage(it, log))
                     })?;
                     "coverage"
                 }
                 StepKind::Smoke => {
-                    self.workspace.progress("running smoke commands", 0, 0);
+                    self.project.progress("running smoke commands", 0, 0);
                     manifest.smoke.iter().try_for_each(|it| {
                         step(&it.0.join(" "), "smoke", &|log| self.must_succeed(it, log))
                     })?;
                     "smoke"
                 }
                 _ => {
-                    self.workspace.progress("running checks", 0, 0);
+                    self.project.progress("running checks", 0, 0);
                     manifest.checks.iter().try_for_each(|it| {
                         step(&it.id.0, "check", &|log| self.must_succeed(&it.run, log))
                     })?;
@@ -82,7 +85,7 @@ impl Gate<'_> {
     }
 
     fn must_succeed(&self, argv: &Argv, log: &str) -> Result<Verdict> {
-        Ok(match self.console(log)?.run(&mut command_in(self.workspace.root(), argv)) {
+        Ok(match self.console(log)?.run(&mut command_in(self.project.root(), argv)) {
             Ok(Exit::Success) => Ok(format!("`{}` succeeded", argv.0[0])),
             Ok(exit) => Err(format!("`{}` {exit}", argv.0[0])),
             Err(error) => Err(error.to_string()),
@@ -91,7 +94,7 @@ impl Gate<'_> {
 
     fn coverage(&self, coverage: &Coverage, log: &str) -> Result<Verdict> {
         let (name, floor) = (&coverage.report, coverage.line_floor.0);
-        let file = self.workspace.root().join(name.replace('\\', "/"));
+        let file = self.project.root().join(name.replace('\\', "/"));
         let stamp = || file.metadata().ok().map(|it| Stamp::of(&it));
         if let Some(argv) = &coverage.run {
             let before = stamp();

@@ -1,15 +1,18 @@
 //! `summary.md`: the gate's result on one page, small enough for a job summary.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use serde::Serialize;
+use testwake_policy::Classification;
 
-use super::{Classification, GateReport};
+use super::GateReport;
 
 /// The rows of one list, and the characters of one cell. Together they keep the page far below the
 /// 1 MiB that GitHub takes.
 const ROWS: usize = 50;
 const CELL: usize = 300;
+const CAUSES: usize = 5;
 
 /// A code span that shows `text` as it is, in a table too. Nothing in it becomes markup, a link, a
 /// mention or an emoji.
@@ -17,6 +20,8 @@ fn literal(text: &str) -> String {
     let mut shown: String =
         text.chars().take(CELL).map(|it| if it.is_control() { ' ' } else { it }).collect();
     if text.chars().nth(CELL).is_some() {
+        // Only a single word that is this long is cut in the middle.
+        shown.truncate(shown.rfind(' ').map_or(shown.len(), |space| space + 1));
         shown.push('…');
     }
     // Not every renderer keeps HTML in a span inert, and a bar ends a table's cell even there.
@@ -83,6 +88,18 @@ pub(super) fn markdown(report: &GateReport) -> String {
         .collect();
     let _ = writeln!(page, "{}{}.", if counts.is_empty() { "" } else { ": " }, counts.join(", "));
 
+    let mut suites: BTreeMap<&str, (usize, usize)> = BTreeMap::new();
+    for (suite, test) in report.tests.iter().filter_map(|test| Some((test.suite.as_deref()?, test)))
+    {
+        let (selected, failing) = suites.entry(suite).or_default();
+        (*selected, *failing) =
+            (*selected + 1, *failing + usize::from(!test.classification.passes()));
+    }
+    let rows = suites
+        .iter()
+        .map(|(suite, (selected, failing))| format!("{} | {selected} | {failing}", literal(suite)));
+    section(&mut page, "Suites", "Suite | Selected | Failing", rows);
+
     if let Some(audit) = &report.audit {
         let _ = writeln!(page, "\nThis was an audit: {audit}.");
         section(
@@ -102,7 +119,9 @@ pub(super) fn markdown(report: &GateReport) -> String {
         let attempts: Vec<_> = it.attempts.iter().take(ROWS).map(name).collect();
         format!(
             "{} | {} | {} | {}",
-            literal(&it.id),
+            literal(
+                &it.suite.as_ref().map_or(it.id.clone(), |suite| format!("{suite}: {}", it.id))
+            ),
             name(it.classification),
             attempts.join(", "),
             literal(&it.rationale)
@@ -119,6 +138,12 @@ pub(super) fn markdown(report: &GateReport) -> String {
         format!("{} {} | {status} | {}", name(it.kind), literal(&it.id), literal(&it.detail))
     });
     section(&mut page, "Steps", "Step | Result | Detail", steps);
+    let causes = report
+        .causes
+        .iter()
+        .take(CAUSES)
+        .map(|cause| format!("{} | {}", cause.tests, literal(&cause.summary)));
+    section(&mut page, "Top causes", "Tests | Cause", causes);
     section(
         &mut page,
         "Why more tests ran",

@@ -2,13 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use testwake_policy::{Manifest, Rule, TestPattern};
+use testwake_model::Result;
+use testwake_model::words::some;
+use testwake_policy::{Manifest, Name, Rule, TestPattern, is_for};
 
 use super::PolicyFindingKind as Kind;
 use super::check::Checker;
-use crate::Result;
-use crate::selecting::rules::tests_matching;
-use crate::words::some;
+
+/// A test's suite and id.
+type Test = (Option<String>, String);
+
+fn names((named, pattern): (Option<&Name>, &TestPattern), (suite, id): &Test) -> bool {
+    pattern.matches(id) && (suite.is_none() || is_for(named, suite.as_deref()))
+}
 
 impl Checker<'_> {
     pub(super) fn check_selection(&mut self, old: &Manifest) -> Result<()> {
@@ -20,19 +26,19 @@ impl Checker<'_> {
     }
 
     /// The tests that a pattern matches. If none is known to, the pattern stands for itself.
-    fn tests_of(&self, pattern: &TestPattern) -> Result<Vec<String>> {
-        let tests = self.graph.as_ref().map(|graph| tests_matching(graph, pattern)).transpose()?;
-        let itself = || vec![pattern.as_str().to_owned()];
-        Ok(tests.filter(|tests| !tests.is_empty()).unwrap_or_else(itself))
+    fn tests_of(&self, named: Option<&Name>, pattern: &TestPattern) -> Result<Vec<Test>> {
+        let tests = self.tests_matching(named, pattern)?;
+        let itself = (named.map(|Name(name)| name.clone()), pattern.as_str().to_owned());
+        Ok(if tests.is_empty() { vec![itself] } else { tests })
     }
 
     fn check_unconditional(&mut self, old: &Manifest) -> Result<()> {
         let manifest = self.manifest;
-        let ruled = manifest.rules.iter().flat_map(|rule| &rule.tests);
-        let kept = manifest.unconditional.iter().map(|entry| &entry.test).chain(ruled);
-        for pattern in old.unconditional.iter().map(|entry| &entry.test) {
-            let is_lost = |test: &&String| !kept.clone().any(|kept| kept.matches(test));
-            if let Some(test) = self.tests_of(pattern)?.iter().find(is_lost) {
+        for (named, pattern) in
+            old.unconditional.iter().map(|entry| (entry.suite.as_ref(), &entry.test))
+        {
+            let is_lost = |test: &&Test| !manifest.patterns().any(|kept| names(kept, test));
+            if let Some((_, test)) = self.tests_of(named, pattern)?.iter().find(is_lost) {
                 let message = format!(
                     "{test} is no longer unconditional, and no rule names it; restore it, or add a narrower rule"
                 );
@@ -46,9 +52,14 @@ impl Checker<'_> {
     fn check_rule(&mut self, old: &Rule) -> Result<()> {
         let (manifest, mut tests) = (self.manifest, Vec::new());
         for pattern in &old.tests {
-            tests.extend(self.tests_of(pattern)?);
+            tests.extend(self.tests_of(old.suite.as_ref(), pattern)?);
         }
-        tests.retain(|test| !manifest.unconditional.iter().any(|entry| entry.test.matches(test)));
+        tests.retain(|test| {
+            !manifest
+                .unconditional
+                .iter()
+                .any(|entry| names((entry.suite.as_ref(), &entry.test), test))
+        });
         // Paths that match the same rules select the same tests, so one speaks for them all.
         let mut examples = BTreeMap::new();
         for path in self.paths.iter().filter(|path| old.globs.matches(path)) {
@@ -58,15 +69,19 @@ impl Checker<'_> {
             }
         }
         let message = examples.iter().find_map(|(rules, path)| {
-            let kept = || rules.iter().flat_map(|&rule| &manifest.rules[rule].tests);
-            let test = tests.iter().find(|test| !kept().any(|kept| kept.matches(test)))?;
+            let keeps = |rule: &Rule, test| {
+                rule.tests.iter().any(|kept| names((rule.suite.as_ref(), kept), test))
+            };
+            let (_, test) = tests
+                .iter()
+                .find(|test| !rules.iter().any(|&rule| keeps(&manifest.rules[rule], test)))?;
             Some(format!("rule {} mapped {path} to {test}, and now no rule does", old.id.0))
         });
         message.into_iter().for_each(|message| self.add(Kind::GateWeakened, &old.id.0, message));
         Ok(())
     }
 
-    /// Paths that raised a doubt, and are now under `ignore_globs` or outside `fallback_globs`.
+    /// Paths that caused a fallback, and are now under `ignore_globs` or outside `fallback_globs`.
     fn check_ignored(&mut self, old: &Manifest) {
         let (manifest, mut by_cause) = (self.manifest, BTreeMap::<_, Vec<String>>::new());
         for path in &self.paths {

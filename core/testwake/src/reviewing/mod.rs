@@ -1,6 +1,7 @@
 //! Help with writing and reviewing the manifest: `init`, `policy check` and `policy suggest`.
 
 mod check;
+mod ignoring;
 mod init;
 mod losses;
 mod suggest;
@@ -8,8 +9,11 @@ mod suggest;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use testwake_policy::Runner;
 
-use crate::Runner;
+pub use check::{check, findings};
+pub use init::init;
+pub use suggest::suggest;
 
 /// The JSON Schema of `impacted_tests.json`.
 pub const MANIFEST_SCHEMA: &str = testwake_policy::SCHEMA;
@@ -22,8 +26,14 @@ pub struct Initialized {
     pub version: u32,
     /// Where the manifest is.
     pub manifest: PathBuf,
-    /// The runner that it names.
+    /// The runner that it names, or its first suite's.
     pub runner: Runner,
+    /// The names of its suites, if it has several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub suites: Vec<String>,
+    /// The housekeeping files that it takes no test to need. A person must review them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ignore_globs: Vec<String>,
 }
 
 /// What is wrong with a manifest.
@@ -85,6 +95,9 @@ pub struct DraftRule {
     pub globs: Vec<String>,
     /// The tests that depend on any of them.
     pub tests: Vec<String>,
+    /// Their suite, if the manifest has several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suite: Option<String>,
     /// The evidence, to be replaced by a reason.
     pub rationale: String,
 }
@@ -97,4 +110,7 @@ pub struct DraftRules {
     pub version: u32,
     /// One for each folder whose files some test depends on and no rule matches.
     pub rules: Vec<DraftRule>,
+    /// The files that no test touched, if all were watched; otherwise the usual housekeeping files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ignore_globs: Vec<String>,
 }

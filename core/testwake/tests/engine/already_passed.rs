@@ -1,48 +1,32 @@
-//! The one exclusion reason that needs a recorded run, which an imported graph never has.
+//! The one exclusion reason that needs a recorded run.
 
-use std::sync::Arc;
-
-use serde_json::{from_value, json};
-use testwake::pytest::Run;
 use testwake::{
-    Changes, Event, Journal, Outcome, Reason, Runner, SelectRequest, Subject, TestResult, Workspace,
+    Changes, GraphBuilder, Origin, Outcome, Reason, SelectRequest, Subject, TestResult, Workspace,
 };
-
-const PASSED: &str = "test_a.py::test_passes";
-const FAILED: &str = "test_a.py::test_fails";
 
 #[test]
 fn only_a_test_that_passed_and_only_with_no_change_flag_has_already_passed() {
     let folder = tempfile::tempdir().unwrap();
-    let source = "def test_passes():\n    pass\n\ndef test_fails():\n    assert False\n";
-    std::fs::write(folder.path().join("test_a.py"), source).unwrap();
-    std::fs::write(folder.path().join("other.py"), "VALUE = 1\n").unwrap();
-    let workspace = Arc::new(Workspace::open(folder.path()).unwrap());
-
-    let start = json!({"platform": "any", "search_path": [], "environment": {}});
-    let report = json!({
-        "items": [{"code": ["test_a.py", 1, false]}],
-        "scopes": [[{"test": PASSED}, [0]]],
-        "results": [{"id": PASSED, "failed": false, "fixtures": []},
-                    {"id": FAILED, "failed": true, "fixtures": []}],
-        "collected": [{"file": "test_a.py", "members": [PASSED, FAILED], "filtered": []}],
-        "written": [], "found_path": [], "plugins": [],
-    });
-    let (mut run, _) = Run::begin(workspace.clone(), from_value(start).unwrap()).unwrap();
-    let mut journal = Journal::default();
-    journal.add(Event::Chosen { tests: vec![PASSED.into(), FAILED.into()], passed_over: 0 });
-    run.begin_tests(&mut journal).unwrap();
-    journal.add(Event::Result(TestResult::new(PASSED, Outcome::Passed, 0.5)));
-    run.record(&mut journal, &[from_value(report).unwrap()], &[]).unwrap();
-    journal.add(Event::Finished);
-    journal.settle(Runner::Pytest, 1).unwrap();
+    let mut graph = GraphBuilder::default();
+    for file in ["used.c", "other.c"] {
+        std::fs::write(folder.path().join(file), "").unwrap();
+        graph.unit(file, None).unwrap();
+    }
+    for test in ["passes", "fails"] {
+        graph.test(test, None, None, false).unwrap();
+        graph.edge(test, "used.c", Origin::Static, 1.0, 1.0).unwrap();
+    }
+    let workspace = Workspace::open(folder.path()).unwrap();
+    workspace.import_graph(&graph).unwrap();
+    let results = [("passes", Outcome::Passed), ("fails", Outcome::Failed)];
+    workspace.ingest(&results.map(|(test, outcome)| TestResult::new(test, outcome, 0.5))).unwrap();
 
     let reason = |test, changes| {
         let mut request = SelectRequest::default();
         request.changes = changes;
         workspace.explain(test, &Subject::Fresh(request)).unwrap().reason
     };
-    assert_eq!(reason(PASSED, Changes::SinceLastPass), Reason::AlreadyPassed);
-    assert_eq!(reason(FAILED, Changes::SinceLastPass), Reason::AlwaysRun);
-    assert_eq!(reason(PASSED, Changes::Files(vec!["other.py".into()])), Reason::Unreached);
+    assert_eq!(reason("passes", Changes::SinceLastPass), Reason::AlreadyPassed);
+    assert_eq!(reason("fails", Changes::SinceLastPass), Reason::AlwaysRun);
+    assert_eq!(reason("passes", Changes::Files(vec!["other.c".into()])), Reason::Unreached);
 }

@@ -19,6 +19,7 @@ _VALUES = {
     "testwake_shard": "run part I, from 1, of N parts of the selection; a test's id decides",
     "testwake_shard_plan": "split as this file from `testwake plan` says, to balance by duration",
     "testwake_manifest": "the manifest, if it is not impacted_tests.json in the rootdir",
+    "testwake_suite": "the suite of the manifest that this run is, if its folder does not tell",
     "testwake_ordering": "the order of the tests: as collected, longest or likeliest failure first",
 }
 
@@ -32,12 +33,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--testwake-shard", metavar="I/N", help=_VALUES["testwake_shard"])
     group.addoption("--testwake-shard-plan", metavar="PATH", help=_VALUES["testwake_shard_plan"])
     group.addoption("--testwake-manifest", metavar="PATH", help=_VALUES["testwake_manifest"])
+    group.addoption("--testwake-suite", metavar="NAME", help=_VALUES["testwake_suite"])
     group.addoption("--testwake-ordering", choices=ORDERINGS, help=_VALUES["testwake_ordering"])
     for name, text in _VALUES.items():
         parser.addini(name, text, default="")
     group.addoption("--no-testwake", action="store_true", help="turn testwake off for this run")
     # The file in which `testwake run` and the gate pass their request.
-    group.addoption("--testwake-orders", help=argparse.SUPPRESS)
+    group.addoption("--testwake-request", help=argparse.SUPPRESS)
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)

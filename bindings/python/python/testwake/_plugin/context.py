@@ -32,7 +32,8 @@ _HARMLESS = frozenset(
     randomly_seed randomly_reorganize
     htmlpath self_contained_html json_report json_report_file report_log allure_report_dir
     testwake testwake_all testwake_audit testwake_why testwake_base testwake_shard
-    testwake_shard_plan testwake_manifest testwake_ordering testwake_orders no_testwake
+    testwake_shard_plan testwake_manifest testwake_ordering testwake_suite testwake_request
+    no_testwake
     """.split()  # noqa: SIM905
 )
 #: Plugins that change no outcome by being on or off, by the first part of their names.
@@ -54,13 +55,13 @@ def search_path(places: Places) -> list[str]:
     return list(dict.fromkeys(places.name(it) for it in folders if not places.in_project(it)))
 
 
-def environment(places: Places) -> dict[str, str]:
+def environment(places: Places, usual_folder: str) -> dict[str, str]:
     """The variables as the core's own process would read them."""
 
     def clean(text: str) -> str:
         return os.fsencode(text).decode(errors="replace")
 
-    folder = {} if places.folder == places.root else {FOLDER: places.name(places.folder)}
+    folder = {} if places.folder == usual_folder else {FOLDER: places.name(places.folder)}
     return {clean(name): clean(value) for name, value in os.environ.items()} | folder
 
 

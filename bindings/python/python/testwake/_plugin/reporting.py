@@ -8,6 +8,7 @@ from types import FrameType
 import pytest
 
 from testwake import _native
+from testwake._plugin.names import Names
 
 #: What pytest means by these is no test's doing.
 _BROKEN = (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR)
@@ -43,8 +44,9 @@ def _is_own_process() -> bool:
 class Reporting:
     """A plugin for the process that hears of every test. With xdist, that is the controller."""
 
-    def __init__(self, orders: str | None) -> None:
-        self.journal = _native.Journal(orders)
+    def __init__(self, request: str | None, names: Names) -> None:
+        self.journal = _native.Journal(request)
+        self._names = names
         #: The tests that have started and not finished: how each stands, and its seconds so far.
         self._running: dict[str, tuple[str | None, float]] = {}
         self._interrupted = False
@@ -52,14 +54,15 @@ class Reporting:
     def _add(self, event: object) -> None:
         self.journal.add(json.dumps(event))
 
-    def _add_result(self, test: str, outcome: str, seconds: float) -> None:
+    def _add_result(self, nodeid: str, outcome: str, seconds: float) -> None:
+        test = self._names.id(nodeid)
         self._add({"result": {"id": test, "outcome": outcome, "duration": seconds}})
 
     def choose(self, tests: Sequence[str], passed_over: int) -> None:
         self._add({"chosen": {"tests": tests, "passed_over": passed_over}})
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self._add({"started": nodeid})
+        self._add({"started": self._names.id(nodeid)})
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         outcome, seconds = self._running.get(report.nodeid, (None, 0.0))
@@ -78,7 +81,8 @@ class Reporting:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self._add({"error": f"{report.nodeid or 'the suite'} could not be collected"})
+            what = self._names.id(report.nodeid) or "the suite"
+            self._add({"error": f"{what} could not be collected"})
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         # pytest also comes here when it stops by itself, with subclasses and for `pytest.exit`.

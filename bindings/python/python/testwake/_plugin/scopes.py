@@ -11,26 +11,24 @@ from typing import Any
 import pytest
 
 from testwake._plugin.context import HIDDEN_VARIABLES
+from testwake._plugin.names import Names
 from testwake._trace.recording import Recording
 
 
 @dataclass
 class Result:
-    id: str
+    nodeid: str
     failed: bool = False
     fixtures: list[str] = field(default_factory=list)
 
     def may_use(self, fixture: "pytest.FixtureDef[object]") -> bool:
-        visible = fixture.baseid == "." or self.id.startswith(fixture.baseid)
+        visible = fixture.baseid == "." or self.nodeid.startswith(fixture.baseid)
         return visible and fixture.argname in self.fixtures
 
 
-def _file_of(node: pytest.Item | pytest.Collector) -> str:
-    return node.nodeid.partition("::")[0]
-
-
 class Scopes:
-    def __init__(self, config: pytest.Config, recording: Recording) -> None:
+    def __init__(self, config: pytest.Config, recording: Recording, names: Names) -> None:
+        self._names = names
         self._config = config
         self._recording = recording
         self._tracer = recording.tracer
@@ -50,7 +48,7 @@ class Scopes:
         #: The wide fixtures that are set up.
         self.alive: set[int] = set()
 
-    def report(self, skipped_files: set[str]) -> dict[str, object]:
+    def report(self, skipped_files: set[str], usual_folder: str) -> dict[str, object]:
         config = self._config
         for name in HIDDEN_VARIABLES:
             self._tracer.credit(("session",), "env", name)
@@ -68,24 +66,32 @@ class Scopes:
         everywhere = (
             whole
             and config.args_source != pytest.Config.ArgsSource.ARGS
-            and config.invocation_params.dir == config.rootpath
+            and self._tracer.places.folder == usual_folder
         )
         modules = (it for it in config.pluginmanager.get_plugins() if isinstance(it, ModuleType))
         plugins = filter(None, map(self._module_file, modules))
         return self._recording.report() | {
-            "results": [vars(result) for result in self._results],
+            "results": [self._result(result) for result in self._results],
             "collected": [self._collection(file) for file in sorted(files)],
             "plugins": sorted(it for it in plugins if os.path.basename(it) != "conftest.py"),
             "candidates": sorted(self._items.keys() | skipped_files) if everywhere else None,
         }
 
+    def _result(self, result: Result) -> dict[str, object]:
+        test = self._names.id(result.nodeid)
+        return {"id": test, "failed": result.failed, "fixtures": result.fixtures}
+
     def _collection(self, file: str) -> dict[str, object]:
-        items = self._items[file]
-        return {
-            "file": file,
-            "members": sorted(it.nodeid for it in items if id(it) not in self._filtered),
-            "filtered": [it.nodeid for it in items if id(it) in self._filtered],
-        }
+        members: list[str] = []
+        filtered: list[str] = []
+        for item in self._items[file]:
+            (filtered if id(item) in self._filtered else members).append(
+                self._names.id(item.nodeid)
+            )
+        return {"file": file, "members": sorted(members), "filtered": filtered}
+
+    def _fixture_scope(self, fixture: "pytest.FixtureDef[object]") -> tuple[str, str, str]:
+        return "fixture", self._names.id(fixture.baseid), fixture.argname
 
     def _name(self, path: object) -> str:
         places = self._tracer.places
@@ -101,7 +107,7 @@ class Scopes:
         if source is None or isinstance(source, pytest.Package):
             yield
             return
-        file = _file_of(collector)
+        file = self._names.file(collector.nodeid)
         self._items.setdefault(file, [])
         scope = self._tracer.enter(("collection", file))
         outcome = yield
@@ -111,7 +117,7 @@ class Scopes:
             self._partial.add(file)
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
-        self._items.setdefault(_file_of(item), []).append(item)
+        self._items.setdefault(self._names.file(item.nodeid), []).append(item)
 
     def pytest_deselected(self, items: list[pytest.Item]) -> None:
         frame: FrameType | None = sys._getframe()
@@ -131,7 +137,7 @@ class Scopes:
         self._decided = self._debugged = False
         self._calls = 0
         self._torn_down.clear()
-        scope = self._tracer.enter(("test", item.nodeid))
+        scope = self._tracer.enter(("test", self._names.id(item.nodeid)))
         self._tracer.rearm()
         self._tracer.native.observe(lambda: self._note_definition(item))
         outcome = yield
@@ -139,7 +145,7 @@ class Scopes:
         self._tracer.leave(scope)
         self._running = None
         finished = self._decided and not self._debugged and not outcome.excinfo
-        if (finished or result.failed) and _file_of(item) == self._name(item.path):
+        if (finished or result.failed) and self._names.file(item.nodeid) == self._name(item.path):
             self._results.append(result)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -151,7 +157,7 @@ class Scopes:
         yield
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if self._running and self._running.id == report.nodeid:
+        if self._running and self._running.nodeid == report.nodeid:
             # A failure that a rerun made up for is still one.
             self._running.failed |= report.outcome not in ("passed", "skipped")
             self._decided |= report.when == "call" or report.skipped
@@ -170,7 +176,7 @@ class Scopes:
 
     def _note_definition(self, item: pytest.Item) -> None:
         """Notes what makes the test what it is, which need not run."""
-        note, file = self._tracer.note, _file_of(item)
+        note, file = self._tracer.note, self._names.file(item.nodeid)
         if isinstance(item, pytest.Function):
             for cls in getattr(item.cls, "__mro__", ()):
                 if home := self._module_file(sys.modules.get(cls.__module__)):
@@ -203,7 +209,7 @@ class Scopes:
             builds_on = name in active.argnames
             for fixture in request._arg2fixturedefs.get(name, ()) if builds_on else [active]:
                 if fixture.scope != "function":
-                    self._tracer.note("scope", ("fixture", fixture.baseid, fixture.argname))
+                    self._tracer.note("scope", self._fixture_scope(fixture))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_fixture_setup(
@@ -212,7 +218,7 @@ class Scopes:
         if fixturedef.scope == "function":
             yield
             return
-        key = ("fixture", fixturedef.baseid, fixturedef.argname)
+        key = self._fixture_scope(fixturedef)
         self.alive.add(id(fixturedef))
         self._tracer.note("scope", key)
         scope = self._tracer.enter(key)

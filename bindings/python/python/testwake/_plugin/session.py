@@ -1,7 +1,7 @@
 """One run under testwake: plan, let the tests run, record, and say what happened.
 
-With pytest-xdist the controller plans and records, and each worker chooses and traces. Whatever
-goes wrong here is reported, and leaves the user's run whole.
+With pytest-xdist the controller plans and records, and each worker chooses and traces. Once the
+options are accepted, whatever goes wrong here is reported, and leaves the user's run whole.
 """
 
 import json
@@ -14,11 +14,13 @@ from typing import Any
 import pytest
 
 from testwake import _native
-from testwake._plugin import ORDERINGS, context, sources, summary
+from testwake._plugin import context, sources
 from testwake._plugin.choosing import Choosing
+from testwake._plugin.names import Names
 from testwake._plugin.outputs import outputs
 from testwake._plugin.reporting import Reporting
 from testwake._plugin.scopes import Scopes
+from testwake._plugin.settings import plugin_options
 from testwake._trace.places import Places
 from testwake._trace.recording import Recording
 
@@ -31,27 +33,26 @@ class Session:
         self._config = config
         self._parser = parser
         self._warnings: list[str] = []
-        self._run: _native.Run | None = None
+        self._request: str | None = config.known_args_namespace.testwake_request
+        options = json.dumps(plugin_options(config))
+        try:
+            self._run = _native.Run(config.rootpath, options, self._request)
+        except _native.Failure as failure:
+            raise pytest.UsageError(f"testwake: {failure.args[1]}") from None
+        self._names = Names(self._run.root(), config.rootpath)
+        #: Nothing is recorded without a plan, since the run's options would be unknown.
+        self._is_planned = False
         self._edited: list[str] = []
         self._recording: Recording | None = None
         self._scopes: Scopes | None = None
         self._choosing: Choosing | None = None
         self._reporting: Reporting | None = None
-        self._selection: dict[str, Any] | None = None
-        self._plan: dict[str, Any] = {
-            "skip_files": {},
-            "skip_tests": {},
-            "order": None,
-            "shard": None,
-            "shard_plan": None,
-        }
         self._notes: list[str] = []
         self._reports: list[str] = []
         self._chosen: list[str] = []
         self._has_chosen = False
         self._objections: list[str] = []
         self._skipped: set[str] = set()
-        self._remembered: set[str] = set()
         self._partial_coverage = False
         self._cut_short = False
 
@@ -65,40 +66,34 @@ class Session:
             cause = error.args[1] if isinstance(error, _native.Failure) else repr(error)
             self._warnings.append(f"{consequence}: {cause}")
 
-    def _setting(self, name: str) -> Any:
-        return self._config.getoption(name) or self._config.getini(name)
-
     def begin(self) -> None:
         self._config.pluginmanager.register(self, "testwake-session")
         with self._guarded("every test runs, and none is recorded"):
-            workspace = _native.Workspace(self._config.rootpath, discover=False)
-            root = workspace.root()
+            root = self._run.root()
             places = Places(root, in_child=False)
-            start = {
+            interpreter = {
                 "platform": context.platform(),
                 "search_path": context.search_path(places),
-                "environment": context.environment(places),
-                "orders": self._config.known_args_namespace.testwake_orders,
+                "environment": context.environment(places, self._run.folder()),
             }
-            run, text = workspace.begin(json.dumps(start))
-            briefing = json.loads(text)
-            for name in briefing["edited"]:
+            setup = json.loads(self._run.begin(json.dumps(interpreter)))
+            for name in setup["edited"]:
                 sources.drop_stale_bytecode(Path(root, name))
             watches = {
-                path: {it["line"]: (it["kind"], it["holder"]) for it in listed}
-                for path, listed in briefing["watches"].items()
+                path: {watch["line"]: (watch["kind"], watch["holder"]) for watch in listed}
+                for path, listed in setup["watches"].items()
             }
             recording = Recording(root, watches)
             recording.start()
             self._config.add_cleanup(recording.stop)
-            self._run, self._edited, self._recording = run, briefing["edited"], recording
+            self._edited, self._recording = setup["edited"], recording
 
     # Outermost, so that it sees what pytest raises while it cleans up after the session.
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
         if not hasattr(config, "workerinput"):
             with self._guarded("this run cannot be reported"):
-                self._reporting = Reporting(config.getoption("testwake_orders"))
+                self._reporting = Reporting(self._request, self._names)
                 config.pluginmanager.register(self._reporting, "testwake-reporting")
         outcome = yield
         if self._reporting:
@@ -112,105 +107,50 @@ class Session:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
         config, recording = self._config, self._recording
-        ordering = self._setting("testwake_ordering") or ORDERINGS[0]
-        if ordering not in ORDERINGS:
-            raise pytest.UsageError(f"testwake_ordering must be one of {', '.join(ORDERINGS)}")
-        self._check_shard()
         if hasattr(config, "workerinput"):
             # Workers must collect alike, so each follows the plan even if it cannot trace.
-            self._plan = json.loads(config.workerinput["testwake"])
+            self._run.follow(config.workerinput["testwake"])
         elif recording:
             with self._guarded("every test runs"):
-                self._make_plan(recording, ordering)
-        self._choosing = Choosing(config, self._plan)
+                self._make_plan()
+        self._choosing = Choosing(config, self._run, self._names)
         config.pluginmanager.register(self._choosing, "testwake-choosing")
         if recording and config.pluginmanager.has_plugin("dsession"):
             recording.stop()
         elif recording:
             if basetemp := recording.tracer.places.absolute(config.getoption("basetemp")):
                 recording.tracer.places.scratch += (basetemp,)
-            self._scopes = Scopes(config, recording)
+            self._scopes = Scopes(config, recording, self._names)
             config.pluginmanager.register(self._scopes, "testwake-scopes")
 
-    def _check_shard(self) -> None:
-        shard, plan = self._setting("testwake_shard"), self._path("testwake_shard_plan")
-        if plan and not shard:
-            raise pytest.UsageError("--testwake-shard-plan needs --testwake-shard")
-        if not shard:
-            return
-        try:
-            _native.in_shard(shard, plan, [])
-        except _native.Failure as failure:
-            raise pytest.UsageError(f"--testwake-shard: {failure.args[1]}") from None
-        if self._setting("testwake_audit"):
-            raise pytest.UsageError("an audit runs every test, so it takes no shard")
-        # A shard needs no store, so it holds even if no plan can be made.
-        if not self._config.getoption("testwake_orders"):
-            self._plan |= {"shard": shard, "shard_plan": plan}
-
-    def _path(self, name: str) -> str | None:
-        """A flag's path is from the working folder, and an ini key's from the rootdir."""
-        if given := self._config.getoption(name):
-            return str(self._config.invocation_params.dir / given)
-        written = self._config.getini(name)
-        return str(self._config.rootpath / written) if written else None
-
-    def _make_plan(self, recording: Recording, ordering: str) -> None:
-        # Nothing is recorded under a plan that was never made: its options would be unknown.
-        run, self._run = self._run, None
-        assert run is not None
-        base, shard = self._setting("testwake_base"), self._setting("testwake_shard") or None
-        audit, everything = self._setting("testwake_audit"), self._setting("testwake_all")
-        changes = {"all": True} if everything and shard else {"base": base or None}
-        everything = everything and not shard and not audit
-        root = Path(recording.tracer.places.root)
-        asked = {
-            "request": {
-                **changes,
-                "shard": shard,
-                "shard_plan": self._path("testwake_shard_plan"),
-                "manifest": self._path("testwake_manifest"),
-                "ordering": ordering,
-                "semiring": "cost" if everything else "boolean",
-                "reasons": self._setting("testwake_why"),
-                "save": not everything,
-            },
-            "audit": audit,
+    def _make_plan(self) -> None:
+        root = Path(self._run.root())
+        request = {
             "options": context.options(self._config, self._parser),
-            "filter": self._config.getoption("markexpr") or "",
+            "narrowing": {
+                "filter": self._config.getoption("markexpr") or "",
+                "remembered_failures": self._remembered_failures(),
+            },
             "broken": [name for name in self._edited if sources.cannot_compile(root / name)],
         }
-        plan = json.loads(run.plan(json.dumps(asked)))
-        self._run, self._selection = run, plan.pop("selection")
-        assert self._selection is not None
-        if ordering != ORDERINGS[0]:
-            ranked = {test["id"]: test["value"] for test in self._selection["tests"]}
-            ranked |= plan["skip_tests"]
-            plan["order"] = list(ranked)
-            if everything and ordering == "duration":
-                plan["order"].sort(key=ranked.get, reverse=True)
-        if everything:
-            plan |= {"skip_files": {}, "skip_tests": {}}
-        self._keep_remembered_failures(plan)
-        self._plan |= plan
+        self._run.plan(json.dumps(request))
+        self._is_planned = True
 
-    def _keep_remembered_failures(self, plan: dict[str, Any]) -> None:
+    def _remembered_failures(self) -> list[str]:
         """`--lf` and its kin ask for what pytest saw fail, perhaps in a run without testwake."""
-        if any(self._config.getoption(it, False) for it in ("lf", "failedfirst", "stepwise")):
-            for test in self._config.cache.get("cache/lastfailed", {}):
-                plan["skip_files"].pop(test.partition("::")[0], None)
-                if plan["skip_tests"].pop(test, None) is not None:
-                    self._remembered.add(test)
+        if not any(self._config.getoption(it, False) for it in ("lf", "failedfirst", "stepwise")):
+            return []
+        return list(map(self._names.id, self._config.cache.get("cache/lastfailed", {})))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput["testwake"] = json.dumps(self._plan)
+        node.workerinput["testwake"] = self._run.plan_for_workers()
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
         # Each worker reports the same list.
         if not self._has_chosen:
-            self._choose(list(ids))
+            self._choose(ids)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
@@ -222,7 +162,7 @@ class Session:
         self._excuse_coverage()
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self._chosen = [item.nodeid for item in session.items]
+        self._chosen = [self._names.id(item.nodeid) for item in session.items]
         if self._choosing:
             self._skipped |= self._choosing.tests
         self._excuse_coverage()
@@ -236,11 +176,11 @@ class Session:
     def _is_dry(self) -> bool:
         return any(self._config.getoption(name, False) for name in _DRY)
 
-    def _choose(self, tests: list[str]) -> None:
-        self._chosen, self._has_chosen = tests, True
+    def _choose(self, nodeids: list[str]) -> None:
+        self._chosen, self._has_chosen = list(map(self._names.id, nodeids)), True
         if self._reporting:
-            self._reporting.choose(tests, 0)
-            if self._run and not self._is_dry():
+            self._reporting.choose(self._chosen, 0)
+            if self._is_planned and not self._is_dry():
                 with self._guarded("this run is not recorded"):
                     self._run.begin_tests(self._reporting.journal)
 
@@ -249,11 +189,6 @@ class Session:
         if self._skipped and coverage and not self._config.getoption("no_cov", False):
             coverage.options.cov_fail_under = 0
             self._partial_coverage = True
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.failed and self._run and not hasattr(self._config, "workerinput"):
-            with self._guarded("a failure was not recorded"):
-                self._run.fail(report.nodeid)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
@@ -282,12 +217,17 @@ class Session:
             return
         with self._guarded("this run was not recorded"):
             if self._scopes and self._choosing and self._recording:
-                self._reports.append(json.dumps(self._scopes.report(self._choosing.files)))
+                report = self._scopes.report(self._choosing.files, self._run.folder())
+                self._reports.append(json.dumps(report))
                 if error := self._recording.tracer.native.error():
                     self._warnings.append(f"some tests will run on any change; tracing met {error}")
-            if self._run and self._recording and self._reporting:
+            if self._is_planned and self._recording and self._reporting:
                 written = outputs(config, self._recording.tracer.places)
-                self._notes = self._run.record(self._reporting.journal, self._reports, written)
+                recorded = json.loads(
+                    self._run.record(self._reporting.journal, self._reports, written)
+                )
+                self._notes = recorded["notes"]
+                self._warnings += recorded["warnings"]
         if hasattr(config, "workeroutput"):
             output = {
                 "reports": self._reports,
@@ -298,20 +238,13 @@ class Session:
 
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         write = terminalreporter.write_line
-        if selection := self._selection:
-            flags = [it for it in ("all", "audit") if self._setting(f"testwake_{it}")]
-            if self._setting("testwake_why") and self._chosen:
-                terminalreporter.section("why each test was selected")
-                otherwise = f"--testwake-{flags[0]} runs it" if flags else "it is new"
-                for line in summary.reasons(selection, self._chosen, self._remembered, otherwise):
-                    write(line)
-            saved = sum(self._plan["skip_tests"].get(test, 0) for test in self._skipped)
-            for line in summary.overview(selection, len(self._chosen), len(self._skipped), saved):
-                write(f"testwake: {line}")
-            if self._skipped:
-                write(f"testwake: `testwake explain TEST --selection {selection['id']}` says why")
-        for note in self._notes:
-            write(f"testwake: {note}")
+        summary = json.loads(self._run.summary(self._chosen, list(self._skipped)))
+        if summary["reasons"]:
+            terminalreporter.section("why each test was selected")
+        for line in summary["reasons"]:
+            write(line)
+        for line in summary["overview"] + self._notes:
+            write(f"testwake: {line}")
         if self._partial_coverage:
             write("testwake: coverage totals are partial, so no threshold applies", yellow=True)
         for warning in dict.fromkeys(self._warnings):

@@ -21,5 +21,5 @@ def start() -> None:
         tracer.start()
         tracer.native.observe(lambda: children.become_child(log))
     except Exception:
-        # With nothing in its log, the parent counts this process as opaque.
+        # With nothing in its log, the parent counts this process as unseen.
         tracer.stop()

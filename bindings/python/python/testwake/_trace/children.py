@@ -1,4 +1,4 @@
-"""Traces the Python processes that a test starts, and counts any other program as opaque.
+"""Traces the Python processes that a test starts, and reports any other program as unseen.
 
 Each child gets a log of its own, through a variable that it removes again, and appends every item
 as it first uses it. So a child that is killed has lost nothing, and one that never wrote its first
@@ -12,7 +12,6 @@ import os
 import sys
 
 from testwake._trace.places import LIBRARY, MACHINERY, STANDARD
-from testwake._trace.tracer import OPAQUE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +23,8 @@ if TYPE_CHECKING:
     from testwake._trace.tracer import Item, Tracer
 
 VARIABLE = "TESTWAKE_TRACE"
+
+_UNSEEN_CHILD = ("escaped", "children")
 
 #: Programs that read no file but those that their arguments name.
 _FILTERS = frozenset(
@@ -73,7 +74,7 @@ def read_log(path: str) -> Iterator[Item]:
             while log.peek(1):
                 items.append(marshal.load(log))
     except (OSError, EOFError, ValueError):
-        yield OPAQUE
+        yield _UNSEEN_CHILD
     for item in items:
         yield from read_log(item[1]) if item[0] == "child" else [item]
 
@@ -167,8 +168,7 @@ class Children:
             self._inputs.use("read", program, frame)
             path = self._tracer.places.absolute(program) or ""
             if path.rpartition("/")[2] not in _FILTERS or self._tracer.places.in_project(path):
-                self._tracer.note(*OPAQUE)
-                self._tracer.note("env", "*")
+                self._tracer.note(*_UNSEEN_CHILD)
             for argument in argv[1:]:
                 named = os.path.join(folder, os.fsencode(argument))
                 if len(named) < 1024 and b"\0" not in named and os.path.isfile(named):
@@ -195,8 +195,7 @@ class Children:
 
     def _on_untraceable(self, *_: object) -> None:
         if not self._is_incidental(sys._getframe().f_back):
-            self._tracer.note(*OPAQUE)
-            self._tracer.note("env", "*")
+            self._tracer.note(*_UNSEEN_CHILD)
 
     def _on_fork(self) -> None:
         self._forking = self._new_log()

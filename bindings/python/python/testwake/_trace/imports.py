@@ -194,7 +194,7 @@ class Imports:
         if path:
             is_package = "__path__" in _globals(module)
             folder = path.rsplit(os.sep, 2 if is_package else 1)[0]
-            if self._places.is_input(path) or folder not in sys.path:
+            if self._places.is_reported(path) or folder not in sys.path:
                 yield "found", self._places.name(folder)
 
     def _candidates(self, name: str) -> Iterator[Item]:

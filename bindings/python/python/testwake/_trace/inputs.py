@@ -110,7 +110,7 @@ class Inputs:
             named = folder.rpartition(os.sep)[2].partition("-")[0]
             if owner != LIBRARY or file == "entry_points.txt":
                 self._tracer.note("distribution", "*" if file == "entry_points.txt" else named)
-        elif self._places.is_input(path) and not self._made_here(path):
+        elif self._places.is_reported(path) and not self._made_here(path):
             name = self._places.name(path)
             self._tracer.note(kind, name)
             # A library that finds a file by itself, such as a template, tends to keep it.
@@ -154,12 +154,8 @@ class Inputs:
 
     def _wrote(self, argument: object, *, anew: bool) -> None:
         path = self._places.absolute(argument)
-        if path and self._places.is_input(path):
-            name = self._places.name(path)
-            self._tracer.number(("wrote", name))
-            # A test that writes a golden file where it finds none reads it next time.
-            if anew and ("exists", name) in self._tracer.items and not self._made_here(path):
-                self._tracer.note("read", name)
+        if path and self._places.is_reported(path):
+            self._tracer.note("wrote", self._places.name(path))
             if anew:
                 self._made[path] = self._tracer.native.scope()
 

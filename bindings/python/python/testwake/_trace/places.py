@@ -6,7 +6,7 @@ import os
 import sys
 
 # Tests replace these in `os`, and the tracer must not call their doubles.
-from os import fsdecode, getcwd, sep, stat
+from os import fsdecode, getcwd, sep
 from os.path import dirname, isabs, join, normpath, realpath
 from time import time
 
@@ -23,7 +23,7 @@ STANDARD = "standard"
 #: pytest, the import system and the like, whose own reads are no input of a test.
 MACHINERY = "machinery"
 
-#: Stands among the variables for the folder that the run starts in, if that is not the root.
+#: Stands among the variables for the folder that the run starts in, if that is not the usual one.
 FOLDER = "<working folder>"
 
 _RUNNER = frozenset(
@@ -51,7 +51,6 @@ _RUNNER_PARTS = {
     "_pytest/mark/structures.py": LOOSE,
 }
 _SITES = (f"{sep}site-packages{sep}", f"{sep}dist-packages{sep}")
-_DEVICES = ("/proc/", "/dev/", "/sys/", "/run/")
 
 
 def _folder(path: str) -> str:
@@ -67,10 +66,6 @@ class Places:
         self._in_child = in_child
         self._standard = _folder(dirname(os.__file__))
         self._own = _folder(dirname(dirname(__file__)))
-        temporary = ("/tmp", "/var/tmp", *map(os.environ.get, ("TMPDIR", "TEMP", "TMP")))
-        self._temporary = tuple({_folder(f(it)) for it in temporary if it for f in (str, realpath)})
-        beside = _folder(dirname(root))
-        self._beside = self._inside if beside in self._temporary else beside
         prefixes = {_folder(sys.prefix), _folder(sys.base_prefix)}
         self._installed = (self._standard, *(p for p in prefixes if not self._inside.startswith(p)))
         #: Folders whose content the run makes for itself.
@@ -112,21 +107,11 @@ class Places:
             path = os.path.relpath(path, self.root)
         return path.replace(sep, "/").encode(errors="replace").decode()
 
-    def is_input(self, path: str) -> bool:
-        """Whether a path is one that a later run could find changed."""
-        if path.startswith(self.scratch) or "__pycache__" in path or self.is_installed(path):
-            return False
-        if path == self.root or path.startswith(self._inside):
-            return True
-        if path.startswith(_DEVICES) or self._inside.startswith(_folder(path)):
-            return False
-        if _folder(path).startswith(self._temporary) and not path.startswith(self._beside):
-            try:
-                found = stat(path)
-            except OSError:
-                return False
-            return found.st_mode >> 15 == 1 and found.st_ctime < self.started - 1
-        return True
+    def is_reported(self, path: str) -> bool:
+        """False for what is pytest's or the interpreter's own. The core judges every other path."""
+        return not (
+            path.startswith(self.scratch) or "__pycache__" in path or self.is_installed(path)
+        )
 
     def owner(self, frame: FrameType) -> tuple[str, str]:
         """Whose code a frame runs, with its path or its top-level package."""

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from testwake._trace.tracer import Item, Watches
 
 #: Items that describe the run, and that no scope depends on.
-_REMARKS = ("wrote", "found", "process", "child")
+_REMARKS = ("found", "process", "child")
 
 
 def _encode(item: Item) -> object:
@@ -121,7 +121,6 @@ class Recording:
         return {
             "items": ["remark" if it[0] in _REMARKS else _encode(it) for it in items],
             "scopes": [(_encode(scope), numbers) for scope, numbers in used],
-            "written": [it[1] for it in items if it[0] == "wrote"],
             "found_path": [it[1] for it in items if it[0] == "found"],
         }
 

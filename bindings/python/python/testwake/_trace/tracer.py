@@ -17,7 +17,10 @@ if TYPE_CHECKING:
     Item = tuple[Any, ...]
     Watches = dict[str, dict[int, tuple[str, str]]]
 
-OPAQUE = ("opaque",)
+#: The tracer itself failed.
+_LOST = ("lost",)
+#: Another profiler has taken the hook, so calls go unseen.
+_UNSEEN_CODE = ("escaped", "code")
 
 #: The ids that debuggers, coverage and optimisers do not claim, and then the profilers'.
 _TOOL_IDS = (4, 3, 2)
@@ -35,8 +38,8 @@ class Tracer:
     def __init__(self, places: Places, watches: Watches) -> None:
         self.places = places
         self.sink: Callable[[Item], None] | None = None
-        #: The native side knows the first item as what it could not trace.
-        self.items: dict[Item, int] = {OPAQUE: 0}
+        #: The native side knows the first item as its own failure.
+        self.items: dict[Item, int] = {_LOST: 0}
         self.scopes: dict[Item, int] = {}
         #: Items for scopes that were not open when they were used.
         self.credits: dict[Item, set[int]] = {}
@@ -118,7 +121,7 @@ class Tracer:
         if sys.getprofile() is None:
             self.native.profile()
         else:
-            self.note(*OPAQUE)
+            self.note(*_UNSEEN_CODE)
 
     def _monitor(self) -> None:
         monitoring, events = self._monitoring, self._monitoring.events
@@ -156,12 +159,12 @@ class Tracer:
 
     def _on_setprofile(self) -> None:
         if sys.getprofile() is self.native:
-            self.note(*OPAQUE)
+            self.note(*_UNSEEN_CODE)
 
     def _classify(self, code: CodeType, frame: FrameType) -> tuple[int, str, str] | None:
         kind, path = self.places.owner(frame)
         is_module = code.co_name == "<module>"
-        if kind == LOOSE and path and is_module and self.places.is_input(path):
+        if kind == LOOSE and path and is_module and self.places.is_reported(path):
             self.note("read", self.places.name(path))
         if kind != PROJECT:
             return None

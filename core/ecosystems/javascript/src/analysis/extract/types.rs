@@ -1,0 +1,113 @@
+//! What matters in types when they are checked, emitted or stripped.
+
+use oxc_ast::ast::*;
+use oxc_ast_visit::{Visit, walk};
+use oxc_span::Span;
+
+use super::file::File;
+use super::inert::is_decorated;
+use super::text::Text;
+use crate::analysis::facts::{Presence, TOP, Usage};
+
+struct Types<'f, 'a> {
+    file: &'f mut File<'a>,
+    /// Whether decorators can see what is being read.
+    visible: bool,
+    metadata: Text,
+}
+
+impl<'a> File<'a> {
+    pub fn read_types(&mut self, program: &Program<'a>) {
+        if !self.typescript {
+            return;
+        }
+        self.piece = TOP;
+        let mut types = Types { file: self, visible: false, metadata: Text::default() };
+        types.visit_program(program);
+        let metadata = types.metadata.finish();
+        self.outline.metadata = self.syntax.decorators.then_some(metadata);
+    }
+}
+
+impl Types<'_, '_> {
+    fn add(&mut self, span: Span) {
+        self.metadata
+            .add(span.source_text(self.file.source).split_whitespace().collect::<String>());
+    }
+
+    fn within(&mut self, visible: bool, visit: impl FnOnce(&mut Self)) {
+        let before = std::mem::replace(&mut self.visible, visible);
+        visit(self);
+        self.visible = before;
+    }
+}
+
+impl<'a> Visit<'a> for Types<'_, 'a> {
+    fn visit_ts_import_type(&mut self, it: &TSImportType<'a>) {
+        self.file.request(&it.source.value, Presence::Erased);
+        walk::walk_ts_import_type(self, it);
+    }
+
+    fn visit_ts_external_module_reference(&mut self, it: &TSExternalModuleReference<'a>) {
+        self.file.request(&it.expression.value, Presence::Erased);
+    }
+
+    fn visit_ts_global_declaration(&mut self, it: &TSGlobalDeclaration<'a>) {
+        self.file.outline.ambient = true;
+        walk::walk_ts_global_declaration(self, it);
+    }
+
+    fn visit_ts_external_module_declaration(&mut self, it: &TSExternalModuleDeclaration<'a>) {
+        self.file.outline.ambient = true;
+        walk::walk_ts_external_module_declaration(self, it);
+    }
+
+    fn visit_ts_type_assertion(&mut self, it: &TSTypeAssertion<'a>) {
+        self.file.syntax.compiled_types = true;
+        walk::walk_ts_type_assertion(self, it);
+    }
+
+    fn visit_property_definition(&mut self, it: &PropertyDefinition<'a>) {
+        self.file.outline.declares_fields |= it.declare;
+        walk::walk_property_definition(self, it);
+    }
+
+    fn visit_class(&mut self, it: &Class<'a>) {
+        self.within(is_decorated(it), |types| walk::walk_class(types, it));
+    }
+
+    fn visit_function_body(&mut self, it: &FunctionBody<'a>) {
+        self.within(false, |types| walk::walk_function_body(types, it));
+    }
+
+    /// A compiler emits `String` for an alias of `string`.
+    fn visit_ts_type_alias_declaration(&mut self, it: &TSTypeAliasDeclaration<'a>) {
+        self.add(it.span);
+        walk::walk_ts_type_alias_declaration(self, it);
+    }
+
+    /// Each parameter has an entry, with a type or without.
+    fn visit_formal_parameters(&mut self, it: &FormalParameters<'a>) {
+        if self.visible {
+            self.add(it.span);
+        }
+        walk::walk_formal_parameters(self, it);
+    }
+
+    fn visit_ts_type_annotation(&mut self, it: &TSTypeAnnotation<'a>) {
+        if self.visible {
+            self.add(it.span);
+        }
+        walk::walk_ts_type_annotation(self, it);
+    }
+
+    fn visit_ts_type_name(&mut self, it: &TSTypeName<'a>) {
+        match it {
+            TSTypeName::IdentifierReference(name) if self.visible => {
+                let chain = self.file.symbol(name).and_then(|it| self.file.named(it));
+                chain.into_iter().for_each(|it| self.file.refer(it, Usage::Metadata));
+            }
+            other => walk::walk_ts_type_name(self, other),
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! The names of JavaScript units. Stored traces hold them, so they are part of the store's format.
+//!
+//! `path` alone is a file's bytes. `path::name` is a function's body, a class's shape or another
+//! top-level binding, and `path::name.inner` a function within it.
+
+pub use testwake_model::ids::PACKAGE;
+
+/// Follows a function's name: its signature, and that it is defined.
+pub const DECLARATION: &str = "(declaration)";
+/// Loading the module.
+pub const MODULE: &str = "<module>";
+/// The module's list of names, and every binding.
+pub const NAMESPACE: &str = "<namespace>";
+
+/// What an exported name stands for, where that is not the module's binding of the same name.
+pub const EXPORT: &str = "(export)";
+
+/// Every function and binding of the file, and its effects.
+pub const CODE: &str = "<code>";
+/// The [`CODE`] and the exports of the file and of all that it may import.
+pub const UNTRACED: &str = "<untraced>";
+/// All that a type checker reads for the file. It exists only if the settings say that types count.
+pub const TYPES: &str = "<types>";
+
+/// The declarations that every file sees. It has no fingerprint of its own.
+pub(super) const AMBIENT: &str = "<ambient types>";
+
+pub fn unit(path: &str, symbol: &str, suffix: &str) -> String {
+    [path, "::", symbol, suffix].concat()
+}
+
+/// Text from a source, made fit for a symbol: short, on one line, and with no `::`.
+pub(super) fn spelled(text: &str) -> String {
+    let fit = |it: char| if it == ':' || it.is_control() || it.is_whitespace() { ' ' } else { it };
+    text.chars().take(60).map(fit).collect::<String>().trim().to_owned()
+}
+
+/// Whether a symbol is bookkeeping, which a list of changes for people can leave out when it
+/// shows something else of the same file.
+pub fn is_derived(symbol: &str) -> bool {
+    [NAMESPACE, CODE, UNTRACED, TYPES].contains(&symbol)
+}

@@ -1,0 +1,128 @@
+//! What a link keeps of the whole project, so that a later one can look at only a few files.
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+use testwake_ecosystem::hashing::hash;
+
+use super::program::Program;
+use crate::analysis::facts::{Kind, Outline, Path, Root, Value};
+
+/// Each list has one item for each source.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Index {
+    pub(super) imports: Vec<Vec<Neighbour>>,
+    /// Files that import each other share a number, which is above those of what they import.
+    pub(super) cycle_of: Vec<u32>,
+    /// See [`Program::is_quiet`].
+    pub(super) quiet: Vec<bool>,
+    /// The hash of the paths of the files that declare types for all.
+    pub(super) ambient: u64,
+}
+
+/// A source that another one requests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Neighbour {
+    pub file: u32,
+    /// Whether the import is still there when the importer runs.
+    pub live: bool,
+    /// Whether the importer's exports lead into it.
+    pub passed_on: bool,
+}
+
+/// All that linking another file can read of a file's outline.
+pub(super) struct Interface {
+    pub hash: u64,
+    /// The requests that its exports lead to.
+    requests: FxHashSet<u32>,
+}
+
+impl Interface {
+    pub fn of(outline: &Outline) -> Self {
+        let mut this = Self { hash: hash(&outline.format), requests: FxHashSet::default() };
+        for &star in &outline.stars {
+            this.follow(outline, &Path::of(Root::Request(star)), &mut FxHashSet::default());
+        }
+        let mut seen = FxHashSet::default();
+        for (name, path) in &outline.exports {
+            this.mix(name);
+            this.follow(outline, path, &mut seen);
+        }
+        // A call reaches the function that is named after an exported binding, or after its member.
+        let names: FxHashSet<&str> =
+            seen.iter().map(|&it| outline.pieces[it as usize].name()).collect();
+        let has_members = |&piece: &u32| {
+            let kind = &outline.pieces[piece as usize].kind;
+            matches!(kind, Kind::Binding { value: Value::Class { .. } | Value::Object, .. })
+        };
+        let owners = seen.iter().filter(|it| has_members(it));
+        let owners: FxHashSet<&str> =
+            owners.map(|&it| outline.pieces[it as usize].name()).collect();
+        for symbol in outline.pieces.iter().map(|it| it.symbol.as_str()) {
+            let mut starts = symbol.match_indices('.').map(|it| &symbol[..it.0]);
+            if names.contains(symbol) || starts.any(|it| owners.contains(it)) {
+                this.mix(symbol);
+            }
+        }
+        this
+    }
+
+    fn mix(&mut self, value: impl std::hash::Hash) {
+        self.hash = hash(&(self.hash, value));
+    }
+
+    /// Pieces and requests count by name, since an edit may number them anew.
+    fn follow<'a>(&mut self, outline: &'a Outline, mut path: &'a Path, seen: &mut FxHashSet<u32>) {
+        loop {
+            self.mix((std::mem::discriminant(&path.root), &path.members));
+            let number = match path.root {
+                Root::Piece(number) => number,
+                Root::Exports => return,
+                Root::Request(request) => {
+                    self.requests.insert(request);
+                    return self.mix(&outline.requests[request as usize].specifier);
+                }
+            };
+            let piece = &outline.pieces[number as usize];
+            self.mix(&piece.symbol);
+            match &piece.kind {
+                _ if !seen.insert(number) => return,
+                Kind::Binding { value: Value::Alias(next), fixed } => {
+                    self.mix(fixed);
+                    path = next;
+                }
+                Kind::Binding { value, fixed } => return self.mix((value, fixed)),
+                other => return self.mix(std::mem::discriminant(other)),
+            }
+        }
+    }
+}
+
+impl Program<'_> {
+    pub fn neighbours(&self, file: u32) -> Vec<Neighbour> {
+        let (outline, mut found) = (self.outline(file), Vec::new());
+        let passed_on = Interface::of(outline).requests;
+        for (number, request) in (0..).zip(&outline.requests) {
+            let (live, passed_on) =
+                (self.survives(file, request.presence), passed_on.contains(&number));
+            let sources = self.import(file, number).sources.iter();
+            found.extend(sources.map(|&file| Neighbour { file, live, passed_on }));
+        }
+        found
+    }
+}
+
+/// The [`Index::cycle_of`] of some imports.
+pub(super) fn number_cycles(imports: &[Vec<Neighbour>]) -> Vec<u32> {
+    let mut graph: DiGraph<(), ()> = DiGraph::with_capacity(imports.len(), 0);
+    imports.iter().for_each(|_| _ = graph.add_node(()));
+    for (file, neighbours) in (0..).zip(imports) {
+        graph.extend_with_edges(neighbours.iter().filter(|it| it.live).map(|it| (file, it.file)));
+    }
+    let mut cycle_of = vec![0; imports.len()];
+    for (number, cycle) in (0..).zip(kosaraju_scc(&graph)) {
+        cycle.iter().for_each(|file| cycle_of[file.index()] = number);
+    }
+    cycle_of
+}

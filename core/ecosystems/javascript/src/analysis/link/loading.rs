@@ -1,0 +1,205 @@
+//! What loading a module does, and what could make it fail.
+
+use std::collections::BTreeSet;
+
+use super::index::Neighbour;
+use super::names::End;
+use super::program::{Program, joined};
+use super::resolver::is_relative;
+use super::unit::{Key, Unit};
+use crate::analysis::facts::{Format, Kind, Presence, Ref, Root, Step, TOP, Usage, Value};
+use crate::analysis::{is_source, is_test_file};
+
+/// How reading a path while a module loads can turn out.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reading {
+    Constant,
+    /// It cannot fail, but what it gives may depend on when it happens.
+    Timely,
+    Risky,
+}
+
+impl<'a> Program<'a> {
+    /// Whether loading a file cannot fail, does nothing, and may happen at any time. Importing
+    /// such a file is free. `quiet` must say the same of its `imports`.
+    pub fn is_quiet(&'a self, file: u32, imports: &[Neighbour], quiet: &[bool]) -> bool {
+        let cycle = self.cycle_of[file as usize];
+        let is_quiet = |step: &'a Step| match step {
+            Step::Load { .. } => self.is_free(file, step, quiet),
+            Step::Run(_) => false,
+            Step::Bind { needs, timely, .. } => {
+                !timely && needs.iter().all(|it| self.reading(file, it) == Reading::Constant)
+            }
+        };
+        let outline = self.outline(file);
+        !imports.iter().any(|it| it.live && self.cycle_of[it.file as usize] == cycle)
+            && self.unsure_requests(file).is_empty()
+            && outline.plain
+            && !(self.tree.settings.uses_babel && outline.declares_fields)
+            && outline.steps.iter().all(is_quiet)
+    }
+
+    /// The specifiers that could fail a module's loading, though no code that runs then has them.
+    fn unsure_requests(&self, file: u32) -> BTreeSet<&'a str> {
+        let requests = self.outline(file).requests.iter().zip(self.imports(file));
+        let unsure = requests.filter(|(request, import)| {
+            self.tree.settings.resolves_early
+                && self.survives(file, request.presence)
+                && (import.missing || !import.packages.is_empty())
+        });
+        unsure.map(|it| it.0.specifier.as_str()).collect()
+    }
+
+    /// The sources beside a file whose names differ from its own only after the first dot.
+    fn variants(&self, file: u32) -> Vec<&'a str> {
+        let path = self.path(file);
+        let name = path.rfind('/').map_or(0, |slash| slash + 1);
+        let stem = path[name..].find('.').map_or(path, |dot| &path[..=name + dot]);
+        let beside = self.paths_under(stem).iter().copied();
+        beside.filter(|it| is_source(it) && !is_test_file(it)).collect()
+    }
+
+    /// Whether a load may come, go or move with no consequence.
+    fn is_free(&self, file: u32, step: &'a Step, quiet: &[bool]) -> bool {
+        let Step::Load { request, presence, names, attributes } = step else { return false };
+        let (import, strict) = (self.import(file, *request), self.tree.settings.strict_imports);
+        if !self.survives(file, *presence) {
+            return true;
+        }
+        if *attributes != 0 || !self.doubtful_names(file, *request, names).is_empty() {
+            return false;
+        }
+        let specifier = &self.outline(file).requests[*request as usize].specifier;
+        let &[source] = &import.sources[..] else { return import.builtin };
+        // The runner can load a neighbour of the same kind, if it is named in the plainest way.
+        let kind = |file: u32| {
+            (self.path(file).rsplit('.').next(), self.outline(file).format, self.package_type(file))
+        };
+        let (path, spelled) = (self.path(source), joined(self.path(file), specifier));
+        let stem = path.rsplit_once('.').filter(|_| !strict).map(|it| it.0);
+        quiet[source as usize]
+            && !import.mocked
+            && kind(source) == kind(file)
+            && is_relative(specifier)
+            && spelled.is_some_and(|it| it == path || Some(it.as_str()) == stem)
+    }
+
+    /// The imported names that may not be there, with how many things each stands for.
+    fn doubtful_names(
+        &self,
+        file: u32,
+        request: u32,
+        names: &'a [String],
+    ) -> Vec<(&'a str, usize)> {
+        let (import, strict) = (self.import(file, request), self.tree.settings.strict_imports);
+        // Without the strictness of Node, TypeScript may import a type as if it were a value.
+        if !strict && (self.is_typescript(file) || import.sources.is_empty()) {
+            return Vec::new();
+        }
+        let count = |name: &'a str| {
+            let counts = import.sources.iter().map(|&source| match self.outline(source).format {
+                Format::Module => self.export(source, name).0.len(),
+                // Node finds the names of CommonJS by a guess at its text.
+                _ if strict && name != "default" => 2 + self.export(source, name).0.len(),
+                _ => 1,
+            });
+            let mut counts = counts.chain(import.sources.is_empty().then_some(0));
+            counts.find(|&count| count != 1).map(|count| (name, count))
+        };
+        let mut doubtful: Vec<_> = names.iter().filter_map(|name| count(name)).collect();
+        doubtful.retain(|it| !(import.builtin && it.0 == "default"));
+        doubtful.sort_unstable();
+        doubtful
+    }
+
+    fn reading(&'a self, file: u32, need: &'a Ref) -> Reading {
+        let mut scratch = Unit::new(Key::Ambient);
+        let ends = self.follow(file, &need.path, &mut scratch);
+        // In a cycle, the other module may not have run yet.
+        let cycle = self.cycle_of[file as usize];
+        let in_cycle = |other: u32| self.cycle_of[other as usize] == cycle;
+        let early = match need.path.root {
+            Root::Request(it) => self.import(file, it).sources.iter().any(|&it| in_cycle(it)),
+            _ => {
+                let mut visited = scratch.dependencies.iter().filter_map(|&it| self.locate(it));
+                visited.any(|it| it.0 != file && in_cycle(it.0))
+            }
+        };
+        let reading = |end: &End<'_>| match (end, need.usage) {
+            (End::Piece { file, piece, rest }, usage) => {
+                let Kind::Binding { value, fixed } = &self.piece(*file, *piece).kind else {
+                    return Reading::Risky;
+                };
+                match (value, *fixed, rest.len(), usage) {
+                    (Value::Class { .. }, true, 0, _) => Reading::Constant,
+                    (_, _, _, Usage::Extend) => Reading::Risky,
+                    (Value::Function { .. } | Value::Literal, true, 0, _) => Reading::Constant,
+                    (_, _, 0, _) => Reading::Timely,
+                    (Value::Class { plain: true } | Value::Literal | Value::Object, true, 1, _) => {
+                        Reading::Timely
+                    }
+                    _ => Reading::Risky,
+                }
+            }
+            (End::Namespace(_) | End::Builtin { rest: 0 }, Usage::Read) => Reading::Constant,
+            (End::Builtin { rest: 1 }, Usage::Read) => Reading::Timely,
+            _ => Reading::Risky,
+        };
+        if early {
+            Reading::Risky
+        } else {
+            ends.iter().map(reading).max().unwrap_or(Reading::Risky)
+        }
+    }
+
+    /// Completes the units of a file's pieces, whose first is that of the module.
+    pub fn add_loading(&'a self, file: u32, quiet: &[bool], units: &mut [Unit<'a>]) {
+        let outline = self.outline(file);
+        let Some((module, bindings)) = units.split_first_mut() else { return };
+        module.mix((outline.pragmas, outline.format, self.package_type(file)));
+        module.mix(outline.metadata.filter(|_| self.tree.emits_types));
+        module.mix(self.tree.settings.uses_babel && outline.declares_fields);
+        module.mix(self.unsure_requests(file));
+        module.mix(self.tree.settings.own_resolver.then(|| self.variants(file)));
+        module.depend_if(
+            self.tree.settings.checks_types && self.is_typescript(file),
+            Key::types(file),
+        );
+        module.depend_if(outline.format == Format::Open, Key::namespace(file));
+        // A binding must be set before the effects that use it, so it changes when it passes one.
+        let mut effects = 0_u32;
+        for step in &outline.steps {
+            match step {
+                Step::Load { presence, .. } if !self.survives(file, *presence) => {}
+                &Step::Load { request, .. } if self.is_free(file, step, quiet) => {
+                    let sources = self.import(file, request).sources.iter();
+                    module.dependencies.extend(sources.map(|&it| Key::Piece(it, TOP)));
+                }
+                Step::Load { request, names, attributes, presence } => {
+                    self.load(file, *request, module);
+                    // Where an unused import may survive, a compiler may still drop it.
+                    module.mix(*presence == Presence::Kept);
+                    module.mix((attributes, self.doubtful_names(file, *request, names)));
+                    effects += 1;
+                }
+                &Step::Run(piece) => {
+                    module.mix(&self.piece(file, piece).symbol);
+                    module.depend(Key::Piece(file, piece));
+                    effects += 1;
+                }
+                Step::Bind { piece, needs, .. } => {
+                    let binding = self.piece(file, *piece);
+                    for need in needs.iter().filter(|it| self.reading(file, it) == Reading::Risky) {
+                        module.mix((need.usage, &need.path.members));
+                        self.follow(file, &need.path, module);
+                        effects += 1;
+                    }
+                    let hoisted = Value::Function { hoisted: true };
+                    if !matches!(&binding.kind, Kind::Binding { value, .. } if *value == hoisted) {
+                        bindings[*piece as usize - 1].mix(effects);
+                    }
+                }
+            }
+        }
+    }
+}

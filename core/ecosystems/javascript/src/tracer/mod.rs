@@ -1,0 +1,257 @@
+//! Turns what the recorder wrote into observations. The engine decides what follows from them.
+
+mod code;
+mod places;
+mod positions;
+pub mod trace;
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use testwake_ecosystem::scanning::Naming;
+use testwake_model::ids::{ANY_FILE, OPTIONS, PACKAGE, SESSION, is_outside};
+use testwake_model::{Observation, Result, Sense, Traces};
+use testwake_project::paths::{self, folder_of};
+
+use crate::analysis::{Facts, LinkedFile, ids};
+use crate::source::NodeSource;
+use crate::source::configuration::{self, FIELDS, FOLDER};
+use crate::source::packages::package_of;
+use places::Place;
+use positions::Positions;
+use trace::{Trace, Types};
+
+/// The recorder does not see what native code opens, nor any connection.
+const CLAIMS: [Sense; 3] = [Sense::Code, Sense::Variables, Sense::Children];
+
+/// Variables that Node, the C library or a transformer reads out of the recorder's sight.
+const HIDDEN_VARIABLES: [&str; 7] =
+    ["TZ", "LANG", "LC_ALL", "NODE_OPTIONS", "NODE_PATH", "NODE_ENV", "BABEL_ENV"];
+
+/// A module as it ran: its path, the length of its code, and its layout.
+type Version = (Rc<str>, u32, Option<String>);
+
+/// The observations of one run. Methods give them by their numbers.
+pub struct Tracer<'a> {
+    naming: Naming<'a, Facts, LinkedFile>,
+    source: &'a NodeSource,
+    root: &'a Path,
+    /// Where the run's traces are.
+    folder: &'a Path,
+    places: FxHashMap<PathBuf, Place>,
+    /// What loading each module depends on.
+    modules: FxHashMap<Rc<str>, Rc<[u32]>>,
+    /// The unit of each package's folder.
+    packages: FxHashMap<String, u32>,
+    positions: FxHashMap<Version, Option<Rc<Positions>>>,
+    /// The units of configuration that have been given their edges.
+    configured: FxHashSet<u32>,
+}
+
+impl<'a> Tracer<'a> {
+    pub fn new(source: &'a NodeSource, folder: &'a Path) -> Self {
+        Self {
+            naming: Naming::new(&source.project, &source.scan, Traces::claiming(CLAIMS)),
+            source,
+            root: source.project.root(),
+            folder,
+            places: FxHashMap::default(),
+            modules: FxHashMap::default(),
+            packages: FxHashMap::default(),
+            positions: FxHashMap::default(),
+            configured: FxHashSet::default(),
+        }
+    }
+
+    pub fn finish(self) -> Traces {
+        self.naming.traces
+    }
+
+    /// Adds what every test file depends on. `trace` names the main process's.
+    pub fn add_session(&mut self, trace: Option<&str>) -> Result<()> {
+        let source = self.source;
+        let mut units = vec![self.naming.unit(OPTIONS), self.configuration(&source.folder)?];
+        units.extend(
+            HIDDEN_VARIABLES.map(|name| self.observe(Observation::ReadVariable(name.into()))),
+        );
+        trace.map(|name| self.add_process(name, &CLAIMS, &mut units)).transpose()?;
+        // The root may be one package of a repository that configures them all.
+        let above = self.root.ancestors().position(|folder| folder.join(".git").exists());
+        for folder in self.root.ancestors().take(above.unwrap_or_default() + 1).skip(1) {
+            for entry in folder.read_dir().into_iter().flatten().flatten() {
+                let path = paths::relative(self.root, &entry.path());
+                if configuration::is_configuration(source.runner, &path) {
+                    units.push(self.naming.file(&path));
+                }
+            }
+        }
+        let session = self.naming.unit(SESSION);
+        self.naming.traces.share(session, units);
+        Ok(())
+    }
+
+    /// Adds what the test file `id` did.
+    pub fn add_test(&mut self, id: &str, traces: &[Trace], types: Option<Types>) -> Result<()> {
+        let mut units = vec![self.naming.unit(SESSION)];
+        units.extend(self.naming.one_within(id, ids::CODE)?);
+        units.extend(self.module(&id.into())?.iter());
+        traces.iter().try_for_each(|trace| self.add(trace, &mut units))?;
+        if let Some(types) = types {
+            units.extend(self.naming.one_within(id, ids::TYPES)?);
+            units.push(self.package("typescript"));
+            units.extend(matches!(types, Types::Any).then(|| self.naming.unit(ANY_FILE)));
+        }
+        self.naming.traces.tests.insert(id.to_owned(), units);
+        Ok(())
+    }
+
+    /// Adds what a trace says of the whole run, whether or not its test passed.
+    pub fn add_common(&mut self, trace: &Trace) -> Result<()> {
+        self.writes(trace);
+        let session = self.naming.unit(SESSION);
+        for path in &trace.tools {
+            let used = self.program(path)?;
+            self.naming.traces.share(session, used);
+        }
+        Ok(())
+    }
+
+    /// Adds another process's trace. If it left none that can be read, `senses` have escaped.
+    fn add_process(&mut self, name: &str, senses: &[Sense], units: &mut Vec<u32>) -> Result<()> {
+        let Some(trace) = trace::read(&self.folder.join(name)) else {
+            units.extend(senses.iter().map(|&sense| self.observe(Observation::Escaped(sense))));
+            return Ok(());
+        };
+        self.add_common(&trace)?;
+        self.add(&trace, units)
+    }
+
+    fn add(&mut self, trace: &Trace, units: &mut Vec<u32>) -> Result<()> {
+        self.add_code(trace, units)?;
+        for path in &trace.programs {
+            units.extend(self.program(path)?);
+        }
+        units.extend(self.writes(trace));
+        units.extend(trace.read.iter().filter_map(|path| self.content(path)));
+        units
+            .extend(trace.probed.iter().filter_map(|path| self.path(path, Observation::LookedFor)));
+        units.extend(trace.listed.iter().filter_map(|path| self.path(path, Observation::Listed)));
+        units.extend(trace.walked.iter().filter_map(|path| self.path(path, Observation::Walked)));
+        units.extend(trace.packages.iter().map(|name| self.package(name)));
+        let variables = trace.variables.iter().cloned().map(Observation::ReadVariable);
+        let escaped = trace.escaped.iter().copied().map(Observation::Escaped);
+        units.extend(variables.chain(escaped).map(|observation| self.observe(observation)));
+        trace.children.iter().try_for_each(|name| self.add_process(name, &[Sense::Children], units))
+    }
+
+    fn observe(&mut self, observation: Observation) -> u32 {
+        self.naming.traces.number(observation)
+    }
+
+    fn package(&mut self, name: &str) -> u32 {
+        self.naming.unit(&[PACKAGE, name].concat())
+    }
+
+    fn writes(&mut self, trace: &Trace) -> Vec<u32> {
+        let write = |path: &PathBuf| match self.place(path) {
+            Place::Plain(id) => Some(self.observe(Observation::Wrote(id.to_string()))),
+            Place::Package(..) | Place::Cache => None,
+        };
+        trace.written.iter().filter_map(write).collect()
+    }
+
+    /// The units of a module that ran with no trace of its functions.
+    fn program(&mut self, path: &Path) -> Result<Vec<u32>> {
+        Ok(match self.place(path) {
+            Place::Plain(id) if configuration::is_package(&id) => {
+                vec![self.naming.unit(&[&id, FIELDS].concat())]
+            }
+            Place::Plain(id) => self.naming.one_within(&id, ids::UNTRACED)?,
+            Place::Package(package, _) => vec![package],
+            Place::Cache => Vec::new(),
+        })
+    }
+
+    /// That a file was read or loaded.
+    fn content(&mut self, path: &Path) -> Option<u32> {
+        // A native addon is large, and changes with its package.
+        if let Place::Package(package, file) = self.place(path)
+            && !file.ends_with(".node")
+        {
+            let file = self.naming.file(&file);
+            self.naming.traces.share(package, [file]);
+        }
+        self.path(path, Observation::Read)
+    }
+
+    /// An observation of a path. A package stands for all that is in it.
+    fn path(&mut self, path: &Path, observation: fn(String) -> Observation) -> Option<u32> {
+        match self.place(path) {
+            Place::Cache => None,
+            Place::Package(package, _) => Some(package),
+            // The tree tells when a snapshot appears, which spares a probe for each test file.
+            Place::Plain(id) if id.ends_with(".snap") && !is_outside(&id) && !path.exists() => {
+                Some(self.naming.unit(&id))
+            }
+            Place::Plain(id) => Some(self.observe(observation(id.to_string()))),
+        }
+    }
+
+    /// The unit of the configuration that applies in `folder`.
+    fn configuration(&mut self, folder: &str) -> Result<u32> {
+        let unit = self.naming.unit(&[folder, FOLDER].concat());
+        if !self.configured.insert(unit) {
+            return Ok(unit);
+        }
+        let mut units = Vec::new();
+        if folder != "." {
+            units.push(self.configuration(folder_of(folder))?);
+        }
+        let source = self.source;
+        for path in source.files_in(folder) {
+            if configuration::is_package(path) {
+                units.push(self.naming.unit(&[path, FIELDS].concat()));
+            } else if configuration::is_configuration(source.runner, path) {
+                units.extend(self.naming.one_within(path, ids::UNTRACED)?);
+                // Presets, plugins and bases are named in strings.
+                for quoted in self.text(path).split(['"', '\'']) {
+                    let installed = format!("node_modules/{quoted}");
+                    let name = package_of(&installed).map(|(_, name)| name);
+                    let name = name.filter(|name| !source.packages.folders(name).is_empty());
+                    units.extend(name.map(|name| self.package(name)));
+                }
+            }
+        }
+        self.naming.traces.share(unit, units);
+        Ok(unit)
+    }
+
+    fn text(&self, id: &str) -> String {
+        String::from_utf8_lossy(&std::fs::read(self.root.join(id)).unwrap_or_default()).into_owned()
+    }
+
+    fn place(&mut self, path: &Path) -> Place {
+        if !self.places.contains_key(path) {
+            let place = self.find_place(path);
+            self.places.insert(path.to_owned(), place);
+        }
+        self.places[path].clone()
+    }
+
+    fn find_place(&mut self, path: &Path) -> Place {
+        let id = places::resolved(self.root, path);
+        if places::is_cache(&id) {
+            return Place::Cache;
+        }
+        let Some((folder, name)) = package_of(&id) else { return Place::Plain(id.into()) };
+        if !self.packages.contains_key(folder) {
+            // A name follows the package through an upgrade, wherever that puts it.
+            let copies = self.source.packages.folders(name);
+            let by_name = copies.contains(&paths::tidy(&self.root.join(folder)));
+            let unit = self.package(if by_name { name } else { folder });
+            self.packages.insert(folder.to_owned(), unit);
+        }
+        Place::Package(self.packages[folder], id.as_str().into())
+    }
+}

@@ -1,0 +1,152 @@
+//! What reaches every test that loads a module.
+
+use testwake_ecosystem_javascript::analysis::Settings;
+
+use crate::{check, check_with};
+
+const LOADER: &str = "-- app.js --\nimport './a.js';";
+
+#[test]
+fn whatever_may_fail_or_have_an_effect_reaches_all_loaders() {
+    for source in [
+        "globalThis.answer = «42¦41»;",
+        "export const x = make(«1¦2»);",
+        "const n = «1¦2»; register(n);",
+        "function setup() { «a¦b»(); } setup();",
+        "export const x = «1¦missing»;",
+        "const o = «{ a: {} }¦{}»; export const x = o.a.b;",
+        "const o = «{}¦null»; export const x = o.a;",
+        "const o = null; export const x = «false¦true» ? o.a : 1;",
+        "«const a = 1; const b = a;¦const b = a; const a = 1;»",
+        "const f = () => a; «const a = 1; f();¦f(); const a = 1;»",
+        "«a(); b();¦b(); a();»",
+        "«class B {}¦const B = 1;» export class C extends B {}",
+        "export class C { static { «a¦b»(); } }",
+        "export class C { «¦@mark» m() {} }",
+        "const o = {}; export const x = «o¦Object.freeze(o)»;",
+        "export const { a, b = «1¦2» } = config;",
+        "var a = 1; var a = «2¦3»;",
+        "«¦'use strict';» var a;",
+        "«¦/** @jest-environment jsdom */» export const a = 1;",
+        "export const f = () => «1¦import.meta.url»;",
+        "export const f = () => «1¦(»;",
+        "export const f = () => { let a; «¦let a;» };",
+        "export const f = () => /«a¦(»/;",
+        "«¦import './gone.js';» export const a = 1;",
+        "«¦import 'left-pad';» export const a = 1;",
+    ] {
+        check(&format!("-- a.js --\n{source}\n{LOADER}"), "+app.js::<module>");
+    }
+}
+
+#[test]
+fn a_deleted_module_or_export_fails_its_importers() {
+    check(&format!("-- «a.js¦» --\nexport const a = 1;\n{LOADER}"), "+app.js::<module>");
+    check(
+        "-- a.js --
+        export const «a¦b» = 1;
+        -- app.js --
+        import { a } from './a.js';",
+        "+app.js::<module>",
+    );
+}
+
+#[test]
+fn importing_a_module_that_does_nothing_is_free() {
+    let barrel = "-- index.js --\nexport const a = 1; «¦export * from './b.js';»\n-- b.js --";
+    check(&format!("{barrel}\nexport const b = () => a();"), "-index.js::<module>");
+    check(&format!("{barrel}\nexport const b = a();"), "+index.js::<module>");
+    let awaited =
+        "-- b.js --\nexport {};\n-- a.js --\nexport const b = «1¦await import('./b.js')»;";
+    check(awaited, "+a.js::<module>");
+    check(&format!("{barrel}\nimport './index.js';"), "+index.js::<module>");
+}
+
+#[test]
+fn the_order_of_imports_counts_if_one_reads_what_another_may_set() {
+    check(
+        "-- env.js --
+        process.env.MODE = 'test'; export {};
+        -- config.js --
+        export const mode = process.env.MODE;
+        -- app.js --
+        «import './env.js'; import './config.js';¦import './config.js'; import './env.js';»",
+        "+app.js::<module>",
+    );
+}
+
+#[test]
+fn reading_an_import_in_a_cycle_may_fail() {
+    check(
+        "-- a.js --
+        import './b.js';
+        export const a = 1;
+        -- b.js --
+        import { a } from './a.js';
+        export const b = «1¦a»;",
+        "+a.js::<module>",
+    );
+}
+
+#[test]
+fn node_rejects_a_name_that_its_own_modules_lack() {
+    let fixture = "-- a.js --\nimport { «join¦joint» } from 'node:path';";
+    check(fixture, "free");
+    let strict = Settings { strict_imports: true, ..Settings::default() };
+    check_with(&strict, fixture, "+a.js::<module>");
+}
+
+#[test]
+fn other_files_count_whole() {
+    for import in ["data.json", "look.css", "View.vue", "text.js?raw"] {
+        let path = import.trim_end_matches("?raw");
+        let fixture = format!("-- {path} --\n1« ¦;»\n-- a.js --\nimport x from './{import}';");
+        check(&format!("{fixture}\n{LOADER}"), "+app.js::<module>");
+    }
+}
+
+#[test]
+fn a_lazy_import_reaches_the_function_that_makes_it() {
+    check(
+        "-- a.js --
+        start(«1¦2»);
+        -- b.js --
+        export const f = () => import('./a.js'), g = () => { require('./a.js'); }, h = () => 1;",
+        "+b.js::f +b.js::g -b.js::h -b.js::<module>",
+    );
+}
+
+#[test]
+fn a_computed_import_depends_on_which_files_there_are() {
+    check(
+        "-- «¦locales/de.js» --
+        export const yes = 'ja';
+        -- a.js --
+        export const one = (code) => import(`./locales/${code}.js`);
+        export const all = () => import.meta.glob('./locales/*.js');
+        export const other = (name) => require('./themes/' + name);",
+        "+a.js::one +a.js::all -a.js::other",
+    );
+}
+
+#[test]
+fn code_that_ran_without_a_trace_depends_on_all_that_it_imports() {
+    check(
+        "-- helper.js --
+        exports.Tool = class { use() { return «1¦2»; } };
+        -- jest.config.js --
+        module.exports = () => new (require('./helper').Tool)().use();",
+        "+jest.config.js::<untraced> -jest.config.js::<code>",
+    );
+}
+
+#[test]
+fn a_file_that_does_not_parse_is_one_unit() {
+    check(
+        "-- broken.js --
+        export const a = (; // «1¦2»
+        -- app.js --
+        import { a } from './broken.js';",
+        "+app.js::<module> +broken.js::<code> +broken.js::<namespace>",
+    );
+}

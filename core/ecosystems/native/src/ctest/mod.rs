@@ -1,0 +1,224 @@
+//! The CMake and CTest adapter.
+
+mod arguments;
+mod listing;
+mod testing;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use arguments::{Arguments, OPTIONS};
+use testwake_ecosystem::{Adapter, GraphSource, Job, Ran, Setup, Stored};
+use testwake_model::{Error, Result};
+use testwake_project::Project;
+use testwake_project::process::{Console, Exit};
+
+use crate::tree::{
+    BuildSystem, Disk, Tree, build_test_targets, makefiles, ninja, not_configured, on_path,
+};
+use crate::{ownership, tree};
+
+const CACHE: &str = "CMakeCache.txt";
+const LOG: &str = "Testing/Temporary/LastTest.log";
+
+/// What CMake writes into each folder of a build in the source tree.
+const LITTER: [&str; 9] = [
+    CACHE,
+    "CMakeFiles",
+    "CTestTestfile.cmake",
+    "cmake_install.cmake",
+    "Makefile",
+    "Testing",
+    "build.ninja",
+    ".ninja_deps",
+    ".ninja_log",
+];
+
+#[derive(Clone)]
+pub(crate) struct Ctest {
+    pub project: Project,
+    pub setup: Setup,
+}
+
+/// The entries of CMakeCache.txt, each with its type and value.
+#[derive(Default)]
+struct Cache(BTreeMap<String, (String, String)>);
+
+impl Cache {
+    fn parse(text: &str) -> Self {
+        let entry = |line: &str| {
+            let (key, value) = line.split_once('=').filter(|_| !line.starts_with(['#', '/']))?;
+            let (name, kind) = key.rsplit_once(':')?;
+            Some((name.to_owned(), (kind.to_owned(), value.to_owned())))
+        };
+        Self(text.lines().filter_map(entry).collect())
+    }
+
+    fn get(&self, name: &str) -> &str {
+        self.0.get(name).map_or("", |(_, value)| value)
+    }
+
+    fn program(&self, name: &str) -> Option<PathBuf> {
+        Some(PathBuf::from(self.get(name))).filter(|path| path.is_file())
+    }
+
+    /// Empty unless the generator has several.
+    fn configurations(&self) -> Vec<&str> {
+        // A project may set this variable under any generator.
+        let generator = self.get("CMAKE_GENERATOR");
+        let has_several = ["Ninja Multi-Config", "Xcode", "Visual Studio"]
+            .iter()
+            .any(|prefix| generator.starts_with(prefix));
+        let names = self.get("CMAKE_CONFIGURATION_TYPES").split(';');
+        names.filter(|name| has_several && !name.is_empty()).collect()
+    }
+
+    /// What a user can set. Configuring again may give an entry its type and nothing more.
+    fn options(&self) -> String {
+        let own =
+            self.0.iter().filter(|(_, (kind, _))| !["INTERNAL", "STATIC"].contains(&kind.as_str()));
+        own.filter(|(name, _)| *name != "SITE")
+            .map(|(name, (_, value))| format!("{name}={value}\n"))
+            .collect()
+    }
+}
+
+impl Ctest {
+    fn cache(&self) -> Cache {
+        let bytes = std::fs::read(self.setup.build_tree().join(CACHE)).unwrap_or_default();
+        Cache::parse(&String::from_utf8_lossy(&bytes))
+    }
+
+    /// CTest with these options, in the build tree and its configuration.
+    fn ctest(&self, options: &[&str]) -> Result<Command> {
+        let recorded =
+            on_path("ctest").is_none().then(|| self.cache().program("CMAKE_CTEST_COMMAND"));
+        let mut command = self
+            .setup
+            .program(&[&recorded.flatten().unwrap_or_else(|| "ctest".into()).to_string_lossy()]);
+        command.args(options).arg("--test-dir").arg(self.setup.build_tree());
+        command.args(self.configuration()?.iter().flat_map(|name| ["-C", name]));
+        Ok(command)
+    }
+}
+
+impl Adapter for Ctest {
+    fn build(&self, console: &Console) -> Result<Exit> {
+        let (tree, cache) = (self.setup.build_tree(), self.cache());
+        let cmake =
+            || Command::new(cache.program("CMAKE_COMMAND").unwrap_or_else(|| "cmake".into()));
+        // A failed attempt to configure leaves a cache, and nothing to build with.
+        if !tree.join("cmake_install.cmake").exists() && !tree.join("CTestTestfile.cmake").exists()
+        {
+            let mut command = cmake();
+            let source =
+                Some(Path::new(cache.get("CMAKE_HOME_DIRECTORY"))).filter(|path| path.is_dir());
+            command
+                .arg("-S")
+                .arg(source.unwrap_or(&self.setup.working_folder()))
+                .arg("-B")
+                .arg(&tree);
+            command.args(["--no-warn-unused-cli", "-DFETCHCONTENT_FULLY_DISCONNECTED=ON"]);
+            let exit = console.run(&mut command)?;
+            if exit != Exit::Success {
+                return Ok(exit);
+            }
+        }
+        let configuration = self.configuration()?;
+        let build = || {
+            let mut command = cmake();
+            command.arg("--build").arg(&tree);
+            command.args(configuration.iter().flat_map(|name| ["--config", name]));
+            command
+        };
+        let build_targets = || {
+            let mut command = build();
+            command.arg("--target");
+            command
+        };
+        match console.run(&mut build())? {
+            Exit::Success => build_test_targets(self, console, build_targets),
+            failure => Ok(failure),
+        }
+    }
+
+    fn run(&self, job: &Job<'_>) -> Result<Ran> {
+        self.test(job)
+    }
+
+    fn are_harmless(&self, arguments: &[String]) -> bool {
+        OPTIONS.are_harmless(arguments)
+    }
+
+    fn graph_source(&self) -> Result<Box<dyn GraphSource>> {
+        tree::graph_source(self)
+    }
+
+    fn stored(&self) -> Result<Stored> {
+        Stored::of_build(&self.project)
+    }
+
+    fn owns(&self, path: &str) -> bool {
+        ownership::owns(&self.project, &self.setup, path)
+    }
+}
+
+impl BuildSystem for Ctest {
+    fn project(&self) -> &Project {
+        &self.project
+    }
+
+    fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
+    /// As the arguments or the environment say, or else the one that a plain build makes.
+    fn configuration(&self) -> Result<Option<String>> {
+        let (arguments, cache) = (Arguments::new(&self.setup.settings.args), self.cache());
+        let inherited = std::env::var("CMAKE_CONFIG_TYPE").ok().filter(|name| !name.is_empty());
+        let chosen = arguments.configuration().map(str::to_owned).or(inherited);
+        let known = cache.configurations();
+        let Some(first) = known.first() else { return Ok(chosen) };
+        let (tree, choices) = (&self.setup.build_dir, known.join(", "));
+        let name = match (chosen.as_deref(), cache.get("CMAKE_DEFAULT_BUILD_TYPE")) {
+            (Some(name), _) => name,
+            _ if !arguments.preset().is_empty() => {
+                return Err(Error::Runner(format!(
+                    "{tree} has the configurations {choices}; give the preset's with -C too, so that testwake builds it"
+                )));
+            }
+            (None, "") => first,
+            (None, default) => default,
+        };
+        match known.iter().find(|choice| choice.eq_ignore_ascii_case(name)) {
+            Some(&name) => Ok(Some(name.to_owned())),
+            None => {
+                Err(Error::Runner(format!("{tree} has no configuration {name}, only {choices}")))
+            }
+        }
+    }
+
+    fn read(&self, disk: &mut Disk) -> Result<Tree> {
+        let cache = disk
+            .text(&disk.build.join(CACHE))?
+            .ok_or_else(|| not_configured(&self.setup, "CMake"))?;
+        let cache = Cache::parse(&cache);
+        disk.configured_for(cache.get("CMAKE_HOME_DIRECTORY"), cache.get("CMAKE_CACHEFILE_DIR"))?;
+        disk.watch(&disk.build.join("CTestTestfile.cmake"));
+        let ninja = || cache.program("CMAKE_MAKE_PROGRAM").unwrap_or_else(|| "ninja".into());
+        let configuration = self.configuration()?.unwrap_or_default();
+        let steps = match cache.get("CMAKE_GENERATOR") {
+            "Ninja" => Some(ninja::read(disk, &ninja(), ninja::MANIFEST)?),
+            "Ninja Multi-Config" => {
+                Some(ninja::read(disk, &ninja(), &format!("build-{configuration}.ninja"))?)
+            }
+            "Unix Makefiles" => Some(makefiles::read(disk)?),
+            _ => None,
+        };
+        let litter =
+            LITTER.iter().filter(|_| disk.is_in_source()).map(|&name| name.into()).collect();
+        let options = format!("{}{configuration}", cache.options());
+        Ok(Tree { tests: self.tests(disk, steps.as_ref())?, steps, options, litter })
+    }
+}

@@ -1,0 +1,185 @@
+//! What a description keeps beside its graph, to judge staleness and changes without the build tree.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+use testwake_graph::Digest;
+use testwake_model::{Error, Result};
+use testwake_project::{Project, Setting};
+
+use super::disk::Place;
+use super::graph::Grapher;
+use super::linking::TARGET;
+use super::steps::{Action, is_shared_library};
+use crate::analysis::{Dialect, Macros, Outline};
+
+/// For each object, the symbols that it defined at the last description, and those it had lost.
+const SYMBOLS: Setting = Setting::of_suite("native symbols");
+type Symbols = BTreeMap<String, (BTreeSet<String>, Vec<String>)>;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Notes {
+    /// The project's files that were built or configured from, by path.
+    pub files: BTreeMap<String, File>,
+    /// The objects that a test's program could link.
+    pub objects: Vec<Object>,
+    /// The objects that need each symbol.
+    pub users: BTreeMap<String, Vec<usize>>,
+    pub macros: Macros,
+    pub build_files: Vec<String>,
+    pub folders: BTreeSet<String>,
+    /// What tests need and is missing or out of date, each with the units that count as changed for it.
+    pub unbuilt: Vec<(String, Vec<String>)>,
+    /// The targets that tests need besides those of a plain build.
+    pub test_targets: Vec<String>,
+    /// Why no part of the tree can be trusted.
+    pub unusable: Option<String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct File {
+    /// When the oldest thing was made from it.
+    pub built: Option<SystemTime>,
+    /// Its content and its outline at that time, if it had not changed since.
+    pub then: Option<(Digest, Option<u64>)>,
+    pub configures: bool,
+    pub objects: Vec<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Object {
+    pub unit: String,
+    /// The units of the libraries and programs that hold it.
+    pub targets: Vec<String>,
+    pub defines: BTreeSet<String>,
+    /// The symbols that it defined until its list of symbols last changed.
+    pub lost: Vec<String>,
+}
+
+pub(super) fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|metadata| metadata.modified()).ok()
+}
+
+impl Notes {
+    pub fn decode(bytes: &[u8]) -> Result<Self> {
+        postcard::from_bytes(bytes).map_err(|_| {
+            Error::Runner("the stored build graph is unreadable; delete .testwake".into())
+        })
+    }
+
+    pub fn targets_of(&self, objects: &[usize]) -> impl Iterator<Item = String> {
+        objects.iter().flat_map(|&object| self.objects[object].targets.iter().cloned())
+    }
+}
+
+impl Grapher<'_> {
+    pub fn notes(
+        &self,
+        project: &Project,
+        build_files: Vec<String>,
+        unstartable: Vec<String>,
+    ) -> Result<Notes> {
+        let mut notes = Notes { build_files, folders: self.folders.clone(), ..Notes::default() };
+        notes.test_targets = self.test_targets();
+        let numbers = self.note_objects(project, &mut notes)?;
+        notes.unbuilt.extend(
+            unstartable.into_iter().map(|test| (format!("the program of {test}"), vec![test])),
+        );
+        self.note_steps(&numbers, &mut notes);
+        for path in &self.steps.build_files {
+            if self.disk.place(path) == Place::Project {
+                let file = notes.files.entry(self.disk.unit(path)).or_default();
+                file.configures = true;
+                file.built = [file.built, self.steps.configured].into_iter().flatten().min();
+            } else if self.disk.place(path) == Place::Build
+                && self.disk.modified(path) > self.steps.configured
+            {
+                notes.unusable = Some("its options changed after it was generated".into());
+            }
+        }
+        let objects = self.steps.list.iter().filter(|step| step.action == Action::Compile);
+        if objects.map(|step| step.ran).max() == Some(None) {
+            notes.unusable = Some("it has not been built".into());
+        }
+        let mut outlines = Vec::new();
+        for (path, file) in &mut notes.files {
+            let location = self.disk.root.join(path);
+            let Ok(text) = std::fs::read(&location) else { continue };
+            let outline = Dialect::of(path).map(|dialect| Outline::new(&text, dialect));
+            if modified(&location) <= file.built {
+                file.then = Some((Digest::of(&text), outline.as_ref().map(Outline::fingerprint)));
+            }
+            outlines.extend(outline);
+        }
+        notes.macros = Macros::new(outlines.iter());
+        Ok(notes)
+    }
+
+    /// Returns the number of each step's object.
+    fn note_objects(&self, project: &Project, notes: &mut Notes) -> Result<BTreeMap<usize, usize>> {
+        let mut holders: BTreeMap<usize, BTreeSet<String>> = BTreeMap::new();
+        for (&target, parts) in &self.linker.parts {
+            for &object in &parts.objects {
+                holders.entry(object).or_default().insert(self.aspect(TARGET, target));
+            }
+        }
+        let mut earlier: Symbols = project.setting(SYMBOLS)?.unwrap_or_default();
+        let (mut numbers, mut symbols) = (BTreeMap::new(), Symbols::new());
+        for (step, targets) in holders {
+            let Some(&object) = self.linker.read.get(&step) else { continue };
+            let (unit, number) = (self.disk.unit(self.step(step).output()), notes.objects.len());
+            let defines: BTreeSet<_> =
+                self.linker.objects.defined_by(object).map(str::to_owned).collect();
+            let (before, lost) = match earlier.remove(&unit) {
+                Some(same) if same.0 == defines || self.step(step).ran.is_none() => same,
+                Some((before, _)) => {
+                    (defines.clone(), before.difference(&defines).cloned().collect())
+                }
+                None => (defines.clone(), Vec::new()),
+            };
+            for symbol in self.linker.objects.needed_by(object) {
+                notes.users.entry(symbol.to_owned()).or_default().push(number);
+            }
+            symbols.insert(unit.clone(), (before, lost.clone()));
+            notes.objects.push(Object { unit, targets: Vec::from_iter(targets), defines, lost });
+            numbers.insert(step, number);
+        }
+        project.set(SYMBOLS, &symbols)?;
+        Ok(numbers)
+    }
+
+    fn note_steps(&self, numbers: &BTreeMap<usize, usize>, notes: &mut Notes) {
+        let disk = self.disk;
+        for &index in self.needed.iter().filter(|&&index| self.step(index).action != Action::Alias)
+        {
+            let (step, number) = (self.step(index), numbers.get(&index).copied());
+            // A custom step may have no file to show for itself.
+            let mut is_stale = step.outdated || step.ran.is_none() && step.action != Action::Custom;
+            for path in step.reads() {
+                let made = self.maker(path).map(|index| self.step(index));
+                match disk.place(path) {
+                    Place::Project if made.is_none() => {
+                        let file = notes.files.entry(disk.unit(path)).or_default();
+                        file.built = [file.built, step.ran].into_iter().flatten().min();
+                        file.objects.extend(number);
+                    }
+                    // A program need not be linked again when a shared library is.
+                    _ if is_shared_library(path)
+                        || made.is_some_and(|maker| maker.action == Action::Alias) => {}
+                    _ => {
+                        is_stale |=
+                            step.ran.is_some() && path.is_file() && disk.modified(path) > step.ran
+                    }
+                }
+            }
+            if is_stale {
+                let mut units = vec![disk.unit(step.output())];
+                units.extend(notes.targets_of(number.as_slice()));
+                units.extend((step.action == Action::Link).then(|| self.aspect(TARGET, index)));
+                notes.unbuilt.push((disk.path_from_root(step.output()), units));
+            }
+        }
+    }
+}

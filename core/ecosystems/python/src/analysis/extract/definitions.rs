@@ -1,0 +1,251 @@
+//! The pieces of functions and classes.
+
+use std::borrow::Cow;
+
+use ruff_python_ast::comparable::{
+    ComparableArguments, ComparableDecorator, ComparableExpr, ComparableParameters, ComparableStmt,
+    ComparableTypeParams,
+};
+use ruff_python_ast::visitor::Visitor;
+use ruff_python_ast::{self as ast, Expr, Stmt};
+use ruff_text_size::Ranged;
+
+use super::keeping::Habits;
+use super::names;
+use super::source::hash;
+use super::statements::Extractor;
+use super::uses::Uses;
+use crate::analysis::facts::{Body, Class, Declaration, Function, Kind, Usage};
+use crate::analysis::vocabulary;
+
+/// A function's body piece, whose caches can be judged once its class's other methods are known.
+struct Method<'a> {
+    piece: usize,
+    receiver: Option<&'a str>,
+    habits: Vec<Habits<'a>>,
+}
+
+/// What a class's shape is made of, nested classes included.
+#[derive(Default)]
+struct Outline<'a> {
+    heads: Vec<&'a ast::StmtClassDef>,
+    statements: Vec<&'a Stmt>,
+    /// Symbol, definition, and whether it is a test.
+    methods: Vec<(String, &'a ast::StmtFunctionDef, bool)>,
+    /// The hash of each part that counts, in order.
+    texts: Vec<u64>,
+}
+
+fn decorators(list: &[ast::Decorator]) -> Vec<ComparableDecorator<'_>> {
+    list.iter().map(Into::into).collect()
+}
+
+/// The target and the value of an assignment.
+fn assignment(statement: &Stmt) -> Option<(&Expr, &Expr)> {
+    match statement {
+        Stmt::Assign(it) => Some((it.targets.first()?, &it.value)),
+        Stmt::AnnAssign(it) => Some((&it.target, it.value.as_deref()?)),
+        _ => None,
+    }
+}
+
+fn is_test_class(class: &ast::StmtClassDef) -> bool {
+    class.name.starts_with("Test")
+        || class.bases().iter().any(|base| names::last_name(base).contains("TestCase"))
+}
+
+impl<'a> Outline<'a> {
+    fn add(&mut self, class: &'a ast::StmtClassDef, symbol: &str) {
+        self.heads.push(class);
+        self.texts.push(hash(&(
+            symbol,
+            decorators(&class.decorator_list),
+            class.arguments.as_ref().map(ComparableArguments::from),
+            class.type_params.as_ref().map(ComparableTypeParams::from),
+        )));
+        for statement in &class.body {
+            match statement {
+                Stmt::ClassDef(inner) => self.add(inner, &format!("{symbol}.{}", inner.name)),
+                Stmt::FunctionDef(method) => {
+                    let test = method.name.starts_with("test") && is_test_class(class);
+                    let symbol = format!("{symbol}.{}", method.name);
+                    if !test {
+                        self.texts.push(hash(&(&symbol, decorators(&method.decorator_list))));
+                    }
+                    self.methods.push((symbol, method, test));
+                }
+                Stmt::Pass(_) => {}
+                other => {
+                    self.texts.push(hash(&(symbol, ComparableStmt::from(other))));
+                    self.statements.push(other);
+                }
+            }
+        }
+    }
+
+    fn containers(&self) -> Vec<String> {
+        let assignments = self.statements.iter().copied().filter_map(assignment);
+        let containers = assignments.filter(|(_, value)| names::is_container(value));
+        // An attribute that `__init__` assigns is each instance's own.
+        let setup = self
+            .methods
+            .iter()
+            .filter(|it| it.1.name.as_str() == "__init__")
+            .flat_map(|it| &it.1.body);
+        let own: Vec<&str> = setup
+            .filter_map(assignment)
+            .filter(|it| it.0.is_attribute_expr())
+            .map(|it| names::last_name(it.0))
+            .collect();
+        let shared =
+            containers.map(|(target, _)| names::last_name(target)).filter(|it| !own.contains(it));
+        shared.map(str::to_owned).collect()
+    }
+}
+
+/// The parameters with each literal default blanked, and those defaults. Such a value matters only
+/// to a call or to reflection, so it counts with the body, and whoever merely holds the function
+/// is spared.
+fn without_literals(parameters: &ast::Parameters) -> (Cow<'_, ast::Parameters>, Vec<Expr>) {
+    let (mut parameters, mut literals) = (Cow::Borrowed(parameters), Vec::new());
+    if parameters.iter().any(|it| it.default().is_some()) {
+        let ast::Parameters { posonlyargs, args, kwonlyargs, .. } = parameters.to_mut();
+        let all = posonlyargs.iter_mut().chain(args).chain(kwonlyargs);
+        for default in
+            all.filter_map(|it| it.default.as_deref_mut()).filter(|it| names::is_literal(it))
+        {
+            literals.push(std::mem::replace(default, Expr::NoneLiteral(Default::default())));
+        }
+    }
+    (parameters, literals)
+}
+
+fn describe(function: &ast::StmtFunctionDef) -> Declaration {
+    let mut declaration = Declaration::default();
+    for decorator in function.decorator_list.iter().map(|it| &it.expression) {
+        let name = names::last_name(decorator);
+        declaration.cached |= vocabulary::is_cache_decorator(name);
+        declaration.temporary |= name.ends_with("contextmanager");
+        declaration.decorated |= !vocabulary::is_plain_decorator(name);
+        if name.contains("fixture") {
+            let keyword = |key| Some(&decorator.as_call_expr()?.arguments.find_keyword(key)?.value);
+            let given = keyword("name").and_then(names::string);
+            declaration.fixture = Some(given.unwrap_or(&function.name).to_owned());
+            declaration.autouse = keyword("autouse")
+                .is_some_and(|value| !matches!(value, Expr::BooleanLiteral(it) if !it.value));
+        }
+    }
+    declaration
+}
+
+impl Extractor<'_> {
+    pub(super) fn function(&mut self, function: &ast::StmtFunctionDef) {
+        let method = self.define(function, &function.name, None, false);
+        self.judge_caches(vec![method]);
+    }
+
+    pub(super) fn class(&mut self, class: &ast::StmtClassDef) {
+        let mut outline = Outline::default();
+        outline.add(class, &class.name);
+        let mut uses = Uses::new(&mut self.facts, self.lines);
+        outline.heads.iter().for_each(|head| uses.class_head(head));
+        outline.statements.iter().for_each(|statement| uses.visit_stmt(statement));
+        let of = |test| outline.methods.iter().filter(move |method| method.2 == test);
+        let docstrings: Vec<_> = of(false).map(|method| names::docstring(&method.1.body)).collect();
+        let tests: Vec<_> = of(true).map(|method| &method.0).collect();
+        let containers = outline.containers();
+        let shape = Class { containers, docstrings: hash(&docstrings), test_methods: hash(&tests) };
+        let (text, lines) = (hash(&outline.texts), self.lines.span(class));
+        let piece = uses.into_piece(&class.name, Kind::Class(shape), text, lines);
+        self.add(piece);
+        let methods = (outline.methods.iter())
+            .map(|(symbol, method, test)| self.define(method, symbol, Some(&class.name), *test))
+            .collect();
+        self.judge_caches(methods);
+    }
+
+    /// Adds a declaration and, right after it, its body.
+    fn define<'a>(
+        &mut self,
+        function: &'a ast::StmtFunctionDef,
+        symbol: &str,
+        owner: Option<&str>,
+        test_method: bool,
+    ) -> Method<'a> {
+        let owner = owner.map(str::to_owned);
+        let lines = self.lines.span(function);
+        let docstring = names::docstring(&function.body);
+        let takes_arguments = function.parameters.len() > usize::from(owner.is_some());
+        let declaration = Declaration {
+            owner: owner.clone(),
+            test_method,
+            takes_arguments,
+            ..describe(function)
+        };
+        let types = match (declaration.decorated, self.lazy_annotations) {
+            (true, _) => Some(Usage::Name),
+            (false, false) => Some(Usage::Annotation),
+            (false, true) => None,
+        };
+        let (parameters, literals) = without_literals(&function.parameters);
+        let text = hash(&(
+            function.is_async,
+            decorators(&function.decorator_list),
+            function.type_params.as_ref().map(ComparableTypeParams::from),
+            ComparableParameters::from(&*parameters),
+            function.returns.as_ref().map(ComparableExpr::from),
+            docstring,
+        ));
+        let mut uses = Uses::new(&mut self.facts, self.lines);
+        uses.declaration(function, types);
+        let mut piece = uses.into_piece(symbol, Kind::Declaration(declaration), text, lines);
+        let mut defaults = function.parameters.iter().filter_map(|it| it.default());
+        piece.fallible = !piece.refs.is_empty() || !defaults.all(names::is_literal);
+        self.add(piece);
+
+        let is_static = |it: &ast::Decorator| names::last_name(&it.expression) == "staticmethod";
+        let first = function.parameters.iter().next().map(|it| it.name().as_str());
+        let receiver =
+            first.filter(|_| owner.is_some() && !function.decorator_list.iter().any(is_static));
+        let mut uses = Uses::new(&mut self.facts, self.lines);
+        uses.receiver = receiver;
+        uses.body(function);
+        let habits = std::mem::take(&mut uses.habits);
+        let body = Body {
+            owner,
+            receiver: receiver.filter(|it| !vocabulary::names_a_class(it)).map(str::to_owned),
+            start: function.body.first().map_or(lines.0, |first| self.lines.at(first.start())),
+            only_writes: !uses.leaks,
+            memoizes: habits.iter().any(Habits::memoizes),
+            fills_arguments: habits.iter().any(|it| !it.fills.is_empty()),
+            caches_in_argument: habits[0].caches_in_argument(),
+            functions: Vec::new(),
+        };
+        let statements = &function.body[usize::from(docstring.is_some())..];
+        let literals: Vec<_> = literals.iter().map(ComparableExpr::from).collect();
+        let text =
+            hash(&(statements.iter().map(ComparableStmt::from).collect::<Vec<_>>(), literals));
+        let piece = uses.into_piece(symbol, Kind::Body(body), text, lines);
+        self.facts.pieces.push(piece);
+        Method { piece: self.facts.pieces.len() - 1, receiver, habits }
+    }
+
+    fn judge_caches(&mut self, methods: Vec<Method<'_>>) {
+        let siblings: Vec<_> =
+            methods.iter().filter_map(|it| Some((&it.habits[0], it.receiver?))).collect();
+        let verdicts: Vec<_> = (methods.iter())
+            .map(|it| match it.receiver {
+                Some(receiver) => it.habits[0].borrow_from(receiver, &siblings).keeps(it.receiver),
+                None => it.habits[0].keeps(None),
+            })
+            .collect();
+        for (method, verdict) in methods.into_iter().zip(verdicts) {
+            let Kind::Body(body) = &mut self.facts.pieces[method.piece].kind else { continue };
+            let mut verdict = Some(verdict);
+            for habits in method.habits {
+                let keeps = verdict.take().unwrap_or_else(|| habits.keeps(None));
+                body.functions.push(Function { keeps, ..habits.function });
+            }
+        }
+    }
+}

@@ -1,0 +1,263 @@
+//! What the pytest plugin asks before a run, and what it reports after one.
+//!
+//! This is the private interface between the Python package and the core. The two ship together,
+//! so it is no stable API. Paths and test ids are from the project's root, which may be above
+//! pytest's rootdir.
+
+mod locating;
+mod naming;
+mod report;
+mod traces;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use testwake_ecosystem::RunnerRequest;
+use testwake_ecosystem::plugin::{
+    Choice, Host, Location, Narrowing, Plan, PluginOptions, Session, Summary,
+};
+use testwake_ecosystem::reconciling::{Event, Journal};
+use testwake_graph::Digest;
+use testwake_model::{Error, Outcome, Result, TestResult};
+use testwake_policy::Runner;
+use testwake_project::concealing::Concealer;
+use testwake_project::paths;
+use testwake_project::probes::Environment;
+use testwake_project::process::Exit;
+
+use crate::analysis::{Watch, ids};
+use crate::context::Context;
+use crate::packages::Packages;
+use crate::source::PythonSource;
+use crate::{discovery, scanning};
+use locating::{Located, locate};
+use report::{Item, Report};
+
+/// What the plugin knows before any of the project's code is loaded.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Interpreter {
+    platform: String,
+    search_path: Vec<String>,
+    environment: Environment,
+}
+
+/// What the tracer needs from the start.
+#[derive(Serialize)]
+pub struct TracerSetup {
+    watches: BTreeMap<String, Vec<Watch>>,
+    /// Sources whose text is not what some pass stands on.
+    edited: BTreeSet<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PlanRequest {
+    /// The options and plugins that can change an outcome, as text.
+    options: String,
+    narrowing: Narrowing,
+    /// The edited sources that the interpreter cannot compile.
+    broken: Vec<String>,
+}
+
+/// Lines for the user, from recording a run.
+#[derive(Default, Serialize)]
+pub struct Recorded {
+    notes: Vec<String>,
+    warnings: Vec<String>,
+}
+
+/// Opens the run's journal, which acknowledges the request in the file `request`.
+pub fn journal(request: Option<&Path>) -> Result<Journal> {
+    Journal::new(request.map(RunnerRequest::read).transpose()?.as_ref())
+}
+
+/// One run of pytest.
+pub struct Run {
+    session: Box<dyn Session>,
+    /// The folder that the suite is usually started in, from the root.
+    folder: String,
+    begun: Option<Begun>,
+    /// It leaves nothing out until one is made.
+    plan: Plan,
+    /// The `-m` expression.
+    filter: String,
+}
+
+struct Begun {
+    source: PythonSource,
+    concealer: Concealer,
+}
+
+fn not_begun() -> Error {
+    Error::Usage("the run has not begun".into())
+}
+
+impl Run {
+    /// Finds the project and checks the options. `request` is the file that `run` or the gate has
+    /// written, if one of them started pytest.
+    pub fn connect(
+        host: &dyn Host,
+        rootdir: &Path,
+        mut options: PluginOptions,
+        request: Option<&Path>,
+    ) -> Result<Self> {
+        let request = request.map(RunnerRequest::read).transpose()?;
+        let Located { root, suite, folder } = match request.clone() {
+            Some(RunnerRequest { root, suite, working_folder, .. }) => {
+                Located { root, suite, folder: working_folder }
+            }
+            None => {
+                let named = options.select.get("suite").and_then(|name| name.as_str());
+                locate(&paths::real_folder(rootdir)?, &paths::real_folder(Path::new("."))?, named)
+            }
+        };
+        tracing::debug!(?root, ?folder, suite, "pytest connects");
+        options.select.insert("suite".into(), suite.into());
+        let folder = paths::relative(&root, &folder);
+        let session = host.connect(Runner::Pytest, Location::Root(root), options, request)?;
+        Ok(Self { session, folder, begun: None, plan: Plan::default(), filter: String::new() })
+    }
+
+    pub fn root(&self) -> &Path {
+        self.session.project().root()
+    }
+
+    /// The folder that the suite is usually started in.
+    pub fn folder(&self) -> PathBuf {
+        paths::tidy(&self.root().join(&self.folder))
+    }
+
+    /// Takes the snapshot that the run's passes will stand on.
+    pub fn begin(&mut self, interpreter: Interpreter) -> Result<TracerSetup> {
+        let Interpreter { platform, search_path, environment } = interpreter;
+        let project = self.session.project().clone();
+        let concealer = Concealer::new(project.root(), &environment);
+        let context = Context { platform, search_path, ..Context::load(&project, &concealer)? };
+        let source = project.retrying(|| {
+            let source = PythonSource::read(&project, &self.folder, context.clone())?;
+            self.session.begin(&source, environment.clone()).map(|()| source)
+        })?;
+        let mut watches = BTreeMap::new();
+        for file in source.scan.files.iter().filter(|file| !file.notes.is_empty()) {
+            watches.insert(file.path.clone(), scanning::watches(file)?);
+        }
+        let edited = self.session.edited_sources(&source)?;
+        self.begun = Some(Begun { source, concealer });
+        Ok(TracerSetup { watches, edited })
+    }
+
+    pub fn plan(&mut self, request: PlanRequest) -> Result<()> {
+        let source = &mut self.begun.as_mut().ok_or_else(not_begun)?.source;
+        source.context.options = Digest::of(request.options.as_bytes());
+        source.broken = request.broken;
+        self.plan = self.session.plan(source, &request.narrowing)?;
+        self.filter = request.narrowing.filter;
+        Ok(())
+    }
+
+    /// The workers of pytest-xdist must collect alike, so each is to [`Self::follow`] this one plan.
+    pub fn plan_for_workers(&self) -> &Plan {
+        &self.plan
+    }
+
+    pub fn follow(&mut self, plan: Plan) {
+        self.plan = plan;
+    }
+
+    /// The tests that a file would have given, if it need not be imported.
+    pub fn skipped_file(&self, file: &str) -> Option<&[String]> {
+        self.plan.skip_files.get(file).map(Vec::as_slice)
+    }
+
+    /// The indexes of those of the collected `tests` that run, in the order in which they do.
+    pub fn choose(&self, tests: &[String]) -> Vec<usize> {
+        let runs =
+            |test: &str| !self.plan.skip_tests.contains(test) && self.session.is_in_shard(test);
+        let mut chosen: Vec<usize> =
+            (0..tests.len()).filter(|&index| runs(&tests[index])).collect();
+        if let Some(order) = &self.plan.order {
+            let ranks: FxHashMap<&String, usize> = order.iter().zip(0..).collect();
+            // A test that the plan does not know has no rank, which sorts first.
+            chosen.sort_by_key(|&index| ranks.get(&tests[index]));
+        }
+        chosen
+    }
+
+    /// Makes the tests that `journal` has chosen due until it is settled.
+    pub fn begin_tests(&self, journal: &mut Journal) -> Result<()> {
+        self.session.begin_tests(&self.begun.as_ref().ok_or_else(not_begun)?.source, journal)
+    }
+
+    /// Takes one report, as JSON, for each process that ran tests, and the files that the runner has
+    /// yet to write.
+    pub fn record(
+        &mut self,
+        journal: &mut Journal,
+        reports: &[String],
+        late_outputs: Vec<String>,
+    ) -> Result<Recorded> {
+        let (mut readable, mut warnings) = (Vec::new(), Vec::new());
+        for json in reports {
+            match Report::parse(json) {
+                Ok(report) => readable.push(report),
+                Err(why) => warnings.push(format!(
+                    "some tests will run again; the tracer's report of them is invalid: {why}"
+                )),
+            }
+        }
+        // Only the process that ran a test can see a failed try that a plugin kept quiet about.
+        for result in
+            readable.iter().flat_map(|report| &report.results).filter(|result| result.failed)
+        {
+            journal.add(Event::Result(TestResult::new(&result.id, Outcome::Failed, 0.0)));
+        }
+        let project = self.session.project().clone();
+        let Begun { source, concealer } = self.begun.as_mut().ok_or_else(not_begun)?;
+        let searched = source.context.folders();
+        source.context.found_path =
+            found_folders(project.root(), &source.context.found_path, &readable);
+        if source.context.folders() != searched {
+            source.packages = Packages::read(&project, &source.context.folders())?;
+            self.session.forget_probes(&|id| {
+                id.starts_with(ids::PACKAGE) || id.starts_with(ids::DISTRIBUTION)
+            });
+        }
+        source.context.store(&project, concealer)?;
+        if let Some(found) = readable.iter().find_map(|report| report.candidates.as_ref()) {
+            discovery::remember_test_files(&project, &source.scan, &self.folder, found)?;
+        }
+        let mut traces =
+            project.retrying(|| traces::traces(&project, &source.scan, &readable, &self.filter))?;
+        traces.late_outputs = late_outputs;
+        self.session.record(source, &traces, journal)?;
+        let results = journal.reconciled(Runner::Pytest, Exit::Success).results;
+        Ok(Recorded { notes: self.session.audit(&results), warnings })
+    }
+
+    pub fn summary(&self, chosen: &[String], passed_over: &[String]) -> Summary {
+        self.session.summary(&Choice { chosen, passed_over, noun: "test", has_run: true })
+    }
+}
+
+/// The folders outside the project that this run or `earlier` ones loaded modules from, and that the
+/// next run may search too.
+fn found_folders(root: &Path, earlier: &[String], reports: &[Report]) -> Vec<String> {
+    let temporary = paths::temporary_folders();
+    let full = |path: &str| paths::tidy(&root.join(path));
+    let written = reports.iter().flat_map(|report| &report.items).filter_map(|item| match item {
+        Item::Wrote(path) => Some(full(path)),
+        _ => None,
+    });
+    let written: BTreeSet<PathBuf> = written.collect();
+    // A test's own temporary folder has another name next time.
+    let is_scratch = |folder: &Path| {
+        temporary.iter().any(|temporary| folder.starts_with(temporary))
+            && folder.ancestors().any(|above| written.contains(above) && !root.starts_with(above))
+    };
+    let lasts = |folder: &&String| full(folder).is_dir() && !is_scratch(&full(folder));
+    let found = reports.iter().flat_map(|report| &report.found_path).chain(earlier);
+    Vec::from_iter(BTreeSet::from_iter(found.filter(lasts).cloned()))
+}

@@ -1,0 +1,320 @@
+//! Turns the tracer's reports into observations: lines and names become the units of the scan.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
+use testwake_ecosystem::scanning::Scan;
+use testwake_model::ids::{OPTIONS, SESSION, path_of};
+use testwake_model::{Collected, Observation, Result, Sense, Traces};
+use testwake_project::Project;
+
+use super::naming::{Closures, Naming, Source, binding, conftests};
+use super::report::{Item, Report, Scope, TestResult};
+use crate::analysis::{ids, is_standard_library};
+use crate::discovery::symbol_of;
+use crate::packages::normal_name;
+
+/// Native code opens files and sockets out of the tracer's sight, so it claims neither.
+const CLAIMS: [Sense; 3] = [Sense::Code, Sense::Variables, Sense::Children];
+
+/// `filter` is the run's `-m` expression.
+pub(super) fn traces(
+    project: &Project,
+    scan: &Scan,
+    reports: &[Report],
+    filter: &str,
+) -> Result<Traces> {
+    let mut translator = Translator {
+        naming: Naming::new(project, scan, Traces::claiming(CLAIMS)),
+        closures: Closures::default(),
+        wired: FxHashSet::default(),
+        collected: BTreeMap::new(),
+    };
+    reports.iter().try_for_each(|report| translator.add(report, filter))?;
+    let mut traces = translator.naming.traces;
+    traces.collected = translator.collected.into_values().collect();
+    // The plugin gives no result for a test whose trace is not whole, as after a debugger's prompt.
+    let results = reports.iter().flat_map(|report| &report.results);
+    let whole: FxHashSet<&String> = results.map(|result| &result.id).collect();
+    traces.tests.retain(|test, _| whole.contains(test));
+    Ok(traces)
+}
+
+struct Translator<'a> {
+    naming: Naming<'a>,
+    closures: Closures,
+    /// The `<collection>` and `<fixture>` units that already have the edges that they always have.
+    wired: FxHashSet<u32>,
+    /// By file, since each xdist worker reports them all.
+    collected: BTreeMap<String, Collected>,
+}
+
+/// What an item stands for.
+#[derive(Default)]
+struct Meaning {
+    /// The numbers of its observations, most of which are of units.
+    units: Vec<u32>,
+    /// The top levels that an import runs. A scope needs those that are not loaded anyway.
+    loads: Option<Rc<FxHashSet<u32>>>,
+    /// The bindings that a function may change.
+    writes: Vec<u32>,
+    /// Whether it is a module's `__getattr__`, which import statements and pytest's collection
+    /// call for names of their own. That can make them fail, and says nothing of a test.
+    probed: bool,
+}
+
+impl Translator<'_> {
+    fn add(&mut self, report: &Report, filter: &str) -> Result<()> {
+        let meanings: Vec<Meaning> =
+            report.items.iter().map(|item| self.meaning(item)).collect::<Result<_>>()?;
+        for (scope, used) in &report.scopes {
+            self.add_scope(scope, used.iter().map(|&item| &meanings[item as usize]).collect())?;
+        }
+        let session = self.naming.unit(SESSION);
+        let mut settings = [OPTIONS, ids::HOOKS].map(|id| self.naming.unit(id)).to_vec();
+        settings.extend(report.plugins.iter().map(|path| self.naming.symbol(path, ids::MODULE)));
+        self.link(session, settings);
+        report.results.iter().try_for_each(|result| self.add_test(result, &report.plugins))?;
+        for found in &report.collected {
+            let file = &found.file;
+            let mut trace = vec![self.collection(file)?, self.naming.file(file)];
+            let loaded =
+                conftests(file).chain([file.clone()]).chain(report.plugins.iter().cloned());
+            trace.extend(loaded.map(|path| self.naming.symbol(&path, ids::IMPORT)));
+            let collected = Collected {
+                file: file.clone(),
+                // A filter that left nothing out says what no filter would.
+                filter: if found.filtered.is_empty() { String::new() } else { filter.to_owned() },
+                members: found.members.clone(),
+                filtered: found.filtered.clone(),
+                trace,
+            };
+            self.collected.insert(file.clone(), collected);
+        }
+        Ok(())
+    }
+
+    fn add_scope(&mut self, scope: &Scope, mut used: Vec<&Meaning>) -> Result<()> {
+        let only_loading = match scope {
+            Scope::Collection(_) => true,
+            Scope::Statement(path, line) => {
+                self.naming.source(path)?.is_some_and(|source| source.facts.imports_at(*line))
+            }
+            _ => false,
+        };
+        if only_loading && used.iter().any(|meaning| meaning.probed) {
+            let top_level = self.naming.symbol(scope.file(), ids::TOP_LEVEL);
+            self.link(
+                top_level,
+                used.extract_if(.., |meaning| meaning.probed)
+                    .flat_map(|meaning| meaning.units.clone()),
+            );
+        }
+        let mut units: Vec<u32> = used.iter().flat_map(|meaning| &meaning.units).copied().collect();
+        if used.iter().any(|meaning| meaning.loads.is_some()) {
+            let file = scope.file();
+            let around = conftests(file).chain([file.to_owned()]);
+            let loaded = around
+                .map(|path| self.closures.of(&mut self.naming, &path))
+                .collect::<Result<Vec<_>>>()?;
+            let asked = used.iter().flat_map(|meaning| meaning.loads.as_deref()).flatten();
+            units.extend(asked.filter(|unit| !loaded.iter().any(|closure| closure.contains(unit))));
+        }
+        if let Scope::Test(id) = scope {
+            self.naming.traces.tests.entry(id.clone()).or_default().extend(units);
+            return Ok(());
+        }
+        for owner in self.owners(scope)? {
+            self.link(owner, units.iter().copied());
+            if matches!(scope, Scope::Statement(..)) {
+                used.iter()
+                    .flat_map(|meaning| &meaning.writes)
+                    .for_each(|&binding| self.link(binding, [owner]));
+            }
+        }
+        Ok(())
+    }
+
+    /// What a test depends on by being where it is, whether or not it got as far as running.
+    fn add_test(&mut self, test: &TestResult, plugins: &[String]) -> Result<()> {
+        let (file, symbol) = (path_of(&test.id), symbol_of(&test.id));
+        let mut units = vec![self.collection(file)?];
+        units.extend(binding(
+            &mut self.naming,
+            file,
+            symbol.split('.').next().unwrap_or_default(),
+        )?);
+        for name in &test.fixtures {
+            // A fixture of that name may appear in any of these places and win.
+            let lookup = self.naming.symbol(file, &format!("<fixture {name}>"));
+            if self.wired.insert(lookup) {
+                for place in conftests(file).chain([file.to_owned()]).chain(plugins.iter().cloned())
+                {
+                    let mark = self.naming.unit(&ids::unit(&place, name, ids::FIXTURE));
+                    self.link(lookup, [mark]);
+                }
+            }
+            units.push(lookup);
+        }
+        self.naming.traces.tests.entry(test.id.clone()).or_default().extend(units);
+        Ok(())
+    }
+
+    /// The unit that all of a file's tests depend on.
+    fn collection(&mut self, file: &str) -> Result<u32> {
+        let unit = self.naming.symbol(file, "<collection>");
+        if self.wired.insert(unit) {
+            let mut units = self.naming.one_within(file, ids::MODULE)?;
+            units.push(self.naming.unit(SESSION));
+            units.extend(conftests(file).map(|path| self.naming.symbol(&path, ids::MODULE)));
+            self.link(unit, units);
+        }
+        Ok(unit)
+    }
+
+    fn owners(&mut self, scope: &Scope) -> Result<Vec<u32>> {
+        let naming = &mut self.naming;
+        let function = |source: &Source, line: u32, suffix: &str| {
+            source.facts.code_at(line, false).into_iter().map(|name| name + suffix).collect()
+        };
+        Ok(match scope {
+            Scope::Session => vec![naming.unit(SESSION)],
+            Scope::Collection(file) => vec![self.collection(file)?],
+            Scope::Test(id) => vec![naming.unit(id)],
+            Scope::Fixture(place, name) if place.is_empty() => {
+                vec![naming.symbol("<fixture>", name)]
+            }
+            Scope::Fixture(place, name) => {
+                vec![naming.symbol("<fixture>", &format!("{name} in {place}"))]
+            }
+            Scope::Statement(path, line) => naming.within(path, |source| {
+                let symbols = source.facts.statements_at(*line);
+                let written = symbols.iter().filter(|name| source.links.written.contains(name));
+                written.map(|name| [name, ids::INITIAL].concat()).chain(symbols.clone()).collect()
+            })?,
+            Scope::State(path, line) => {
+                naming.within(path, |source| function(source, *line, ids::STATE))?
+            }
+            Scope::Held(path, line, first) => naming
+                .within(path, |source| function(source, *line, &format!("(state from {first})")))?,
+            Scope::Package(name) if is_standard_library(name) => Vec::new(),
+            Scope::Package(name) => vec![naming.unit(&[ids::PACKAGE, name].concat())],
+        })
+    }
+
+    fn meaning(&mut self, item: &Item) -> Result<Meaning> {
+        let naming = &mut self.naming;
+        let units = match item {
+            Item::Code(path, line, anonymous) => return self.code(path, *line, *anonymous),
+            Item::Import(importer, path, names) => return self.import(importer, path, names),
+            Item::Loaded(path) => return self.loaded(path),
+            Item::Declaration(path, line, annotated) => {
+                naming.within(path, |Source { facts, .. }| {
+                    let functions = facts.code_at(*line, false);
+                    let declarations = functions
+                        .iter()
+                        .filter(|name| facts.defines(name))
+                        .flat_map(|name| facts.binding(name));
+                    // Whoever reads annotations may go on to resolve any name in them.
+                    let names = annotated.then(|| ids::NAMESPACE.to_owned());
+                    declarations.chain(functions.clone()).chain(names).collect()
+                })?
+            }
+            Item::Binding(path, name) => binding(naming, path, name)?,
+            Item::Docstring(path, name) => match naming.source(path)? {
+                Some(source) if source.facts.defines(name) => binding(naming, path, name)?,
+                _ => vec![naming.file(path)],
+            },
+            Item::Namespace(path) => naming.one_within(path, ids::NAMESPACE)?,
+            Item::Program(path, main) => naming.within(path, |_| {
+                [ids::TOP_LEVEL]
+                    .into_iter()
+                    .chain(main.then_some(ids::MAIN))
+                    .map(str::to_owned)
+                    .collect()
+            })?,
+            Item::Untraced(path) => {
+                [naming.one_within(path, ids::IMPORT)?, vec![naming.file(path)]].concat()
+            }
+            Item::Read(path) => vec![naming.file(path)],
+            Item::Exists(path) => vec![naming.traces.number(Observation::LookedFor(path.clone()))],
+            Item::Listing(path) => vec![naming.traces.number(Observation::Listed(path.clone()))],
+            Item::Env(name) => vec![naming.traces.number(Observation::ReadVariable(name.clone()))],
+            Item::Wrote(path) => vec![naming.traces.number(Observation::Wrote(path.clone()))],
+            Item::Distribution(name) => {
+                let name = if name == "*" { name.clone() } else { normal_name(name) };
+                vec![naming.unit(&[ids::DISTRIBUTION, &name].concat())]
+            }
+            Item::Escaped(sense) => vec![naming.traces.number(Observation::Escaped(*sense))],
+            Item::Lost => {
+                CLAIMS.map(|sense| naming.traces.number(Observation::Escaped(sense))).to_vec()
+            }
+            Item::Scope(scope) => self.owners(scope)?,
+            Item::Remark => Vec::new(),
+        };
+        Ok(Meaning { units, ..Meaning::default() })
+    }
+
+    fn code(&mut self, path: &str, line: u32, anonymous: bool) -> Result<Meaning> {
+        let Some(source) = self.naming.source(path)? else {
+            return Ok(Meaning { units: vec![self.naming.file(path)], ..Meaning::default() });
+        };
+        let symbols = source.facts.code_at(line, anonymous);
+        let state = source.facts.wrapper_state_at(line);
+        let written = source
+            .links
+            .writers
+            .iter()
+            .filter(|(writer, _)| symbols.contains(writer))
+            .flat_map(|(_, bindings)| bindings);
+        Ok(Meaning {
+            units: symbols
+                .iter()
+                .chain(&state)
+                .map(|name| self.naming.symbol(path, name))
+                .collect(),
+            writes: written.map(|id| self.naming.unit(id)).collect(),
+            probed: symbols == ["__getattr__"],
+            loads: None,
+        })
+    }
+
+    fn loaded(&mut self, path: &str) -> Result<Meaning> {
+        let (units, loads) =
+            (self.naming.one_within(path, ids::MODULE)?, self.closures.of(&mut self.naming, path)?);
+        Ok(Meaning { units, loads: Some(loads), ..Meaning::default() })
+    }
+
+    /// An import statement. Analysis has the edges for it, unless it could not read the importer
+    /// or did not find the module.
+    fn import(&mut self, importer: &str, path: &str, names: &[String]) -> Result<Meaning> {
+        let source = self.naming.source(importer)?;
+        if source
+            .as_ref()
+            .is_some_and(|source| source.links.imports.iter().any(|known| known == path))
+        {
+            return Ok(Meaning::default());
+        }
+        let mut meaning = self.loaded(path)?;
+        let whole = names.is_empty() || names == ["*"];
+        if whole {
+            meaning.units.extend(self.naming.one_within(path, ids::NAMESPACE)?);
+        }
+        for name in names.iter().filter(|_| !whole) {
+            meaning.units.extend(binding(&mut self.naming, path, name)?);
+        }
+        // A name that it binds gets its edges as the statement does. A star, or a module, may be
+        // used with no edge to show it.
+        if source.is_some() {
+            let unit =
+                self.naming.symbol(importer, if whole { ids::MODULE } else { ids::TOP_LEVEL });
+            self.link(unit, meaning.units.iter().copied());
+        }
+        Ok(meaning)
+    }
+
+    fn link(&mut self, from: u32, to: impl IntoIterator<Item = u32>) {
+        self.naming.traces.share(from, to);
+    }
+}

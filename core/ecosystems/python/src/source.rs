@@ -1,0 +1,98 @@
+//! The graph of a pytest suite as it is now.
+
+use testwake_ecosystem::scanning::{self, Analysis, Scan, Texts};
+use testwake_ecosystem::{Discovered, GraphSource, Recorded};
+use testwake_graph::Digest;
+use testwake_model::Result;
+use testwake_model::ids::OPTIONS;
+use testwake_policy::Runner;
+use testwake_project::probes::OwnProbes;
+use testwake_project::{Project, tree};
+
+use crate::analysis::ids::{self, DISTRIBUTION, HOOKS, PACKAGE};
+use crate::context::Context;
+use crate::discovery;
+use crate::packages::Packages;
+use crate::scanning::PythonAnalysis;
+
+pub struct PythonSource {
+    project: Project,
+    /// The folder that pytest is started in, from the root.
+    folder: String,
+    pub context: Context,
+    /// It covers the whole project, since a suite may import from outside its folder.
+    pub scan: Scan,
+    pub packages: Packages,
+    /// The sources that parse, and that the interpreter cannot compile.
+    pub broken: Vec<String>,
+}
+
+impl PythonSource {
+    pub fn read(project: &Project, folder: &str, context: Context) -> Result<Self> {
+        let tree = tree::read(project)?;
+        Ok(Self {
+            project: project.clone(),
+            folder: folder.to_owned(),
+            scan: scanning::scan(project, Runner::Pytest.as_str(), &PythonAnalysis, tree)?,
+            packages: Packages::read(project, &context.folders())?,
+            context,
+            broken: Vec::new(),
+        })
+    }
+}
+
+impl OwnProbes for PythonSource {
+    fn probe(&self, id: &str) -> Option<Digest> {
+        match id {
+            OPTIONS => Some(self.context.options),
+            HOOKS => Some(Digest::of_value(&self.scan.global_units)),
+            _ => (id.strip_prefix(PACKAGE).map(|name| self.packages.module(name)))
+                .or_else(|| Some(self.packages.distribution(id.strip_prefix(DISTRIBUTION)?))),
+        }
+    }
+
+    fn is_probe(&self, id: &str) -> bool {
+        id == HOOKS || id.starts_with(DISTRIBUTION)
+    }
+}
+
+impl GraphSource for PythonSource {
+    fn platform(&self) -> String {
+        self.context.platform.clone()
+    }
+
+    fn scan(&self) -> Option<&Scan> {
+        Some(&self.scan)
+    }
+
+    fn discover(&self, recorded: &Recorded<'_>) -> Result<Discovered> {
+        discovery::discover(&self.project, &self.scan, &self.folder, recorded)
+    }
+
+    fn is_source(&self, path: &str) -> bool {
+        PythonAnalysis::is_source(path)
+    }
+
+    fn broken_sources(&self) -> &[String] {
+        &self.broken
+    }
+
+    fn is_derived(&self, symbol: &str) -> bool {
+        ids::is_derived(symbol)
+    }
+
+    /// A function's name also means its other units, such as `f(declaration)`.
+    fn is_named_by(&self, symbol: &str, typed: &str) -> bool {
+        // pytest writes a method as `Class::name`.
+        let suffix = symbol.strip_prefix(&typed.replace("::", "."));
+        suffix.is_some_and(|suffix| suffix.is_empty() || suffix.starts_with('('))
+    }
+
+    fn changed_between(&self, old: &Texts<'_>, new: &Texts<'_>) -> Result<Vec<String>> {
+        if !old.iter().any(|(path, _)| self.is_source(path)) {
+            return Ok(Vec::new());
+        }
+        let sides = [(PythonAnalysis, old), (PythonAnalysis, new)];
+        scanning::changed_between(&self.project, &self.scan, sides)
+    }
+}

@@ -1,0 +1,100 @@
+//! Paths as users type them, and as the store holds them: relative to the root, with `/`.
+
+use std::path::{Component, Path, PathBuf};
+
+use testwake_model::{Error, Result};
+
+pub fn real_folder(folder: &Path) -> Result<PathBuf> {
+    let real = folder.canonicalize().map_err(Error::io(folder))?;
+    if real.is_dir() {
+        Ok(real)
+    } else {
+        Err(Error::io(folder)(std::io::ErrorKind::NotADirectory.into()))
+    }
+}
+
+/// Resolves `.` and `..` without looking at the disk.
+pub fn tidy(path: &Path) -> PathBuf {
+    let mut tidied = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir => _ = tidied.pop(),
+            other => tidied.push(other),
+        }
+    }
+    tidied
+}
+
+/// The file may be gone, so this resolves the nearest folder that is not.
+pub fn through_links(path: &Path) -> Option<PathBuf> {
+    path.ancestors()
+        .find_map(|it| Some(tidy(&it.canonicalize().ok()?.join(path.strip_prefix(it).ok()?))))
+}
+
+/// `path` from `root`, with `../` if it is outside; "." for the root itself.
+pub fn relative(root: &Path, path: &Path) -> String {
+    // Walking a tree asks this of every file, and those are plain.
+    let below = || path.to_str()?.strip_prefix(root.to_str()?)?.strip_prefix('/');
+    let is_plain = |it: &&str| cfg!(unix) && it.split('/').all(|part| !matches!(part, "" | "."));
+    if let Some(plain) = below().filter(is_plain) {
+        return plain.to_owned();
+    }
+    let common = root.components().zip(path.components()).take_while(|(a, b)| a == b).count();
+    let up = root.components().skip(common).map(|_| "..".into());
+    let down = path.components().skip(common).map(|part| part.as_os_str().to_string_lossy());
+    let parts: Vec<_> = up.chain(down).collect();
+    if parts.is_empty() { ".".into() } else { parts.join("/") }
+}
+
+/// The folders that hold `path`, innermost first, ending with ".".
+pub fn folders_of(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices('/').map(|(end, _)| &path[..end]).chain(["."])
+}
+
+pub fn join(folder: &str, name: &str) -> String {
+    if folder == "." { name.to_owned() } else { format!("{folder}/{name}") }
+}
+
+/// The folder that holds `path`; "." for the root.
+pub fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or(".", |(folder, _)| folder)
+}
+
+/// The id of a path that may be outside `root`. One in the same top folder may move with the project,
+/// so it is relative. Any other is the machine's, and absolute.
+pub fn portable(root: &Path, path: &Path) -> String {
+    match root.components().take(2).eq(path.components().take(2)) {
+        true => relative(root, path),
+        false => path.to_string_lossy().into_owned(),
+    }
+}
+
+/// The folders in which programs make temporary files, with their links resolved and as they are named.
+pub fn temporary_folders() -> Vec<PathBuf> {
+    let named = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
+    let real = Vec::from_iter(named.iter().filter_map(|folder| folder.canonicalize().ok()));
+    named.into_iter().chain(real).collect()
+}
+
+/// The top of the git repository that `folder` is in, which is where git's paths start.
+pub fn repository_top(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|above| above.join(".git").exists())
+}
+
+/// `folder` and those above it, nearest first, up to the top of its git checkout.
+pub fn within_checkout(folder: &Path) -> Vec<&Path> {
+    let mut above: Vec<&Path> = folder.ancestors().collect();
+    if let Some(top) = above.iter().position(|folder| is_checkout(folder)) {
+        above.truncate(top + 1);
+    }
+    above
+}
+
+/// A clone or a linked worktree. A submodule is neither, as its parent project may own the store.
+fn is_checkout(folder: &Path) -> bool {
+    let git = folder.join(".git");
+    let is_worktree =
+        |link: String| Path::new(link.trim()).parent().is_some_and(|it| it.ends_with("worktrees"));
+    git.is_dir() || std::fs::read_to_string(git).is_ok_and(is_worktree)
+}
