@@ -36,7 +36,7 @@ pub fn observe<'py>(
     }
 }
 
-/// Stands in for a function. `before` gets its arguments, and may return a function to call after.
+/// Wraps a function. `before` gets its arguments, and may return a function to call after.
 #[pyclass(frozen, weakref, module = "testwake._native")]
 pub struct Hook {
     tracer: Py<Tracer>,

@@ -10,4 +10,4 @@ mod vocabulary;
 pub use extract::extract;
 pub use facts::Facts;
 pub use link::{Linked, LinkedFile, Source, Watch, WatchKind, link};
-pub use vocabulary::{is_standard_library, is_test_file};
+pub(crate) use vocabulary::{is_standard_library, is_test_file};

@@ -10,7 +10,7 @@ use ruff_python_ast::visitor::Visitor;
 use ruff_python_ast::{self as ast, Expr, Stmt};
 use ruff_text_size::Ranged;
 
-use super::keeping::Habits;
+use super::keeping::Accesses;
 use super::names;
 use super::source::hash;
 use super::statements::Extractor;
@@ -22,7 +22,14 @@ use crate::analysis::vocabulary;
 struct Method<'a> {
     piece: usize,
     receiver: Option<&'a str>,
-    habits: Vec<Habits<'a>>,
+    accesses: Vec<Accesses<'a>>,
+}
+
+/// A method, as its class's outline lists it.
+struct Member<'a> {
+    symbol: String,
+    definition: &'a ast::StmtFunctionDef,
+    is_test: bool,
 }
 
 /// What a class's shape is made of, nested classes included.
@@ -30,8 +37,7 @@ struct Method<'a> {
 struct Outline<'a> {
     heads: Vec<&'a ast::StmtClassDef>,
     statements: Vec<&'a Stmt>,
-    /// Symbol, definition, and whether it is a test.
-    methods: Vec<(String, &'a ast::StmtFunctionDef, bool)>,
+    methods: Vec<Member<'a>>,
     /// The hash of each part that counts, in order.
     texts: Vec<u64>,
 }
@@ -72,7 +78,7 @@ impl<'a> Outline<'a> {
                     if !test {
                         self.texts.push(hash(&(&symbol, decorators(&method.decorator_list))));
                     }
-                    self.methods.push((symbol, method, test));
+                    self.methods.push(Member { symbol, definition: method, is_test: test });
                 }
                 Stmt::Pass(_) => {}
                 other => {
@@ -90,12 +96,12 @@ impl<'a> Outline<'a> {
         let setup = self
             .methods
             .iter()
-            .filter(|it| it.1.name.as_str() == "__init__")
-            .flat_map(|it| &it.1.body);
+            .filter(|method| method.definition.name.as_str() == "__init__")
+            .flat_map(|method| &method.definition.body);
         let own: Vec<&str> = setup
             .filter_map(assignment)
-            .filter(|it| it.0.is_attribute_expr())
-            .map(|it| names::last_name(it.0))
+            .filter(|(target, _)| target.is_attribute_expr())
+            .map(|(target, _)| names::last_name(target))
             .collect();
         let shared =
             containers.map(|(target, _)| names::last_name(target)).filter(|it| !own.contains(it));
@@ -150,16 +156,19 @@ impl Extractor<'_> {
         let mut uses = Uses::new(&mut self.facts, self.lines);
         outline.heads.iter().for_each(|head| uses.class_head(head));
         outline.statements.iter().for_each(|statement| uses.visit_stmt(statement));
-        let of = |test| outline.methods.iter().filter(move |method| method.2 == test);
-        let docstrings: Vec<_> = of(false).map(|method| names::docstring(&method.1.body)).collect();
-        let tests: Vec<_> = of(true).map(|method| &method.0).collect();
+        let of = |test| outline.methods.iter().filter(move |method| method.is_test == test);
+        let docstrings: Vec<_> =
+            of(false).map(|method| names::docstring(&method.definition.body)).collect();
+        let tests: Vec<_> = of(true).map(|method| &method.symbol).collect();
         let containers = outline.containers();
         let shape = Class { containers, docstrings: hash(&docstrings), test_methods: hash(&tests) };
         let (text, lines) = (hash(&outline.texts), self.lines.span(class));
         let piece = uses.into_piece(&class.name, Kind::Class(shape), text, lines);
         self.add(piece);
         let methods = (outline.methods.iter())
-            .map(|(symbol, method, test)| self.define(method, symbol, Some(&class.name), *test))
+            .map(|method| {
+                self.define(method.definition, &method.symbol, Some(&class.name), method.is_test)
+            })
             .collect();
         self.judge_caches(methods);
     }
@@ -210,15 +219,15 @@ impl Extractor<'_> {
         let mut uses = Uses::new(&mut self.facts, self.lines);
         uses.receiver = receiver;
         uses.body(function);
-        let habits = std::mem::take(&mut uses.habits);
+        let accesses = std::mem::take(&mut uses.accesses);
         let body = Body {
             owner,
             receiver: receiver.filter(|it| !vocabulary::names_a_class(it)).map(str::to_owned),
             start: function.body.first().map_or(lines.0, |first| self.lines.at(first.start())),
             only_writes: !uses.leaks,
-            memoizes: habits.iter().any(Habits::memoizes),
-            fills_arguments: habits.iter().any(|it| !it.fills.is_empty()),
-            caches_in_argument: habits[0].caches_in_argument(),
+            memoizes: accesses.iter().any(Accesses::memoizes),
+            fills_arguments: accesses.iter().any(|it| !it.fills.is_empty()),
+            caches_in_argument: accesses[0].caches_in_argument(),
             functions: Vec::new(),
         };
         let statements = &function.body[usize::from(docstring.is_some())..];
@@ -227,24 +236,26 @@ impl Extractor<'_> {
             hash(&(statements.iter().map(ComparableStmt::from).collect::<Vec<_>>(), literals));
         let piece = uses.into_piece(symbol, Kind::Body(body), text, lines);
         self.facts.pieces.push(piece);
-        Method { piece: self.facts.pieces.len() - 1, receiver, habits }
+        Method { piece: self.facts.pieces.len() - 1, receiver, accesses }
     }
 
     fn judge_caches(&mut self, methods: Vec<Method<'_>>) {
         let siblings: Vec<_> =
-            methods.iter().filter_map(|it| Some((&it.habits[0], it.receiver?))).collect();
+            methods.iter().filter_map(|it| Some((&it.accesses[0], it.receiver?))).collect();
         let verdicts: Vec<_> = (methods.iter())
             .map(|it| match it.receiver {
-                Some(receiver) => it.habits[0].borrow_from(receiver, &siblings).keeps(it.receiver),
-                None => it.habits[0].keeps(None),
+                Some(receiver) => {
+                    it.accesses[0].borrow_from(receiver, &siblings).keeps(it.receiver)
+                }
+                None => it.accesses[0].keeps(None),
             })
             .collect();
         for (method, verdict) in methods.into_iter().zip(verdicts) {
             let Kind::Body(body) = &mut self.facts.pieces[method.piece].kind else { continue };
             let mut verdict = Some(verdict);
-            for habits in method.habits {
-                let keeps = verdict.take().unwrap_or_else(|| habits.keeps(None));
-                body.functions.push(Function { keeps, ..habits.function });
+            for accesses in method.accesses {
+                let keeps = verdict.take().unwrap_or_else(|| accesses.keeps(None));
+                body.functions.push(Function { keeps, ..accesses.function });
             }
         }
     }

@@ -18,9 +18,9 @@ pub(super) enum Slot<'a> {
     Lasting,
 }
 
-/// What the walk saw of one `def`.
+/// What one `def` tests and fills, among the things that outlive a call.
 #[derive(Default)]
-pub(super) struct Habits<'a> {
+pub(super) struct Accesses<'a> {
     pub name: &'a str,
     pub function: Function,
     pub tests: Vec<Slot<'a>>,
@@ -33,7 +33,7 @@ pub(super) struct Habits<'a> {
     pub escapes: bool,
 }
 
-impl<'a> Habits<'a> {
+impl<'a> Accesses<'a> {
     /// Takes on what the methods that it calls do to the receiver, since a cache is often split
     /// into a lookup and a store.
     pub fn borrow_from(&self, receiver: &'a str, methods: &[(&Self, &'a str)]) -> Self {

@@ -108,7 +108,7 @@ pub(super) fn add_writes<'a>(
             }
         }
     }
-    let mut written: Vec<Key<'a>> = writes.edges.iter().map(|edge| edge.0).collect();
+    let mut written: Vec<Key<'a>> = writes.edges.iter().map(|&(binding, _)| binding).collect();
     written.extend(all().flat_map(|(at, _)| &links_of(links, at).writes));
     written.sort_unstable();
     written.dedup();

@@ -81,9 +81,9 @@ impl<'a> Uses<'a, '_> {
         if let Some((local, def)) = self.local(parts[0]).filter(|(it, _)| it.imports.is_empty()) {
             let wraps = local.parameter && def != self.current();
             self.leaks |= parts.len() == 1;
-            self.habit(|it| it.function.wraps |= wraps && parts.len() == 1);
+            self.update_accesses(|def| def.function.wraps |= wraps && parts.len() == 1);
             if let Some((_, &[method])) = self.own(&parts) {
-                self.habit(|it| it.own_calls.push(method));
+                self.update_accesses(|def| def.own_calls.push(method));
             }
         }
     }

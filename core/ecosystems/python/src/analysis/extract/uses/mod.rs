@@ -8,7 +8,7 @@ use ruff_python_ast::visitor::Visitor;
 use ruff_python_ast::{self as ast, Expr};
 use ruff_text_size::Ranged;
 
-use super::keeping::{Habits, Slot};
+use super::keeping::{Accesses, Slot};
 use super::names::{self, Place};
 use super::scope::{Local, Scope};
 use super::source::Lines;
@@ -24,10 +24,10 @@ pub(super) struct Uses<'a, 'f> {
     pub refs: Vec<Ref>,
     lazy_imports: Vec<u32>,
     reflection: Reflection,
-    /// Each with the index in `habits` of the `def` that it is in.
+    /// Each with the index in `accesses` of the `def` that it is in.
     scopes: Vec<(Scope<'a>, Option<usize>)>,
     /// One for each `def`, in the order of their starts.
-    pub habits: Vec<Habits<'a>>,
+    pub accesses: Vec<Accesses<'a>>,
     /// The first parameter of the method that is being walked.
     pub receiver: Option<&'a str>,
     /// Whether something that the code reads can get out other than by a write to a global.
@@ -49,7 +49,7 @@ impl<'a, 'f> Uses<'a, 'f> {
             lazy_imports: Vec::new(),
             reflection: Reflection::default(),
             scopes: Vec::new(),
-            habits: Vec::new(),
+            accesses: Vec::new(),
             receiver: None,
             leaks: false,
             testing: false,
@@ -79,11 +79,11 @@ impl<'a, 'f> Uses<'a, 'f> {
     pub fn body(&mut self, function: &'a ast::StmtFunctionDef) {
         let line = self.lines.at(function.start());
         let function_facts = Function { line, ..Function::default() };
-        let number = self.habits.len();
-        self.habits.push(Habits {
+        let number = self.accesses.len();
+        self.accesses.push(Accesses {
             name: &function.name,
             function: function_facts,
-            ..Habits::default()
+            ..Accesses::default()
         });
         let imports = &mut self.facts.imports;
         let scope = Scope::of_function(Some(&function.parameters), &function.body, imports);
@@ -93,7 +93,7 @@ impl<'a, 'f> Uses<'a, 'f> {
         self.visit_body(&function.body);
         self.testing = testing;
         self.scopes.pop();
-        for nested in &mut self.habits[number + 1..] {
+        for nested in &mut self.accesses[number + 1..] {
             nested.escapes |= self.returned.contains(&nested.name);
         }
     }
@@ -164,9 +164,9 @@ impl<'a, 'f> Uses<'a, 'f> {
         self.scopes.last().and_then(|(_, def)| *def)
     }
 
-    fn habit(&mut self, note: impl FnOnce(&mut Habits<'a>)) {
+    fn update_accesses(&mut self, note: impl FnOnce(&mut Accesses<'a>)) {
         if let Some(def) = self.current() {
-            note(&mut self.habits[def]);
+            note(&mut self.accesses[def]);
         }
     }
 
@@ -258,7 +258,7 @@ impl<'a, 'f> Uses<'a, 'f> {
             if let Some(slot) = self.slot(&parts) {
                 // `self.get(key)` tests the receiver's items.
                 let items = self.slot(&parts[..1]).filter(|_| parts[1..] == ["get"]);
-                self.habit(|it| it.tests.extend([slot].into_iter().chain(items)));
+                self.update_accesses(|def| def.tests.extend([slot].into_iter().chain(items)));
             }
         }
     }
@@ -270,7 +270,7 @@ impl<'a, 'f> Uses<'a, 'f> {
     }
 
     fn branch(&mut self, visit: impl FnOnce(&mut Self)) {
-        self.habit(|it| it.function.branches = true);
+        self.update_accesses(|def| def.function.branches = true);
         self.tested(visit);
     }
 }

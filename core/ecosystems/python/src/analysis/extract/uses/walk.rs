@@ -68,9 +68,11 @@ impl<'a> Visitor<'a> for Uses<'a, '_> {
             }
             Stmt::AugAssign(it) => {
                 // A counter is no cache, so this does not count as filling anything.
-                let before = self.current().map(|def| self.habits[def].fills.len());
+                let before = self.current().map(|def| self.accesses[def].fills.len());
                 self.target(&it.target);
-                self.habit(|habits| habits.fills.truncate(before.unwrap_or_default()));
+                self.update_accesses(|accesses| {
+                    accesses.fills.truncate(before.unwrap_or_default())
+                });
                 self.used_as(&it.target, Usage::Name);
                 self.visit_expr(&it.value);
             }

@@ -27,10 +27,10 @@ impl<'a> Uses<'a, '_> {
         let (global, outer) = declared.map_or((false, false), |it| (it.global, it.outer));
         if global {
             self.push(Root::Global, &[name], Usage::Store);
-            self.habit(|it| it.function.writes_globals = true);
+            self.update_accesses(|def| def.function.writes_globals = true);
         } else if outer {
             self.leaks = true;
-            self.habit(|it| it.fills.push(Slot::Closure(name)));
+            self.update_accesses(|def| def.fills.push(Slot::Closure(name)));
         }
     }
 
@@ -45,16 +45,16 @@ impl<'a> Uses<'a, '_> {
                 usage => usage,
             };
             if place.parts == ["globals"] {
-                self.habit(|it| it.fills.push(Slot::Lasting));
+                self.update_accesses(|def| def.fills.push(Slot::Lasting));
             } else if self.emit(&place.parts, usage) || self.write_own(&place.parts, usage) {
                 global = true;
-                self.habit(|it| it.function.writes_globals = true);
+                self.update_accesses(|def| def.function.writes_globals = true);
             }
             if let Some(slot) = self.slot(&place.parts).filter(|_| !place.result) {
                 self.leaks = true;
                 let end = place.parts.len() - usize::from(usage == Usage::Store);
                 let within = place.parts.get(1..end).unwrap_or_default().to_vec();
-                self.habit(|it| {
+                self.update_accesses(|it| {
                     it.fills.push(slot);
                     it.paths.push((slot, within));
                 });
@@ -67,7 +67,7 @@ impl<'a> Uses<'a, '_> {
         let Some((root, rest)) = self.own(parts) else { return false };
         let assigns = usage == Usage::Store && rest.len() == 1 || rest.is_empty();
         let setting_up = self
-            .habits
+            .accesses
             .first()
             .is_some_and(|it| vocabulary::initialises(it.name) && it.name != "__new__");
         if assigns && (root == Root::Instance || setting_up) {
