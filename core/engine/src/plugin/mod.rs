@@ -51,7 +51,11 @@ impl Task {
                 Auditor::check(&select)?;
             } else if all {
                 // This is no selection to ask about later, unless it is a shard's.
-                (select.changes, select.save) = (Changes::All, select.shard.is_some());
+                select.save = select.shard.is_some();
+                // A predictive order starts with what the change affects, so it needs that change.
+                if select.shard.is_some() || select.ordering != Ordering::Predictive {
+                    select.changes = Changes::All;
+                }
             }
             let required = FxHashSet::default();
             let everything = audit || all && select.shard.is_none();
