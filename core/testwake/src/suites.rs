@@ -230,10 +230,12 @@ pub fn note_unmatched(suites: &mut [Suite]) -> Result<()> {
 pub fn platforms(suites: &[Suite]) -> Result<Vec<String>> {
     let mut keys = vec![testwake_ecosystem::declared_platform()];
     for suite in suites {
-        let platform =
-            suite.stored()?.platform.unwrap_or_else(testwake_ecosystem::declared_platform);
-        let key = suite.project.key(&platform);
-        keys.extend((!keys.contains(&key)).then_some(key));
+        // Until its plugin has run, a runner's results are kept under an empty name.
+        let platform = suite.stored()?.platform.unwrap_or_default();
+        for name in [platform, testwake_ecosystem::declared_platform()] {
+            let key = suite.project.key(&name);
+            keys.extend((!keys.contains(&key)).then_some(key));
+        }
     }
     Ok(keys)
 }
