@@ -59,18 +59,25 @@ def test_node():
 
 def test_rust_and_json():
     """The serde types are the JSON too. A public item is one at the margin with a plain `pub`."""
-    source = REPOSITORY / "core/testwake/src"
-    hidden = [source / "pytest", source / "node"]
-    own = [it for it in source.rglob("*.rs") if not any(map(it.is_relative_to, hidden))]
-    exported = " ".join(re.findall(r"pub use testwake_\w+::([^;]+);", " ".join(map(read, own))))
-    borrowed = set(re.findall(r"\w+", exported))
-    inner = [it for crate in ["graph", "policy"] for it in source.glob(f"../../{crate}/src/*.rs")]
+    core = REPOSITORY / "core"
+    root = re.sub(r"#\[doc\(hidden\)\]\s+pub use [^;]+;", "", read(core / "testwake/src/lib.rs"))
+    lines = set()
+    for path, names in re.findall(r"pub use ((?:\w+::)+)([^;]+);", root):
+        crate, *modules = path.split("::")[:-1]
+        if not crate.startswith("testwake_"):
+            crate, modules = "testwake", [crate]
+        source = core / crate.removeprefix("testwake_") / "src"
+        files = [file for file in source.rglob("*.rs") if is_below(file, source, modules)]
+        items = [item for file in files for item in public_items(file)]
+        for name, alias in re.findall(r"(\w+)(?: as (\w+))?", names):
+            found = {f"{alias or name}: {line}" for of, line in items if of == name}
+            assert found, name
+            lines |= found
+    hold("rust", sorted(lines))
 
-    items = [item for file in own for item in public_items(file)]
-    items += [item for file in inner for item in public_items(file) if item[0] in borrowed]
-    types = {name for name, line in items if not line.startswith("fn ")}
-    shown = dict(re.findall(r"(\w+) as (\w+)", exported))
-    hold("rust", sorted({f"{shown.get(of, of)}: {line}" for of, line in items if of in types}))
+
+def is_below(file, source, modules):
+    return file.relative_to(source).with_suffix("").parts[: len(modules)] == tuple(modules)
 
 
 def read(file):

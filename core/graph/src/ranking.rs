@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::selection::Pick;
+use crate::semiring::Value;
 
 /// The order of a selection's tests. Ties go by id.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,6 +49,29 @@ impl History {
         }
         1.0 - survival
     }
+}
+
+/// The first reason that holds for a test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Cause {
+    Change,
+    AlwaysRun,
+    Fallback,
+}
+
+#[derive(Clone, Debug)]
+pub struct Pick<'a> {
+    pub id: &'a str,
+    pub cause: Cause,
+    pub value: Value,
+    pub always_run: bool,
+    pub fallback: bool,
+    /// The recorded mean duration, or else the declared one, or else 0. It is looked up only for a
+    /// query that turns on it.
+    pub seconds: f64,
+    pub(crate) likelihood: f64,
+    pub(crate) history: History,
+    pub(crate) score: f64,
 }
 
 /// Scores each test by the chance that this change or its own record makes it fail. Among near

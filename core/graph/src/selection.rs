@@ -1,14 +1,10 @@
 //! Joins what changes reach with the tests that run regardless.
 
-use serde::{Deserialize, Serialize};
-
 use crate::graph::Graph;
 use crate::page::PageError;
 use crate::provenance::Provenance;
-use crate::ranking::{self, Cap, History, Ordering};
-use crate::semiring::{
-    Boolean, Cost, Likelihood, Semiring, SemiringKind, Tropical, Value, Viterbi,
-};
+use crate::ranking::{self, Cap, Cause, History, Ordering, Pick};
+use crate::semiring::{Boolean, Cost, Likelihood, Semiring, SemiringKind, Tropical, Viterbi};
 
 /// How likely a test with no path to the change is to fail, before its history is counted.
 const PATHLESS_LIKELIHOOD: f64 = 0.05;
@@ -55,29 +51,6 @@ impl Query<'_> {
     fn is_ranked(&self) -> bool {
         self.ordering == Ordering::Predictive || self.cap.is_set()
     }
-}
-
-/// The first ground that holds for a test.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Cause {
-    Change,
-    AlwaysRun,
-    Fallback,
-}
-
-#[derive(Clone, Debug)]
-pub struct Pick<'a> {
-    pub id: &'a str,
-    pub cause: Cause,
-    pub value: Value,
-    pub always_run: bool,
-    pub fallback: bool,
-    /// The recorded mean duration, or else the declared one, or else 0. It is looked up only for a
-    /// query that turns on it.
-    pub seconds: f64,
-    pub(crate) likelihood: f64,
-    pub(crate) history: History,
-    pub(crate) score: f64,
 }
 
 pub struct Picks<'a> {

@@ -13,6 +13,7 @@ mod read;
 mod review;
 mod runner;
 mod tier;
+mod values;
 mod weakening;
 
 pub use findings::{Finding, are_new};
@@ -22,6 +23,7 @@ pub use manifest::*;
 pub use review::{Review, is_prose};
 pub use runner::{Runner, RunnerSettings};
 pub use tier::{StepKind, StepStatus, Tier};
+pub use values::{Argv, Name, Percent, Seconds};
 pub use weakening::Weakening;
 
 /// The manifest's JSON Schema.

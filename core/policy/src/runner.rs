@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
-use crate::manifest::{Argv, Name, Seconds};
+use crate::values::{Argv, Name, Seconds};
 
 /// A test runner. The store numbers these, so variants only append.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, VariantArray)]

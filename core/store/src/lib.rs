@@ -77,7 +77,7 @@ impl Store {
         let value = ({ attempt })().map_err(|error| StoreError::sqlite(&self.path, error))?;
         // Damage in the log's last commit looks like a write that was cut short, so one that
         // changes nothing comes last. If it fails, the change is stored all the same.
-        let _ = connection.pragma_update(None, "application_id", open::APPLICATION_ID);
+        let _ = connection.pragma_update(None, "application_id", migrate::APPLICATION_ID);
         Ok(value)
     }
 

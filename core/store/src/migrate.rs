@@ -4,8 +4,13 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
-use crate::open::{APPLICATION_ID, PATIENCE, format};
 use crate::{Writer, checksums, rows};
+
+/// "twak", in the database's header.
+pub(crate) const APPLICATION_ID: u32 = 0x7477_616b;
+
+/// How long to wait for another process's write.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
 
 type Step = fn(&Writer<'_>) -> rusqlite::Result<()>;
 
@@ -14,6 +19,17 @@ const MIGRATIONS: [Step; 2] = [create_tables, distrust_passes];
 
 /// The format that this version writes.
 pub const FORMAT: u32 = MIGRATIONS.len() as u32;
+
+/// 0 for an empty database; `None` for another program's.
+pub(crate) fn format(connection: &Connection) -> rusqlite::Result<Option<u32>> {
+    let sql = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+               FROM pragma_application_id, pragma_user_version";
+    let (application, format, objects): (i64, i64, i64) =
+        connection.query_row(sql, [], |row| row.try_into())?;
+    let ours = application == i64::from(APPLICATION_ID) && format > 0
+        || (application, format, objects) == (0, 0, 0);
+    Ok(u32::try_from(format).ok().filter(|_| ours))
+}
 
 fn create_tables(writer: &Writer<'_>) -> rusqlite::Result<()> {
     writer.connection.execute_batch(include_str!("schema.sql"))

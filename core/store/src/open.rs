@@ -2,19 +2,16 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 
 use crate::checksums::{self, Reads};
+use crate::migrate::{PATIENCE, format};
 use crate::{FORMAT, Result, Store, StoreError, log, migrate};
 
-/// "twak", in the database's header.
-pub(crate) const APPLICATION_ID: u32 = 0x7477_616b;
 const FILE: &str = "store.sqlite";
-pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
 
 impl Store {
     /// Where the store of this folder is.
@@ -136,15 +133,4 @@ fn configure(connection: &Connection) -> rusqlite::Result<()> {
         "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST;
          PRAGMA journal_size_limit = 4194304",
     )
-}
-
-/// 0 for an empty database; `None` for another program's.
-pub(crate) fn format(connection: &Connection) -> rusqlite::Result<Option<u32>> {
-    let sql = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
-               FROM pragma_application_id, pragma_user_version";
-    let (application, format, objects): (i64, i64, i64) =
-        connection.query_row(sql, [], |row| row.try_into())?;
-    let ours = application == i64::from(APPLICATION_ID) && format > 0
-        || (application, format, objects) == (0, 0, 0);
-    Ok(u32::try_from(format).ok().filter(|_| ours))
 }
