@@ -41,7 +41,7 @@
 /**
  * Counts the additions to this version: functions, fields and enum values.
  */
-#define TW_ABI_REVISION 1
+#define TW_ABI_REVISION 2
 
 /**
  * A flag of tw_graph_add_test: select the test whatever changed.
@@ -387,6 +387,10 @@ enum tw_fallback_kind
      * The store cannot be used, and nothing is recorded.
      */
     TW_FALLBACK_STORE = 11,
+    /**
+     * A changed path that no watched test used. The other tests run. Since revision 2.
+     */
+    TW_FALLBACK_UNOBSERVED = 12,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -519,6 +523,10 @@ typedef struct tw_scan_options {
      * As in tw_select_options.
      */
     const char *manifest;
+    /**
+     * As in tw_select_options. Since revision 2.
+     */
+    const char *suite;
 } tw_scan_options;
 
 /**
@@ -567,6 +575,10 @@ typedef struct tw_select_options {
      */
     uint32_t shard_index;
     uint32_t shard_count;
+    /**
+     * One of the manifest's suites, or NULL for all. Since revision 2.
+     */
+    const char *suite;
 } tw_select_options;
 
 /**
@@ -651,15 +663,19 @@ typedef struct tw_test {
      * Under TW_SELECT_REASONS, the reason in a few words; otherwise NULL.
      */
     const char *why;
+    /**
+     * Its suite, if the manifest has several; otherwise NULL. Since revision 2.
+     */
+    const char *suite;
 } tw_test;
 
 /**
- * A doubt that widened a selection.
+ * Something unknown that widened a selection.
  */
 typedef struct tw_fallback {
     tw_fallback_kind kind;
     /**
-     * The path or id in doubt, or NULL.
+     * The path or id that it is about, or NULL.
      */
     const char *path;
     /**

@@ -9,7 +9,7 @@ BENCHES += bench-stress
 
 ACTIONLINT := $(TARGET)/actionlint/bin/actionlint
 
-test-gate: wheel browser
+test-gate: wheel node-package browser
 	"$(BIN)/python" -m pytest tests/gate $(PYTEST_ARGS)
 
 test-stress: wheel

@@ -108,3 +108,28 @@ def test_command(empty, second, classification):
     start(empty, {}, runner={"kind": "command", "list": ["echo", "a"], "run": ["sh", "-c", script]})
     gate = empty.gate("--test-repetitions 2", status=int(classification != "stable-pass"))
     assert gate.classes == {"a": classification}
+
+
+UNSTEADY_IDS = """
+import os, pytest
+
+@pytest.mark.parametrize("n,process", [(n, os.getpid()) for n in range(8)])
+def test_a(n, process):
+    pass
+"""
+
+
+def test_cases_whose_ids_differ_by_process_fall_in_one_shard_and_are_no_flakes(empty):
+    files = {"pytest.ini": "", "test_a.py": UNSTEADY_IDS, "test_b.py": "def test_b(): pass"}
+    start(empty, files, unconditional=[{"test": "test_a.py::test_a"}])
+    cases = []
+    for shard in ["1/3", "2/3", "3/3"]:
+        empty.run("rm", "-rf", ".testwake")
+        cases += [test for test in empty.gate(f"--shard {shard}").classes if "test_a[" in test]
+    assert len(cases) == 8
+    assert set(empty.gate("--tier nightly").classes.values()) == {"stable-pass"}
+
+
+def test_a_test_that_ran_as_its_cases_is_not_left_out(empty):
+    start(empty, {"pytest.ini": "", "test_a.py": UNSTEADY_IDS})
+    assert json.loads(empty.run("testwake", "run", "--json").stdout)["left_out"] == []

@@ -99,4 +99,20 @@ def test_shards_cover_the_selection_once(project):
             set(project.gate(f"--tier nightly --test-repetitions 1 --shard {shard}").classes)
         )
         project.run("sh", "-c", "rm -r .testwake && mv ../cache .testwake")
-    assert (parts[0] | parts[1], len(parts[0]), len(parts[1])) == (project.ALL, 3, 3)
+    assert (parts[0] | parts[1], parts[0] & parts[1]) == (project.ALL, set())
+    assert all(parts)
+
+
+def test_a_base_that_holds_head_gets_a_warning(project):
+    assert "`main` already holds HEAD" in project.gate().output
+    project.write("src/parser/a.c", "two\n")
+    assert "already holds HEAD" not in project.gate().output
+
+
+def test_init_ignores_the_housekeeping_files_that_it_finds(project):
+    (project.root / "impacted_tests.json").unlink()
+    project.write(".github/workflows/stale.yml", "name: a\n")
+    assert ".github/**" in project.run("testwake", "init").stdout
+    project.commit()
+    project.write(".github/workflows/stale.yml", "name: b\n")
+    project.run("testwake", "select", "--base", "main", "--exit-code", status=20)

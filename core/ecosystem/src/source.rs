@@ -34,13 +34,14 @@ pub struct CollectedFile {
 #[derive(Default)]
 pub struct Discovered {
     pub gone: FxHashSet<String>,
-    pub new: Vec<NewTest>,
+    pub new: Vec<String>,
 }
 
-pub struct NewTest {
-    pub id: String,
-    /// Whether the runner may expand it into several tests.
-    pub may_have_parameters: bool,
+/// Where a package is found outside the project.
+pub struct PackagePlace {
+    pub path: std::path::PathBuf,
+    /// The variable whose folders are searched before that one.
+    pub search_variable: &'static str,
 }
 
 /// A graph comes from a scan of the sources, from a build system, or from both.
@@ -69,6 +70,11 @@ pub trait GraphSource: OwnProbes {
     /// Whether the scan splits a file of this name into symbols.
     fn is_source(&self, _path: &str) -> bool {
         false
+    }
+
+    /// Where the package that an id names may be, if the id does not say so itself.
+    fn places_of(&self, _id: &str) -> Vec<PackagePlace> {
+        Vec::new()
     }
 
     /// Whether probes say all that an edit of this file does.

@@ -42,20 +42,20 @@ pub fn ingest(view: &View<'_>, results: &[TestResult], time: SystemTime, run: i6
         snapshot.uncertain_files = Vec::from_iter(uncertain);
         if let Some(snapshot) = as_built(view.source, snapshot) {
             pages = vec![
+                view.files()?.page.clone(),
                 snapshot,
                 trace_page(Vec::new()),
                 shared_page(&BTreeSet::new()),
-                view.files()?.page.clone(),
             ];
         }
     }
     view.project.store()?.write(|writer| {
         writer.put(&pages)?;
-        if let [snapshot, trace, shared, _] = &pages[..] {
+        results.iter().try_for_each(|result| writer.add_test(platform(&result.id), &result.id))?;
+        if let [_, snapshot, trace, shared] = &pages[..] {
             let pass =
                 Pass { snapshot: snapshot.digest, trace: trace.digest, shared: shared.digest };
             for test in &passed {
-                writer.add_test(platform(test), test)?;
                 writer.add_pass(platform(test), test, pass)?;
             }
         }

@@ -42,6 +42,8 @@ pub struct ShardFilter {
     shard: Shard,
     /// The shard of each test in the plan, from 1.
     planned: FxHashMap<String, u32>,
+    /// For each test with parameters in the plan, whether this shard has any case of it.
+    expanded: FxHashMap<String, bool>,
 }
 
 impl ShardFilter {
@@ -54,8 +56,8 @@ impl ShardFilter {
     /// A plan that cannot be used is an error: going by id instead would lose tests, since the
     /// other shards follow it.
     fn new(shard: Shard, plan: Option<&Path>) -> Result<Self> {
-        let mut planned = FxHashMap::default();
-        let Some(file) = plan else { return Ok(Self { shard, planned }) };
+        let (mut planned, mut expanded) = (FxHashMap::default(), FxHashMap::default());
+        let Some(file) = plan else { return Ok(Self { shard, planned, expanded }) };
         let invalid =
             |problem: String| Error::Usage(format!("the shard plan {}: {problem}", file.display()));
         let bytes =
@@ -69,17 +71,22 @@ impl ShardFilter {
             return Err(invalid(format!("it is for {count} shards, and this is shard {shard}")));
         }
         for (part, index) in plan.shards.into_iter().zip(1..) {
+            for case in part.tests.iter().filter(|test| ids::without_parameters(test) != *test) {
+                *expanded.entry(ids::without_parameters(case).to_owned()).or_default() |=
+                    index == shard.index();
+            }
             planned.extend(part.tests.into_iter().map(|test| (test, index)));
         }
-        Ok(Self { shard, planned })
+        Ok(Self { shard, planned, expanded })
     }
 
-    /// A plan that was made before the runner had found a test's parameters names it without them.
+    /// Unless the plan lists them, all the cases of a test go together: their ids may differ from
+    /// one process to the next, as when they hold a time.
     pub fn takes(&self, test: &str) -> bool {
-        let without_parameters = || self.planned.get(ids::without_parameters(test));
-        match self.planned.get(test).or_else(without_parameters) {
+        let whole = ids::without_parameters(test);
+        match self.planned.get(test).or_else(|| self.planned.get(whole)) {
             Some(&index) => index == self.shard.index(),
-            None => self.shard.takes(test),
+            None => self.expanded.get(test).copied().unwrap_or_else(|| self.shard.takes(whole)),
         }
     }
 

@@ -209,7 +209,8 @@ fn the_schema_has_the_keys_that_the_reader_takes() {
     let schema = project.run("policy schema").json();
     for (pointer, manifest) in [
         ("", json!({"?": 0})),
-        ("/properties/runner", json!({"runner": {"?": 0}})),
+        ("/$defs/runner", json!({"runner": {"?": 0}})),
+        ("/$defs/runner", json!({"suites": [{"?": 0}]})),
         ("/properties/unconditional/items", json!({"unconditional": [{"?": 0}]})),
         ("/properties/rules/items", json!({"rules": [{"?": 0}]})),
         ("/properties/coverage", json!({"coverage": {"?": 0}})),

@@ -22,8 +22,9 @@ fn piped_output_is_ids_and_the_summary_goes_to_standard_error() {
     let reply = project.json("select --files src/a.c README.md");
     let id = reply["id"].as_str().unwrap();
     assert_eq!(ran.out, "core:direct\ncore:parse\n");
-    let summary =
-        format!("changed: src/a.c\nignored: README.md\nselected: 2 of 5 tests (selection {id})\n");
+    let summary = format!(
+        "changed: src/a.c\nignored: README.md\nwhy: 2 tests: src/a.c changed\nselected: 2 of 5 tests (selection {id})\n"
+    );
     assert_eq!(ran.err, summary);
     assert_eq!(project.run("select --files src/a.c --json").err, "");
 }
@@ -144,7 +145,7 @@ fn pre_edit_shows_the_reach_and_saves_nothing() {
     assert_eq!(ran.out, "core:direct\ncore:parse\n");
     assert_eq!(
         ran.err,
-        "editing: src/a.c, src/dead.c\nuntested: src/dead.c\nwould select: 2 of 5 tests\n"
+        "editing: src/a.c, src/dead.c\nuntested: src/dead.c\nwhy: 2 tests: src/a.c changed\nwould select: 2 of 5 tests\n"
     );
     assert_eq!(project.json("status")["selections"], json!([]));
 }
@@ -154,4 +155,19 @@ fn a_bare_list_is_never_empty_when_everything_must_run() {
     let project = Project::with(json!({"version": 1}));
     project.run("select --files a.c").fails(1, &["no test is known", "a.c changed"]);
     assert_eq!(project.json("select --files a.c")["verdict"], "all");
+}
+
+#[test]
+fn the_summary_counts_the_top_causes_and_names_what_their_tests_share() {
+    let edge = |from: &str, to: &str| json!({"from": from, "to": to});
+    let project = Project::with(json!({
+        "version": 1,
+        "units": [{"id": "a.c"}, {"id": "b.c"}, {"id": "inner.c"}, {"id": "shared.c"}],
+        "tests": [{"id": "t1"}, {"id": "t2"}, {"id": "t3"}, {"id": "t4"}],
+        "edges": [edge("t1", "shared.c"), edge("t2", "shared.c"), edge("t3", "shared.c"),
+                  edge("shared.c", "inner.c"), edge("inner.c", "a.c"), edge("t4", "b.c")],
+    }));
+    let why =
+        "why: 3 tests: a.c changed, and they reach it through shared.c\nwhy: 1 test: b.c changed\n";
+    assert_has(&project.run("select --files a.c b.c").err, &[why]);
 }

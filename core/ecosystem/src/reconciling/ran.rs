@@ -1,6 +1,7 @@
 //! What a runner reported, and the check of it against what was asked for.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use testwake_model::ids::without_parameters;
 use testwake_model::words::some;
 use testwake_model::{Outcome, Result, TestResult, Traces};
 use testwake_policy::Runner;
@@ -151,7 +152,10 @@ pub fn reconcile(runner: Runner, asked: &[String], ran: Ran) -> Reconciled {
     }
 
     let excused: FxHashSet<String> = ran.left_out.into_iter().collect();
-    let mut seen = FxHashSet::default();
+    // A test that was asked for before its parameters were known has run as its cases.
+    let expanded: FxHashSet<&str> = added.iter().map(|test| without_parameters(test)).collect();
+    let mut seen: FxHashSet<&String> =
+        excused.iter().filter(|test| expanded.contains(test.as_str())).collect();
     let (left_out, missing) = (asked.iter().chain(&added))
         .filter(|&test| !places.contains_key(test) && seen.insert(test))
         .cloned()

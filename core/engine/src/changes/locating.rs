@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use testwake_graph::path_of;
-use testwake_model::Result;
+use testwake_model::{Result, ids};
 use testwake_project::git::History;
 use testwake_project::{path_list, paths};
 
@@ -158,6 +158,6 @@ pub(super) fn is_in_repository(view: &View<'_>, path: &str) -> bool {
         let place = paths::tidy(&root.join(path));
         place.starts_with(top) && !root.starts_with(place)
     };
-    !(path == ".." || path.starts_with("../"))
+    !ids::is_outside(path)
         || !view.project.is_in_memory() && paths::repository_top(root).is_some_and(is_beside)
 }

@@ -28,6 +28,12 @@ fn attempt_of(result: &TestResult) -> Attempt {
     }
 }
 
+/// The tests that have parameters, and a result for some of them.
+fn tests_with_cases(attempt: &Reconciled) -> BTreeSet<&str> {
+    let ids = attempt.results.iter().map(|result| result.id.as_str());
+    ids.filter_map(|id| Some(without_parameters(id)).filter(|whole| *whole != id)).collect()
+}
+
 /// What one attempt gave, over all the suites.
 #[derive(Clone, Default)]
 struct AttemptResults {
@@ -180,12 +186,23 @@ impl Gate<'_> {
             true => "the audit runs it, though it is not selected",
             false => "the runner added it, or found it to be new or affected",
         };
+        let cases: Vec<BTreeSet<&str>> = attempts.iter().map(tests_with_cases).collect();
         for id in ids {
-            let outcome =
-                |number| attempts.get(number).and_then(|attempt: &Reconciled| attempt.result(id));
-            let outcomes: Vec<_> = (0..totals.len())
-                .map(|number| outcome(number).map_or(Attempt::Missing, attempt_of))
-                .collect();
+            let outcome = |number: usize| {
+                let Some(attempt) = attempts.get(number) else { return Some(Attempt::Missing) };
+                // The ids of a test's cases may differ from one process to the next.
+                let has_other_cases = session.has_plugin()
+                    && cases[number].contains(without_parameters(id))
+                    && !attempt.missing.contains(id);
+                attempt
+                    .result(id)
+                    .map(attempt_of)
+                    .or((!has_other_cases).then_some(Attempt::Missing))
+            };
+            let outcomes: Vec<Attempt> = (0..totals.len()).filter_map(outcome).collect();
+            if outcomes.is_empty() {
+                continue;
+            }
             let known =
                 rationales.get(id.as_str()).or_else(|| rationales.get(without_parameters(id)));
             report.tests.push(GateTest {

@@ -32,12 +32,16 @@ fn target(root: &Path, name: String) -> Result<String, String> {
     let Ok(history) = History::of(root) else { return Ok(name) };
     let remote = history.remote_branch(&name).map_err(|failure| failure.0)?;
     let base = remote.unwrap_or_else(|| name.clone());
-    if history.merge_base(&base).is_ok_and(|commit| Ok(commit) == history.commit("HEAD")) {
+    if holds_head(&history, &base) {
         return Err(format!(
             "the target branch `{name}` already holds HEAD, so it shows no change; check out the change, or give --base"
         ));
     }
     Ok(base)
+}
+
+fn holds_head(history: &History, base: &str) -> bool {
+    history.merge_base(base).is_ok_and(|commit| Ok(commit) == history.commit("HEAD"))
 }
 
 impl Gate<'_> {
@@ -57,6 +61,14 @@ impl Gate<'_> {
         let matched =
             rules.filter(|rule| rule.paths.iter().any(is_changed) && seen.insert(&rule.id));
         report.matched_rules = matched.map(|rule| rule.id.clone()).collect();
+        let is_blind = |base: &&String| {
+            History::of(self.project.root()).is_ok_and(|history| holds_head(&history, base))
+        };
+        if let Some(base) = self.base.as_ref().filter(|_| paths.is_empty()).filter(is_blind) {
+            report.warnings.push(format!(
+                "`{base}` already holds HEAD, so it shows no change; to check a pushed commit, give the one before it as --base, or no base"
+            ));
+        }
         report.changed_paths = paths;
     }
 }
