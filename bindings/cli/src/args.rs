@@ -11,7 +11,7 @@ use clap_complete::Shell;
 use testwake::GcRequest;
 
 use crate::flags::{Explain, Init, Plan, Run, Scan, Select};
-use crate::{gate, help};
+use crate::{gate, help, replay};
 
 /// Selects the tests that a change can affect, and explains why.
 #[derive(Parser)]
@@ -49,6 +49,10 @@ pub enum Command {
     /// Gate a merge or a release: run a tier's tests and checks, and write quality-report/
     #[command(after_help = help::GATE)]
     Gate(gate::Gate),
+
+    /// Show what selecting would have saved and missed on the last commits, in a temporary clone
+    #[command(after_help = help::REPLAY)]
+    Replay(replay::Flags),
 
     /// Print a plan that splits a selection into shards of about equal duration
     #[command(after_help = help::PLAN)]

@@ -12,7 +12,7 @@ use crate::args::{Cli, Command};
 use crate::console::{Console, Stream};
 use crate::exit::{self, FAILURE, Failure, SUCCESS};
 use crate::flags::{Format, Run, Select};
-use crate::{gate, input, print, progress};
+use crate::{gate, input, print, progress, replay};
 
 /// Returns the exit code.
 pub fn execute(cli: Cli, console: &mut Console) -> Result<i32, Failure> {
@@ -34,6 +34,7 @@ pub fn execute(cli: Cli, console: &mut Console) -> Result<i32, Failure> {
         }
         Command::Run(flags) => return run(&workspace()?, &flags, folder, console),
         Command::Gate(flags) => return gate::gate(workspace()?, &flags, console),
+        Command::Replay(flags) => replay::replay(workspace()?, flags, console)?,
         Command::Plan(flags) => {
             let request = flags.request(folder)?;
             let plan = |workspace: &Workspace| workspace.plan_shards(&request, flags.shards);

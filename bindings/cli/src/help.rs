@@ -41,6 +41,12 @@ pub const GATE: &str = examples! {
     "testwake gate --tier release --runner meson --build-dir build"
 };
 
+pub const REPLAY: &str = examples! {
+    "testwake replay                                  # the last 20 commits"
+    "testwake replay --commits 50 --to main --setup 'npm ci' --output replay.html"
+    "PYTHONPATH=src testwake replay --json            # with an editable install of src/"
+};
+
 pub const PLAN: &str = examples! {
     "testwake plan --shards 4 --base main > plan.json"
     "testwake gate --base main --shard 2/4 --shard-plan plan.json"

@@ -14,6 +14,7 @@ mod help;
 mod input;
 mod print;
 mod progress;
+mod replay;
 
 use std::ffi::OsString;
 use std::io::Write;

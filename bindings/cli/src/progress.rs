@@ -55,7 +55,7 @@ fn draw(finished: Receiver<()>, activity: &'static str, latest: &Mutex<Option<Pr
     }
 }
 
-fn describe(progress: Progress) -> String {
+pub fn describe(progress: Progress) -> String {
     match progress {
         Progress { step, done: 0, total: 0, .. } => step.to_owned(),
         Progress { step, done, total: 0, .. } => format!("{step}: {done}"),

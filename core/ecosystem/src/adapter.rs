@@ -59,6 +59,11 @@ pub trait Ecosystem: Sync {
         ""
     }
 
+    /// Variables, with their values, that keep its tools from writing beside the sources that they load.
+    fn read_only_variables(&self) -> &'static [(&'static str, &'static str)] {
+        &[]
+    }
+
     /// Its settings that are about the project, and not a cache of one machine. `merge` joins them.
     fn merged_settings(&self) -> &'static [Setting] {
         &[]
@@ -105,6 +110,12 @@ pub trait Adapter {
     /// Runs the job's tests once each, with no retry and no cached result. An error means that the
     /// runner could not be started.
     fn run(&self, job: &Job<'_>) -> Result<Ran>;
+
+    /// Runs the whole suite as the user would without testwake: nothing selects, traces or records.
+    /// The job has every known test, and the setup has watching off.
+    fn run_plain(&self, job: &Job<'_>) -> Result<Ran> {
+        self.run(job)
+    }
 
     /// Whether a plugin in the runner's process selects again, and records. It knows its interpreter
     /// and options better than we do, so it is started even if nothing seems to be affected.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use testwake_policy::{Argv, Runner, RunnerSettings};
-use testwake_project::paths;
+use testwake_project::{Variables, paths};
 
 #[derive(Clone, Debug)]
 pub struct Setup {
@@ -19,6 +19,8 @@ pub struct Setup {
     pub settings: RunnerSettings,
     /// How many of those arguments are the command line's.
     added_args: usize,
+    /// Changes to the environment of its commands.
+    pub variables: Variables,
 }
 
 impl Setup {
@@ -30,7 +32,8 @@ impl Setup {
         settings: RunnerSettings,
     ) -> Self {
         let build_dir = build_dir.unwrap_or_else(|| paths::join(&folder, "build"));
-        Self { kind, root: root.to_owned(), folder, build_dir, settings, added_args: 0 }
+        let variables = Variables::default();
+        Self { kind, root: root.to_owned(), folder, build_dir, settings, added_args: 0, variables }
     }
 
     pub fn with_args(mut self, args: &[String]) -> Self {
@@ -63,7 +66,9 @@ impl Setup {
     }
 
     pub fn command(&self, argv: &Argv) -> Command {
-        command_in(&self.working_folder(), argv)
+        let mut command = command_in(&self.working_folder(), argv);
+        self.variables.apply(&mut command);
+        command
     }
 }
 

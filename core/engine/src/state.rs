@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use testwake_ecosystem::GraphSource;
 use testwake_graph::{Digest, Page};
 use testwake_model::{ChangedFile, Error, Result, changed_symbols, differing, ids};
-use testwake_project::probes::{self, Environment, Prober, Salt};
+use testwake_project::probes::{Environment, Prober, Salt};
 use testwake_project::tree::{self, Stamp, TreeFile};
 use testwake_project::{Project, Setting};
 
@@ -154,7 +154,7 @@ impl State {
         if let Some(surroundings) = self.surroundings.get() {
             return Ok(surroundings);
         }
-        let environment = self.environment.clone().unwrap_or_else(probes::environment);
+        let environment = self.environment.clone().unwrap_or_else(|| project.environment());
         let mut prober = Prober::new(project.root(), environment);
         let outputs = Outputs::load(project, &prober.concealer)?;
         prober.unlisted = outputs.paths().cloned().collect();

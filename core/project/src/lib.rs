@@ -14,5 +14,7 @@ mod project;
 mod stamp;
 pub mod text;
 pub mod tree;
+mod variables;
 
 pub use project::{IMPORT_HEAD, Progress, Project, REPORT_FOLDER, Reach, STATE_FOLDER, Setting};
+pub use variables::Variables;

@@ -7,6 +7,8 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use testwake_model::{Error, Result};
+
+use crate::Variables;
 use testwake_watch::{Options, Report, Unavailable};
 
 /// How much of a failed program's error output a message quotes.
@@ -30,6 +32,7 @@ pub struct Console {
     sink: Sink,
     /// The longest that one program may take.
     timeout: Option<Duration>,
+    variables: Variables,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,7 +95,12 @@ pub fn capture(command: &mut Command) -> Result<Vec<u8>> {
 
 impl Console {
     pub fn new(sink: Sink, timeout: Option<Duration>) -> Self {
-        Self { sink, timeout }
+        Self { sink, timeout, variables: Variables::default() }
+    }
+
+    /// The same, with these changes to the environment of each program that it runs.
+    pub fn with_variables(self, variables: Variables) -> Self {
+        Self { variables, ..self }
     }
 
     pub fn run(&self, command: &mut Command) -> Result<Exit> {
@@ -128,6 +136,7 @@ impl Console {
     ) -> Result<Exit> {
         tracing::debug!(program = ?command.get_program(), "starting");
         let failed = cannot_run(command);
+        self.variables.apply(command);
         match &self.sink {
             Sink::Inherit => {}
             Sink::StandardError => _ = command.stdout(io::stderr()),

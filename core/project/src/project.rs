@@ -12,7 +12,8 @@ use testwake_graph::{Builder, Built, Digest, Layer, Page, PageSource};
 use testwake_model::{Error, MEMORY_ROOT, Result, Units};
 use testwake_store::Store;
 
-use crate::paths;
+use crate::probes::Environment;
+use crate::{Variables, paths};
 
 pub const STATE_FOLDER: &str = ".testwake";
 
@@ -80,6 +81,7 @@ pub struct Project {
     shared: Arc<Shared>,
     suite: Option<String>,
     progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    variables: Variables,
 }
 
 impl Shared {
@@ -91,7 +93,8 @@ impl Shared {
 
 impl From<Shared> for Project {
     fn from(shared: Shared) -> Self {
-        Self { shared: Arc::new(shared), suite: None, progress: None }
+        let variables = Variables::default();
+        Self { shared: Arc::new(shared), suite: None, progress: None, variables }
     }
 }
 
@@ -116,6 +119,16 @@ impl Project {
     /// The same project, with the settings, caches and evidence of this suite.
     pub fn for_suite(&self, suite: Option<&str>) -> Self {
         Self { suite: suite.map(str::to_owned), ..self.clone() }
+    }
+
+    /// The same project, whose runners are started with these changes to the environment.
+    pub fn with_variables(self, variables: Variables) -> Self {
+        Self { variables, ..self }
+    }
+
+    /// The environment that its runners inherit.
+    pub fn environment(&self) -> Environment {
+        self.variables.environment()
     }
 
     pub fn root(&self) -> &Path {

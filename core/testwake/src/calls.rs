@@ -25,6 +25,7 @@ const CALLS: &[(&str, Handler)] = &[
         answer(json, |IngestJunit { files }| workspace.ingest_junit(&files))
     }),
     ("gate", |workspace, json| answer(json, |request| workspace.gate(&request))),
+    ("replay", |workspace, json| answer(json, |request| workspace.replay(&request))),
     ("merge", |workspace, json| answer(json, |Merge { stores }| workspace.merge(&stores))),
     ("gc", |workspace, json| answer(json, |request| workspace.gc(&request))),
     ("stats", |workspace, json| answer(json, |Nothing {}| workspace.stats())),

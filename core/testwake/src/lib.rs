@@ -36,6 +36,7 @@ mod merging;
 #[doc(hidden)]
 pub mod plugins;
 mod pruning;
+mod replaying;
 mod reporting;
 mod reviewing;
 mod root;
@@ -51,6 +52,7 @@ pub use gate::{GateReport, GateRequest, GateTest, Step};
 pub use ingesting::Ingested;
 pub use merging::Merged;
 pub use pruning::{GcRequest, Pruned};
+pub use replaying::{Replay, ReplayCause, ReplayRequest, ReplayedCommit};
 pub use reviewing::{
     DraftRule, DraftRules, Initialized, MANIFEST_SCHEMA, PolicyCheck, PolicyFinding,
     PolicyFindingKind,

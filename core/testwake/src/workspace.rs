@@ -17,6 +17,7 @@ use crate::gate::{self, GateReport, GateRequest};
 use crate::ingesting::{self, Ingested};
 use crate::merging::{self, Merged};
 use crate::pruning::{self, GcRequest, Pruned};
+use crate::replaying::{self, Replay, ReplayRequest};
 use crate::reviewing::{self, DraftRules, Initialized, PolicyCheck};
 use crate::running::{self, RunReport, RunRequest};
 use crate::status::{self, ScanRequest, Scanned, Status};
@@ -152,6 +153,15 @@ impl Workspace {
     /// wrong or that the report cannot be written; any other failure is in the report.
     pub fn gate(&self, request: &GateRequest) -> Result<GateReport> {
         gate::gate(&self.project, request)
+    }
+
+    /// Replays first-parent commits in a temporary clone, with a selected and a full run at each,
+    /// and writes a page. The project's files, repository and store stay as they are.
+    ///
+    /// Until it returns, it counts all of this process's CPU time, and holds back the signals that
+    /// ask it to end. Call it from the main thread, or processes that detach themselves go unseen.
+    pub fn replay(&self, request: &ReplayRequest) -> Result<Replay> {
+        replaying::replay(&self.project, request)
     }
 
     /// Records results as one run on the project as it is now. A test that failed runs next time.

@@ -10,7 +10,7 @@ use testwake_ecosystem::{
 use testwake_model::Result;
 use testwake_policy::Runner;
 use testwake_project::concealing::Concealer;
-use testwake_project::{Project, Setting, paths, probes, tree};
+use testwake_project::{Project, Setting, paths, tree};
 
 use crate::analysis::is_test_file;
 use crate::context::{CONTEXT, Context};
@@ -48,6 +48,10 @@ impl Ecosystem for Python {
         folders.first().copied().filter(|folder| markers().any(|name| folder.join(name).is_file()))
     }
 
+    fn read_only_variables(&self) -> &'static [(&'static str, &'static str)] {
+        &[("PYTHONDONTWRITEBYTECODE", "1")]
+    }
+
     fn merged_settings(&self) -> &'static [Setting] {
         &[CONTEXT, UNCOLLECTED]
     }
@@ -60,7 +64,7 @@ struct Pytest {
 
 impl Adapter for Pytest {
     fn graph_source(&self) -> Result<Box<dyn GraphSource>> {
-        let concealer = Concealer::new(self.project.root(), &probes::environment());
+        let concealer = Concealer::new(self.project.root(), &self.project.environment());
         let context = Context::load(&self.project, &concealer)?;
         Ok(Box::new(PythonSource::read(&self.project, &self.setup.folder, context)?))
     }
@@ -92,6 +96,15 @@ impl Adapter for Pytest {
         }
         command.args(&self.setup.settings.args).args(job.all_output.then_some("-rA"));
         Ok(job.read_journal(job.console.run(&mut command)?))
+    }
+
+    fn run_plain(&self, job: &Job<'_>) -> Result<Ran> {
+        let mut command = self.setup.program(&["pytest"]);
+        if self.setup.folder == "." {
+            command.arg("--rootdir").arg(self.project.root());
+        }
+        command.args(&self.setup.settings.args);
+        crate::plain::run(command, &self.setup.folder, job)
     }
 
     fn has_plugin(&self) -> bool {

@@ -10,6 +10,7 @@
 //! | `context` | What only pytest's process knows, kept for callers outside it |
 //! | `discovery` | Tests that pytest has not seen yet |
 //! | `source` | The suite's graph as it is now |
+//! | `plain` | Runs pytest with the plugin off |
 //! | `adapter` | Detects pytest, and starts it |
 //! | [`plugin`] | The core's side of the pytest plugin |
 
@@ -18,6 +19,7 @@ pub mod analysis;
 mod context;
 mod discovery;
 mod packages;
+mod plain;
 pub mod plugin;
 mod scanning;
 mod source;

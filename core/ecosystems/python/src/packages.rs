@@ -149,6 +149,16 @@ impl Packages {
         Digest::of_value(&(loose, installed))
     }
 
+    /// The packages and source files on the search path that importing `name` could find.
+    pub fn places(&self, name: &str) -> Vec<PathBuf> {
+        let entries = [name.to_owned(), format!("{name}.py")];
+        let places = self.folders.iter().flat_map(|(folder, names)| {
+            entries.iter().filter(|entry| names.contains(entry)).map(|entry| folder.join(entry))
+        });
+        // As above, a folder around the project is the project.
+        places.filter(|place| !self.root.starts_with(place)).collect()
+    }
+
     /// The fingerprint of what a distribution installed, or with `*` of what all did.
     pub fn distribution(&self, name: &str) -> Digest {
         let named = self.distributions.iter().filter(|it| name == "*" || it.name == name);

@@ -1,7 +1,7 @@
 //! The graph of a pytest suite as it is now.
 
 use testwake_ecosystem::scanning::{self, Analysis, Scan, Texts};
-use testwake_ecosystem::{Discovered, GraphSource, Recorded};
+use testwake_ecosystem::{Discovered, GraphSource, PackagePlace, Recorded};
 use testwake_graph::Digest;
 use testwake_model::Result;
 use testwake_model::ids::OPTIONS;
@@ -71,6 +71,12 @@ impl GraphSource for PythonSource {
 
     fn is_source(&self, path: &str) -> bool {
         PythonAnalysis::is_source(path)
+    }
+
+    fn places_of(&self, id: &str) -> Vec<PackagePlace> {
+        let found =
+            id.strip_prefix(PACKAGE).into_iter().flat_map(|name| self.packages.places(name));
+        found.map(|path| PackagePlace { path, search_variable: "PYTHONPATH" }).collect()
     }
 
     fn broken_sources(&self) -> &[String] {

@@ -1,7 +1,8 @@
 //! What differs from a merge base, as the `git` program sees it.
 //!
 //! Only plumbing commands run here: they ignore the user's display settings, and unlike
-//! `git diff` they never refresh the index. Nothing is written, checked out or fetched.
+//! `git diff` they never refresh the index. Nothing is fetched, and nothing is written or checked
+//! out but in a scratch folder.
 
 mod changes;
 mod content;
@@ -11,6 +12,7 @@ mod index;
 mod names;
 mod repository;
 mod revisions;
+mod scratch;
 #[cfg(test)]
 mod tests;
 mod tracked;
@@ -23,6 +25,7 @@ use changes::Changes;
 pub use history::History;
 use names::Prefix;
 use repository::Repository;
+pub use scratch::{Checkout, Commit};
 pub use tracked::{index_file, tracked};
 
 /// Why git's view is not to be had: what happened, and the fix.

@@ -61,6 +61,11 @@ impl Repository {
         Ok((repository, prefix))
     }
 
+    /// The one whose top is `top`, or is about to be.
+    pub fn at(top: &Path) -> Self {
+        Self { top: top.into(), shallow: false }
+    }
+
     /// The submodule at `name`, if it is checked out.
     pub fn submodule(&self, name: &[u8]) -> Option<Self> {
         let folder = self.file(name);

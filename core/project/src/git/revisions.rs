@@ -3,7 +3,7 @@
 use super::Failure;
 use super::repository::{Repository, fields, garbled};
 
-const UNSHALLOW: &str =
+pub(super) const UNSHALLOW: &str =
     "run `git fetch --unshallow`, or set `fetch-depth: 0` on GitHub Actions' checkout step";
 
 pub(super) fn merge_base_and_head(

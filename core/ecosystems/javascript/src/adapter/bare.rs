@@ -74,12 +74,14 @@ impl FileSummary {
 }
 
 impl NodeRunner {
-    pub(super) fn run_bare(&self, job: &Job<'_>, mut command: Command) -> Result<Ran> {
-        job.console.write(
-            b"testwake: every test runs, since the npm package is missing; `npm install -D testwake`\n",
-        );
+    /// `others` are the files to leave to other shards.
+    pub(super) fn run_bare(
+        &self,
+        job: &Job<'_>,
+        mut command: Command,
+        others: &[PathBuf],
+    ) -> Result<Ran> {
         let (runner, root) = (self.setup.kind, self.project.root());
-        let others = self.files_of_other_shards(job)?;
         scripts::write(
             job.folder,
             &[scripts::BARE, &[("others.json", &json!(others).to_string())]].concat(),
@@ -134,7 +136,7 @@ impl NodeRunner {
     }
 
     /// A test file that git ignores is not among them, so each shard runs it.
-    fn files_of_other_shards(&self, job: &Job<'_>) -> Result<Vec<PathBuf>> {
+    pub(super) fn files_of_other_shards(&self, job: &Job<'_>) -> Result<Vec<PathBuf>> {
         let root = self.project.root();
         let (location, request) = (Location::Root(root.to_owned()), Some(job.request.clone()));
         let session =

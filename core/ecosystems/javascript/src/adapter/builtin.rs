@@ -12,7 +12,7 @@ use testwake_ecosystem::{Job, Ran, Setup};
 use testwake_model::{Error, Result};
 use testwake_policy::Runner;
 use testwake_project::process::Exit;
-use testwake_project::{Project, paths, probes, tree};
+use testwake_project::{Project, paths, tree};
 
 use super::arguments::Arguments;
 use super::discovery::Survey;
@@ -132,7 +132,7 @@ impl Attempt<'_> {
         Ok(Start {
             runner: Runner::Node,
             platform: survey.platform.clone(),
-            environment: probes::environment(),
+            environment: self.setup.variables.environment(),
             options: serde_json::json!([survey.version, program, arguments.counted()]).to_string(),
             settings: Settings {
                 resolutions: vec![resolution],

@@ -5,6 +5,7 @@ mod bare;
 mod builtin;
 mod discovery;
 mod heard;
+mod plain;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -51,7 +52,12 @@ impl Adapter for NodeRunner {
             return builtin::run(&self.project, &self.setup, job);
         }
         let mut command = self.command(job);
-        let Some(plugins) = self.plugins() else { return self.run_bare(job, command) };
+        let Some(plugins) = self.plugins() else {
+            job.console.write(
+                b"testwake: every test runs, since the npm package is missing; `npm install -D testwake`\n",
+            );
+            return self.run_bare(job, command, &self.files_of_other_shards(job)?);
+        };
         // Each of these brings the plugin in, and is harmless where the configuration has too.
         if self.setup.kind == Runner::Jest {
             command.arg("--testSequencer").arg(plugins.join("jest/sequencer.cjs"));
@@ -62,6 +68,15 @@ impl Adapter for NodeRunner {
         }
         command.env(REQUEST_VARIABLE, job.write_request()?);
         Ok(job.read_journal(job.console.run(&mut command)?))
+    }
+
+    fn run_plain(&self, job: &Job<'_>) -> Result<Ran> {
+        if self.setup.kind == Runner::Node {
+            return plain::run(&self.setup, job);
+        }
+        let mut command = self.command(job);
+        command.env("TESTWAKE_ENABLED", "0").env_remove(REQUEST_VARIABLE);
+        self.run_bare(job, command, &[])
     }
 
     fn has_plugin(&self) -> bool {

@@ -50,7 +50,7 @@ impl Context {
     /// That of the runner's last run, with this process's values for the variables in it.
     pub fn last(project: &Project, runner: Runner) -> Result<Option<Self>> {
         Ok(project.setting(settings::context(runner))?.map(|stored: Self| {
-            let concealer = Concealer::new(project.root(), &probes::environment());
+            let concealer = Concealer::new(project.root(), &project.environment());
             Self {
                 settings: concealer.reveal(&stored.settings).unwrap_or(stored.settings),
                 ..stored

@@ -1,0 +1,42 @@
+//! Changes to the environment that a program inherits.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::process::Command;
+
+use crate::probes::{self, Environment};
+
+/// Variables to set, and variables to remove.
+#[derive(Clone, Debug, Default)]
+pub struct Variables(BTreeMap<String, Option<OsString>>);
+
+impl Variables {
+    pub fn set(&mut self, name: &str, value: impl AsRef<OsStr>) {
+        self.0.insert(name.to_owned(), Some(value.as_ref().to_owned()));
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.0.insert(name.to_owned(), None);
+    }
+
+    /// This process's environment, with these changes.
+    pub fn environment(&self) -> Environment {
+        let mut environment = probes::environment();
+        for (name, value) in &self.0 {
+            match value {
+                Some(value) => environment.insert(name.clone(), value.to_string_lossy().into()),
+                None => environment.remove(name),
+            };
+        }
+        environment
+    }
+
+    pub fn apply(&self, command: &mut Command) {
+        for (name, value) in &self.0 {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+    }
+}
