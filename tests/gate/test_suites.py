@@ -56,7 +56,7 @@ def reply(project, *words, status=0):
 
 def test_each_change_selects_only_its_own_suite_and_any_failure_fails_the_gate(mixed):
     mixed.commit()
-    assert ran(mixed.gate()) == {PYTEST, JEST, CTEST}
+    assert ran(mixed.gate("")) == {PYTEST, JEST, CTEST}
     assert mixed.gate().selection["verdict"] == "none"
 
     for test, file, broken in [

@@ -2,6 +2,7 @@
 
 use std::time::SystemTime;
 
+use rustc_hash::FxHashSet;
 use testwake_ecosystem::reconciling::{Reconciled, Settlement, reconcile};
 use testwake_ecosystem::{Adapter, GraphSource, Job, Ran, RunnerRequest, Setup};
 use testwake_engine::audit::{Audit, Auditor};
@@ -13,6 +14,7 @@ use testwake_engine::sharding::ShardFilter;
 use testwake_engine::state::State;
 use testwake_engine::view::View;
 use testwake_engine::{changes, settling};
+use testwake_model::ids::without_parameters;
 use testwake_model::words::some;
 use testwake_model::{Error, Result, TestResult, Traces};
 use testwake_project::process::{Console, Exit, Sink};
@@ -110,7 +112,7 @@ impl Session {
         let chosen = selected.selection.tests.iter().map(|test| test.id.as_str());
         let mut tests: Vec<&str> = chosen.filter(|id| view.has_own(id)).collect();
         if audit {
-            let chosen: rustc_hash::FxHashSet<&str> = tests.iter().copied().collect();
+            let chosen: FxHashSet<&str> = tests.iter().copied().collect();
             tests.extend(view.own_tests().filter(|id| !chosen.contains(id)));
         }
         let tests: Vec<String> = tests.into_iter().map(str::to_owned).collect();
@@ -200,7 +202,9 @@ impl Session {
             "starting the runner"
         );
         let Some((source, _)) = &plan.recording else {
-            return Ok(self.reconcile(plan, self.adapter.run(&job)?));
+            let mut attempt = self.reconcile(plan, self.adapter.run(&job)?);
+            self.forget_gone_cases(&mut attempt);
+            return Ok(attempt);
         };
         let platform = project.key(&source.platform());
         settling::begin_run(project, &platform, self.run, tests)?;
@@ -211,6 +215,18 @@ impl Session {
         }
         ran.begun.push((platform, all));
         Ok(self.reconcile(plan, ran))
+    }
+
+    /// A case that the plugin has just taken out of the store was not left out: it no longer exists.
+    fn forget_gone_cases(&self, attempt: &mut Reconciled) {
+        let is_case = |test: &String| without_parameters(test) != test;
+        let Some((platform, _)) = attempt.begun.first() else { return };
+        if attempt.left_out.iter().any(is_case)
+            && let Ok(Ok(rows)) = self.suite.project.store().map(|store| store.tests(platform))
+        {
+            let known: FxHashSet<String> = rows.into_iter().map(|row| row.id).collect();
+            attempt.left_out.retain(|test| !is_case(test) || known.contains(test));
+        }
     }
 
     pub fn reconcile(&self, plan: &Plan, ran: Ran) -> Reconciled {

@@ -31,10 +31,10 @@ impl Planned {
     /// `spent` is the time that testwake itself has taken.
     pub fn summary(&self, choice: &Choice<'_>, spent: Duration, with_reasons: bool) -> Summary {
         let reasons = if with_reasons { self.reasons(choice.chosen) } else { Vec::new() };
-        Summary { overview: self.overview(choice, spent), reasons }
+        Summary { overview: self.overview(choice, spent, !with_reasons), reasons }
     }
 
-    fn overview(&self, choice: &Choice<'_>, spent: Duration) -> Vec<String> {
+    fn overview(&self, choice: &Choice<'_>, spent: Duration, with_causes: bool) -> Vec<String> {
         let (selection, mut lines) = (&self.selection, Vec::new());
         let (chosen, passed_over) = (choice.chosen.len(), choice.passed_over.len());
         if !selection.changed.is_empty() {
@@ -44,7 +44,8 @@ impl Planned {
         }
         let fallbacks = selection.fallbacks.iter().filter(|it| it.kind != FallbackKind::Requested);
         lines.extend(fallbacks.take(FALLBACKS_SHOWN).map(|fallback| fallback.message.clone()));
-        if chosen > 0
+        if with_causes
+            && chosen > 0
             && selection.fallbacks.iter().all(|fallback| fallback.kind != FallbackKind::Requested)
         {
             lines.extend(selection.causes.iter().take(CAUSES_SHOWN).map(|cause| {
@@ -62,8 +63,11 @@ impl Planned {
         let (skipped, ran) = (seconds(choice.passed_over), seconds(choice.chosen));
         let saved = skipped - RECORDING_SHARE * (skipped + ran) - spent.as_secs_f64();
         let saves = if choice.has_run { "saved" } else { "saves" };
-        let saving =
-            if saved < 0.1 { String::new() } else { format!(", which {saves} about {saved:.1}s") };
+        let saving = if saved < 0.1 {
+            ", with no time saved".into()
+        } else {
+            format!(", which {saves} about {saved:.1}s")
+        };
         lines.push(format!("selected {} of {total}{saving}", grouped(chosen)));
         if self.is_saved && choice.has_run {
             lines.push(format!("`testwake explain TEST --selection {}` says why", selection.id));
