@@ -105,6 +105,9 @@ pub trait Session: Send {
     /// The project, for the plugin's suite.
     fn project(&self) -> &Project;
 
+    /// Whether the suite's settings and this process's environment let its tests be watched.
+    fn may_watch(&self) -> bool;
+
     /// Whether this shard, if the run is one, takes the test. It works even if the store does not.
     fn is_in_shard(&self, test: &str) -> bool;
 

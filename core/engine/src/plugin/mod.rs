@@ -8,11 +8,11 @@ use std::time::{Duration, Instant, SystemTime};
 use rustc_hash::FxHashSet;
 use testwake_ecosystem::plugin::{Choice, Narrowing, Plan, PluginOptions, RunId, Session, Summary};
 use testwake_ecosystem::reconciling::{Event, Journal};
-use testwake_ecosystem::{GraphSource, RunnerRequest};
+use testwake_ecosystem::{GraphSource, RunnerRequest, watching};
 use testwake_model::{Error, Result, TestResult, Traces, differing};
 use testwake_policy::Runner;
 use testwake_project::Project;
-use testwake_project::probes::Environment;
+use testwake_project::probes::{self, Environment};
 use testwake_project::process::Exit;
 
 use crate::audit::Auditor;
@@ -148,6 +148,12 @@ impl PluginSession {
 impl Session for PluginSession {
     fn project(&self) -> &Project {
         &self.project
+    }
+
+    fn may_watch(&self) -> bool {
+        let manifest = &self.policy.manifest;
+        let own = manifest.suites.iter().find(|suite| suite.suite_name() == self.project.suite());
+        watching::is_wanted(own.unwrap_or(&manifest.runner), &probes::environment())
     }
 
     fn is_in_shard(&self, test: &str) -> bool {
