@@ -103,8 +103,11 @@ impl Inputs {
             .iter()
             .map(|observation| this.meaning(observation, places))
             .collect();
-        let is_unclaimed =
-            |sense: &Sense| !traces.claims.contains(sense) && !covered.contains(sense);
+        // With no trace to hold them, broad edges would only put needless probes in the snapshot.
+        let has_traces = !traces.tests.is_empty() || !traces.collected.is_empty();
+        let is_unclaimed = |sense: &Sense| {
+            has_traces && !traces.claims.contains(sense) && !covered.contains(sense)
+        };
         let unclaimed: Vec<u32> = Sense::ALL
             .into_iter()
             .filter(is_unclaimed)
