@@ -2,7 +2,7 @@
 # C and C++ compilers.
 #
 #   make demo       record, edit, select and explain on an example project
-#   make test       every suite; `make suites` lists them
+#   make test       the Rust tests, and each target that `make suites` lists
 #   make test-all   the same, with every combination of scenario, runner and Python, and installs from git
 #   make lint       formatting, linters and type checkers; `make format` fixes what it can
 #   make bench      seeded faults in real projects, speed at scale and stress runs

@@ -1,6 +1,6 @@
 # make test-gate     the gate on a real Meson project, and the HTML report in Chromium
 # make test-stress   kills, concurrent writers, unusable disks, huge input and an old store
-# make suites        the names of the test targets, which are this repository's tests to its own gate
+# make suites        the test targets but Rust's, which are one suite of this repository's own gate
 
 TESTS += test-gate test-stress
 LINTS += lint-workflows
@@ -40,4 +40,4 @@ $(ACTIONLINT):
 	micromamba create -q -y -p "$(abspath $(TARGET))/actionlint" -c conda-forge actionlint
 
 suites:
-	@printf '%s\n' $(TESTS)
+	@printf '%s\n' $(filter-out test-rust,$(TESTS))
