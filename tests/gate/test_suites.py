@@ -100,3 +100,15 @@ def test_a_suite_that_does_not_build_fails_the_gate_and_the_others_still_run(mix
     gate = mixed.gate(status=1)
     assert "ctest: the build exited" in gate.output
     assert gate.classes[PYTEST[1]] == gate.classes[JEST[1]] == "stable-pass"
+
+
+def test_a_rule_for_one_suite_takes_no_fallback_from_another(mixed):
+    rule = {"id": "notes", "globs": ["notes.txt"], "tests": ["web/sum.test.js"], "suite": "jest"}
+    add_to_manifest(mixed, rules=[rule])
+    mixed.write("notes.txt", "new")
+    assert reply(mixed, "select", "--base", "main", "--suite", "ctest")["verdict"] == "all"
+
+
+def test_a_suite_whose_tests_cannot_be_listed_is_never_an_empty_selection(mixed):
+    mixed.run("rm", "-r", "core/build")
+    assert "the suite ctest" in mixed.run("testwake", "select", status=1).stderr

@@ -86,6 +86,8 @@ struct Writers<O> {
 struct Sorter<'r, O> {
     observed: BTreeMap<O, FxHashSet<Observation>>,
     written: FxHashMap<&'r Path, Writers<O>>,
+    /// Each path that was renamed, after its new name.
+    renamed: Vec<(&'r Path, &'r Path)>,
     /// The owners whose files or services each owner used.
     suppliers: BTreeMap<O, BTreeSet<O>>,
 }
@@ -109,6 +111,13 @@ impl<'r, O: Clone + Ord> Sorter<'r, O> {
         self.suppliers.entry(owner.clone()).or_default().extend(others.cloned());
         if !is_own {
             self.add(owner, Observation::Read(text(path)));
+        }
+        if !self.written.contains_key(path) {
+            let original =
+                |(new, old): &(&Path, &Path)| Some(old.join(path.strip_prefix(new).ok()?));
+            if let Some(original) = self.renamed.iter().rev().find_map(original) {
+                self.add(owner, Observation::Read(text(&original)));
+            }
         }
     }
 
@@ -140,11 +149,17 @@ impl<'r, O: Clone + Ord> Sorter<'r, O> {
             Action::LookedFor { path, .. } => self.add(owner, Observation::LookedFor(text(path))),
             Action::Listed(path) => self.add(owner, Observation::Listed(text(path))),
             Action::Wrote { path, truncated } => self.write(owner, path, *truncated),
-            Action::Created(path) | Action::Removed(path) => self.write(owner, path, true),
+            Action::Created(path) => self.write(owner, path, true),
+            Action::Removed(path) => {
+                // What a test makes and clears away may have to be absent for it to pass.
+                self.add(owner, Observation::LookedFor(text(path)));
+                self.write(owner, path, true);
+            }
             Action::Renamed { from, to } => {
                 self.read(owner, from);
                 self.write(owner, from, true);
                 self.write(owner, to, true);
+                self.renamed.push((to, from));
             }
             Action::Connected { service: Service::Outside, .. } => {
                 self.add(owner, Observation::Connected)
@@ -212,6 +227,7 @@ pub fn observe<O: Clone + Ord>(
     let mut sorter = Sorter {
         observed: BTreeMap::new(),
         written: FxHashMap::default(),
+        renamed: Vec::new(),
         suppliers: BTreeMap::new(),
     };
     let (mut owners_of, mut clients) = (BTreeMap::<ProcessId, BTreeSet<O>>::new(), Vec::new());
@@ -286,6 +302,7 @@ mod tests {
             (&["echo > a; cat a"], "Wrote(a)"),
             (&["echo >> a"], "Read(a) Wrote(a)"),
             (&["cat a > made", "cat made"], "Read(a) Read(made)"),
+            (&["mkdir made; rmdir made"], "LookedFor(made) Wrote(made)"),
             (&["cat a > made", "cat b"], "Read(b)"),
         ] {
             assert_eq!(last_did(scripts), expected, "{scripts:?}");

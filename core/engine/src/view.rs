@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use testwake_ecosystem::{GraphSource, declared_platform};
 use testwake_graph::{Graph, History, Layer, Provenance};
-use testwake_model::{Result, Sense};
+use testwake_model::{Result, Sense, ids};
 use testwake_project::Project;
 use testwake_store::Due;
 
@@ -42,6 +42,7 @@ pub struct View<'a> {
     /// The evidence of those tests. There can be very many, so most selections never load it.
     imported_evidence: OnceCell<Evidence>,
     unobserved: OnceCell<Unobserved>,
+    built_by_others: OnceCell<Vec<String>>,
 }
 
 impl<'a> View<'a> {
@@ -86,6 +87,7 @@ impl<'a> View<'a> {
             revealed,
             imported_evidence: OnceCell::new(),
             unobserved: OnceCell::new(),
+            built_by_others: OnceCell::new(),
         })
     }
 
@@ -193,6 +195,24 @@ impl<'a> View<'a> {
         let all = self.graph.tests()?.into_iter().map(|(id, _)| id);
         let tests = all.filter(|id| !is_observed(id)).map(str::to_owned).collect();
         Ok(self.unobserved.get_or_init(|| Unobserved { tests, nodes }))
+    }
+
+    /// The files that this suite's tests have used, and that another suite builds.
+    pub(crate) fn built_by_others(&self) -> Result<&[String]> {
+        if let Some(files) = self.built_by_others.get() {
+            return Ok(files);
+        }
+        let mut built = Vec::new();
+        if let Some(traces) = self.graph.layers().last().filter(|_| self.has_traces) {
+            let tree = self.files()?;
+            let is_file =
+                |id: &&str| ids::has_path(id) && ids::path_of(id) == *id && !self.has_own(id);
+            let files = traces.ids_with_prefix("")?.into_iter().filter(is_file);
+            let theirs =
+                files.filter(|path| !tree.contains(path) && self.policy.is_another_suites(path));
+            built.extend(theirs.map(str::to_owned));
+        }
+        Ok(self.built_by_others.get_or_init(|| built))
     }
 
     /// Whether a change to a file is known to select nothing, since every test was watched and none

@@ -1,6 +1,6 @@
 //! What a manifest says of one changed path.
 
-use crate::Manifest;
+use crate::{Manifest, Rule, is_for};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Review<'m> {
@@ -8,21 +8,33 @@ pub struct Review<'m> {
     pub rules: Vec<usize>,
     /// The fallback glob that covers it, if no rule does. Everything then runs.
     pub unreviewed: Option<&'m str>,
-    /// Whether review has settled every doubt, so that only rules and real edges select.
-    pub settled: bool,
+    /// Whether the manifest answers for it, so that only rules and real edges select.
+    pub is_covered: bool,
     pub ignored: bool,
 }
 
 impl Manifest {
+    /// What it says for any suite.
     pub fn review(&self, path: &str) -> Review<'_> {
+        self.review_where(path, |_| true)
+    }
+
+    /// A rule that names another suite says nothing of what this one's tests need.
+    pub fn review_for(&self, suite: Option<&str>, path: &str) -> Review<'_> {
+        self.review_where(path, |rule| is_for(rule.suite.as_ref(), suite))
+    }
+
+    fn review_where(&self, path: &str, applies: impl Fn(&Rule) -> bool) -> Review<'_> {
         let matching = self.rules.iter().enumerate().filter(|(_, rule)| rule.globs.matches(path));
         let rules: Vec<usize> = matching.map(|(index, _)| index).collect();
-        let mapped = rules.iter().any(|&index| !self.rules[index].tests.is_empty());
+        let mapped = rules
+            .iter()
+            .any(|&index| applies(&self.rules[index]) && !self.rules[index].tests.is_empty());
         let fallback = self.fallback_globs.as_ref().map(|globs| globs.find(path));
         let ignored = self.ignore_globs.matches(path);
         Review {
             unreviewed: fallback.flatten().filter(|_| rules.is_empty()).map(|it| it.as_str()),
-            settled: mapped || ignored || matches!(fallback, Some(None)),
+            is_covered: mapped || ignored || matches!(fallback, Some(None)),
             rules,
             ignored,
         }

@@ -86,10 +86,9 @@ fn still_due(project: &Project) -> Result<Vec<String>> {
     recorded.retain(|row| row.due.is_some() || row.pass.is_none());
     let unproven: BTreeSet<String> = recorded.into_iter().map(|row| row.id).collect();
     let parts = selecting::select_each(project, &SelectRequest::default()).unwrap_or_default();
-    if parts.iter().all(|part| part.selection.stats.tests_known == 0) {
-        return Ok(Vec::from_iter(unproven));
-    }
-    let mut due = BTreeSet::new();
+    let is_whole =
+        !parts.is_empty() && parts.iter().all(|part| part.selection.stats.tests_known > 0);
+    let mut due = if is_whole { BTreeSet::new() } else { unproven.clone() };
     for Selected { selection, saved, .. } in parts {
         let is_due = |test: &SelectedTest| {
             use AlwaysRunReason::{Marked, Missed, Unconditional};

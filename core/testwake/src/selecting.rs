@@ -37,6 +37,7 @@ pub fn select(project: &Project, request: &SelectRequest) -> Result<Selection> {
             request.save.then(|| only.save(project)).transpose()?;
             return Ok(parts.swap_remove(0).selection);
         }
+        parts.iter().try_for_each(Selected::check_listed)?;
         let joined = Joined::new(&Vec::from_iter(&parts));
         request.save.then(|| joined.save(project)).transpose()?;
         Ok(joined.selection)

@@ -69,7 +69,13 @@ pub fn find(
         entries
             .retain(|settings| Setups { project, policy, settings }.stated_runner() == Some(kind));
     }
-    if entries.len() > 1 && wanted.build_dir.is_some() {
+    if let Some(kind) = wanted.runner.filter(|_| entries.is_empty() && !listed.is_empty()) {
+        return Err(Error::Usage(format!(
+            "{} has no suite of the kind {}",
+            policy.path,
+            kind.as_str()
+        )));
+    } else if entries.len() > 1 && wanted.build_dir.is_some() {
         return Err(Error::Usage("a build tree is one suite's; name it with --suite".into()));
     } else if entries.is_empty() {
         entries.push(&policy.manifest.runner);

@@ -16,6 +16,8 @@ use crate::view::View;
 struct Facts {
     /// A trace has it, or its symbols or probes say what its change does.
     is_traced: bool,
+    /// Only traces have it, and they may not be every test's.
+    is_traced_in_part: bool,
     /// A declared graph has it.
     is_declared: bool,
     /// No test needs it unless an edge says so: an output, prose, an ignored path, one outside the
@@ -25,15 +27,17 @@ struct Facts {
     is_listed: bool,
     /// The manifest says what it selects: by a rule, a fallback glob, or by being the manifest.
     is_ruled: bool,
-    /// Review has settled that it selects nothing but by edges.
-    is_settled: bool,
+    /// The manifest says that it selects nothing but by edges.
+    is_covered: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Judgement {
     /// Its edges, or the manifest, say what it selects.
     Known,
-    /// The same, and its units have been listed as the change in its place.
+    /// The same, but a test that was not watched may use it too.
+    KnownInPart,
+    /// Its edges say what it selects, and its units have been listed as the change in its place.
     KnownByUnits,
     /// No test was seen to open it, so one that lists it may hand it to native code.
     KnownByFolder,
@@ -43,11 +47,14 @@ enum Judgement {
 
 fn judge(facts: Facts) -> Judgement {
     match facts {
+        Facts { is_traced_in_part: true, is_unneeded: false, is_covered: false, .. } => {
+            Judgement::KnownInPart
+        }
         Facts { is_traced: true, .. } => Judgement::Known,
         Facts { is_declared: true, .. } => Judgement::KnownByUnits,
         Facts { is_listed: true, is_unneeded: false, .. } => Judgement::KnownByFolder,
         Facts { is_ruled: true, .. } => Judgement::Known,
-        Facts { is_unneeded: true, .. } | Facts { is_settled: true, .. } => Judgement::Ignored,
+        Facts { is_unneeded: true, .. } | Facts { is_covered: true, .. } => Judgement::Ignored,
         _ => Judgement::Unknown,
     }
 }
@@ -70,6 +77,7 @@ pub fn change_set(view: &View<'_>, difference: Difference) -> Result<ChangeSet> 
         match judgement {
             Judgement::Known if by_symbol.contains(path) => {}
             Judgement::Known => _ = set.shown.insert(path.clone()),
+            Judgement::KnownInPart => add_unobserved(view, &mut set, path)?,
             Judgement::KnownByUnits => {}
             Judgement::KnownByFolder => {
                 set.seeds.insert(listing_of(path));
@@ -106,22 +114,30 @@ fn add_edges(view: &View<'_>, set: &mut ChangeSet, file: &ChangedFile) -> Result
     }
     let is_output =
         is_generated || view.has_traces && view.surroundings()?.outputs.excuses(view.project, path);
-    if !is_output && !review.settled {
+    if !is_output && !review.is_covered {
         set.seeds.insert(ANY_FILE.to_owned());
     }
     facts.is_traced = file.is_analysed;
     if view.has_traces {
-        facts.is_traced |= add_traced(view, set, file, is_output)?;
+        let is_used = add_traced(view, set, file, is_output)?;
+        // A tracer that claims no test's files still sees most reads, and is taken at its word.
+        facts.is_traced_in_part = is_used
+            && !facts.is_traced
+            && !facts.is_declared
+            && (view.source.build().is_some() || view.observes_files()?);
+        facts.is_traced |= is_used;
         facts.is_listed =
             view.graph.find(&listing_of(path))?.is_some() && !view.observes_files()?;
     }
-    facts.is_unneeded = is_output
-        || review.ignored
-        || ids::is_outside(path)
-        || is_prose(path)
-        || !facts.is_traced && !facts.is_declared && view.policy.is_another_suites(path);
-    facts.is_settled = review.settled;
-    facts.is_ruled = review.settled && !review.rules.is_empty()
+    let is_foreign = !facts.is_traced && !facts.is_declared && view.policy.is_another_suites(path);
+    if is_foreign && !is_output {
+        // The other suite may not have built it yet.
+        set.seeds.extend(view.built_by_others()?.iter().cloned());
+    }
+    facts.is_unneeded =
+        is_output || review.ignored || ids::is_outside(path) || is_prose(path) || is_foreign;
+    facts.is_covered = review.is_covered;
+    facts.is_ruled = review.is_covered && !review.rules.is_empty()
         || review.unreviewed.is_some()
         || path == view.policy.path;
     Ok(facts)
@@ -155,7 +171,8 @@ fn add_traced(
 
 /// Notes the rules that match a changed path, or the fallback if a rule is wanted and none does.
 pub fn add_review<'v>(view: &'v View<'_>, set: &mut ChangeSet, path: &str) -> Review<'v> {
-    let (review, manifest) = (view.policy.manifest.review(path), &view.policy.path);
+    let (review, manifest) =
+        (view.policy.manifest.review_for(view.project.suite(), path), &view.policy.path);
     set.add_rules(&review.rules, path);
     set.add_rules(view.rules.missed_by(path), path);
     if path == manifest {
@@ -173,24 +190,29 @@ pub fn add_review<'v>(view: &'v View<'_>, set: &mut ChangeSet, path: &str) -> Re
     review
 }
 
-/// The broad edge for files: a file that nothing is known to use selects each test whose files were
-/// not all observed.
+/// The broad edge for files: it selects each test whose files were not all observed.
+fn add_unobserved(view: &View<'_>, set: &mut ChangeSet, path: &str) -> Result<()> {
+    set.shown.insert(path.to_owned());
+    let tests = &view.unobserved()?.tests;
+    if !set.has_unknown_file() {
+        set.fallback_tests.extend(tests.iter().cloned());
+    }
+    set.untouched.insert(path.to_owned());
+    // A test that has no pass runs anyway, and is no news.
+    let has_pass = |id: &String| view.own.test(id).is_none_or(|test| test.pass.is_some());
+    if tests.iter().any(|id| has_pass(id) || view.source.build().is_some()) {
+        let message = format!(
+            "{path} changed, so the tests run that were not watched or that use a service; if none of them can use it, add it to `ignore_globs`"
+        );
+        set.fall_back(FallbackKind::Unobserved, Some(path), message);
+    }
+    Ok(())
+}
+
+/// What a file selects that nothing is known to use.
 fn add_unknown(view: &View<'_>, set: &mut ChangeSet, path: &str) -> Result<()> {
     if view.observes_files()? {
-        set.shown.insert(path.to_owned());
-        let tests = &view.unobserved()?.tests;
-        if !set.has_unknown_file() {
-            set.fallback_tests.extend(tests.iter().cloned());
-        }
-        set.untouched.insert(path.to_owned());
-        // A test that has no pass runs anyway, and is no news.
-        let has_pass = |id: &String| view.own.test(id).is_none_or(|test| test.pass.is_some());
-        if tests.iter().any(|id| has_pass(id) || view.source.build().is_some()) {
-            let message = format!(
-                "{path} changed and no test was seen to use it, so the tests run that were not watched or that use a service; if none can, add it to `ignore_globs`"
-            );
-            set.fall_back(FallbackKind::Unobserved, Some(path), message);
-        }
+        add_unobserved(view, set, path)?;
     } else if !add_components(view, set, path)? {
         let advice = match (view.source.scan(), view.source.build()) {
             (Some(_), _) => {
@@ -265,14 +287,16 @@ mod tests {
         let none = Facts::default();
         for (facts, expected) in [
             (none, Unknown),
-            (Facts { is_traced: true, is_unneeded: true, is_settled: true, ..none }, Known),
+            (Facts { is_traced: true, is_unneeded: true, is_covered: true, ..none }, Known),
             (Facts { is_declared: true, is_unneeded: true, ..none }, KnownByUnits),
+            (Facts { is_traced: true, is_traced_in_part: true, ..none }, KnownInPart),
+            (Facts { is_traced: true, is_traced_in_part: true, is_covered: true, ..none }, Known),
             (Facts { is_listed: true, ..none }, KnownByFolder),
-            (Facts { is_listed: true, is_settled: true, ..none }, KnownByFolder),
+            (Facts { is_listed: true, is_covered: true, ..none }, KnownByFolder),
             (Facts { is_listed: true, is_unneeded: true, ..none }, Ignored),
             (Facts { is_ruled: true, is_unneeded: true, ..none }, Known),
             (Facts { is_unneeded: true, ..none }, Ignored),
-            (Facts { is_settled: true, ..none }, Ignored),
+            (Facts { is_covered: true, ..none }, Ignored),
         ] {
             assert_eq!(judge(facts), expected, "{facts:?}");
         }

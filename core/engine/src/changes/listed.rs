@@ -57,7 +57,7 @@ fn fall_back_on_absent(view: &View<'_>, set: &mut ChangeSet, path: &str, asked_g
     let review = manifest.review(path);
     let is_mapped = review.rules.iter().any(|&rule| !manifest.rules[rule].tests.is_empty());
     let is_one_name = !path.contains(char::is_whitespace);
-    let is_believed = is_one_name && (is_mapped || !review.settled || is_prose(path));
+    let is_believed = is_one_name && (is_mapped || !review.is_covered || is_prose(path));
     let is_reported =
         |fallback: &Fallback| fallback.runs_everything() && fallback.path.as_deref() == Some(path);
     if is_believed && !asked_git || view.is_generated(path) || set.fallbacks.iter().any(is_reported)
@@ -146,8 +146,8 @@ fn add_symbol(view: &View<'_>, set: &mut ChangeSet, id: &str) -> Result<bool> {
         set.add_unit(id);
         if ids::has_path(id) {
             set.paths.insert(path.to_owned());
-            let settled = add_review(view, set, path).settled;
-            set.seeds.extend((!settled).then(|| ANY_FILE.to_owned()));
+            let is_covered = add_review(view, set, path).is_covered;
+            set.seeds.extend((!is_covered).then(|| ANY_FILE.to_owned()));
         }
     }
     Ok(found)

@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 use testwake_graph::{Cap, Page, Pick, Picks, Provenance, Query, Wave};
 use testwake_model::ids::{self, DEFAULT_COMPONENT, path_of};
-use testwake_model::{Fallback, FallbackKind, REPLY_VERSION, Result};
+use testwake_model::{Error, Fallback, FallbackKind, REPLY_VERSION, Result};
 use testwake_policy::PathGlobs;
 
 use crate::changes::{self, ChangeSet};
@@ -47,6 +47,22 @@ fn sorted_ids(picks: &[Pick<'_>]) -> Vec<String> {
 }
 
 impl Selected {
+    /// Refuses a suite whose tests must all run and cannot be listed. Joined with others, it would
+    /// seem to have none selected.
+    pub fn check_listed(&self) -> Result<()> {
+        let Selection { verdict, stats, fallbacks, .. } = &self.selection;
+        match self.suite.as_ref().zip(fallbacks.iter().find(|fallback| fallback.runs_everything()))
+        {
+            Some((suite, fallback)) if *verdict == Verdict::All && stats.tests_known == 0 => {
+                Err(Error::Runner(format!(
+                    "no test of the suite {suite} is known, so none can be listed; {}",
+                    fallback.message
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub fn save(&self, project: &testwake_project::Project) -> Result<()> {
         saved::save(project, &[&self.page], &self.selection, Layout::One(self.suite.clone()))
     }

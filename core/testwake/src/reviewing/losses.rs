@@ -89,8 +89,8 @@ impl Checker<'_> {
             let is_mapped = now.rules.iter().any(|&rule| !manifest.rules[rule].tests.is_empty());
             // The loss of a fallback glob has a finding of its own.
             let is_reported = before.unreviewed.is_some() && now.rules.is_empty();
-            if !before.settled
-                && now.settled
+            if !before.is_covered
+                && now.is_covered
                 && now.unreviewed.is_none()
                 && !is_mapped
                 && !is_reported
