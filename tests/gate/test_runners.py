@@ -133,3 +133,13 @@ def test_cases_whose_ids_differ_by_process_fall_in_one_shard_and_are_no_flakes(e
 def test_a_test_that_ran_as_its_cases_is_not_left_out(empty):
     start(empty, {"pytest.ini": "", "test_a.py": UNSTEADY_IDS})
     assert json.loads(empty.run("testwake", "run", "--json").stdout)["left_out"] == []
+
+
+def test_a_shard_that_has_no_case_of_an_unconditional_test_passes(empty):
+    source = 'import pytest\n@pytest.mark.parametrize("n", [1, 2])\ndef test_a(n): pass'
+    start(empty, {"pytest.ini": "", "test_a.py": source}, unconditional=[{"test": "test_a.py"}])
+    cases = []
+    for shard in ["1/3", "2/3", "3/3"]:
+        empty.run("rm", "-rf", ".testwake")
+        cases += empty.gate(f"--shard {shard}").classes
+    assert sorted(cases) == ["test_a.py::test_a[1]", "test_a.py::test_a[2]"]

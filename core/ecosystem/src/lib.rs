@@ -34,6 +34,6 @@ pub use reconciling::Ran;
 pub use request::{REQUEST_VARIABLE, RunnerRequest};
 pub use setup::{Setup, command_in};
 pub use source::{
-    BuildSource, CollectedFile, Discovered, GraphSource, NoSource, PackagePlace, Recorded,
+    BuildSource, CollectedFile, Discovered, GraphSource, NewTest, NoSource, PackagePlace, Recorded,
     declared_platform,
 };

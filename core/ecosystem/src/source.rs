@@ -34,7 +34,13 @@ pub struct CollectedFile {
 #[derive(Default)]
 pub struct Discovered {
     pub gone: FxHashSet<String>,
-    pub new: Vec<String>,
+    pub new: Vec<NewTest>,
+}
+
+pub struct NewTest {
+    pub id: String,
+    /// Whether the runner may expand it into several tests.
+    pub may_have_parameters: bool,
 }
 
 /// Where a package is found outside the project.

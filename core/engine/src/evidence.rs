@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use testwake_ecosystem::{CollectedFile, GraphSource, Recorded};
 use testwake_graph::{Builder, Digest, Label, Origin, PageError, PageSource, TestSpec};
 use testwake_model::Result;
@@ -40,6 +40,8 @@ pub struct Evidence {
     pub platform: String,
     /// The tests that exist, sorted by id, whether or not they have ever run.
     pub tests: Vec<TestRow>,
+    /// Those that only a scan has found, and that the runner may expand into several.
+    pub may_have_parameters: FxHashSet<String>,
     pub earlier: Vec<(String, Pass)>,
     pub collections: Vec<Collection>,
     /// What was recorded, and cannot exist any more.
@@ -108,10 +110,24 @@ impl Evidence {
         gone.extend(
             tests.extract_if(.., |test| discovered.gone.contains(&test.id)).map(|test| test.id),
         );
-        tests.extend(discovered.new.into_iter().map(unrecorded));
+        let mut may_have_parameters = FxHashSet::default();
+        for test in discovered.new {
+            if test.may_have_parameters {
+                may_have_parameters.insert(test.id.clone());
+            }
+            tests.push(unrecorded(test.id));
+        }
         tests.sort_by(|a, b| a.id.cmp(&b.id));
         let earlier = store.earlier_passes(&platform)?;
-        Ok(Self { platform, tests, earlier, collections, gone, gone_collections })
+        Ok(Self {
+            platform,
+            tests,
+            may_have_parameters,
+            earlier,
+            collections,
+            gone,
+            gone_collections,
+        })
     }
 
     pub fn test(&self, id: &str) -> Option<&TestRow> {

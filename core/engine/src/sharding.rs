@@ -42,8 +42,6 @@ pub struct ShardFilter {
     shard: Shard,
     /// The shard of each test in the plan, from 1.
     planned: FxHashMap<String, u32>,
-    /// For each test with parameters in the plan, whether this shard has any case of it.
-    expanded: FxHashMap<String, bool>,
 }
 
 impl ShardFilter {
@@ -56,8 +54,8 @@ impl ShardFilter {
     /// A plan that cannot be used is an error: going by id instead would lose tests, since the
     /// other shards follow it.
     fn new(shard: Shard, plan: Option<&Path>) -> Result<Self> {
-        let (mut planned, mut expanded) = (FxHashMap::default(), FxHashMap::default());
-        let Some(file) = plan else { return Ok(Self { shard, planned, expanded }) };
+        let mut planned = FxHashMap::default();
+        let Some(file) = plan else { return Ok(Self { shard, planned }) };
         let invalid =
             |problem: String| Error::Usage(format!("the shard plan {}: {problem}", file.display()));
         let bytes =
@@ -71,22 +69,16 @@ impl ShardFilter {
             return Err(invalid(format!("it is for {count} shards, and this is shard {shard}")));
         }
         for (part, index) in plan.shards.into_iter().zip(1..) {
-            for case in part.tests.iter().filter(|test| ids::without_parameters(test) != *test) {
-                *expanded.entry(ids::without_parameters(case).to_owned()).or_default() |=
-                    index == shard.index();
-            }
             planned.extend(part.tests.into_iter().map(|test| (test, index)));
         }
-        Ok(Self { shard, planned, expanded })
+        Ok(Self { shard, planned })
     }
 
-    /// Unless the plan lists them, all the cases of a test go together: their ids may differ from
-    /// one process to the next, as when they hold a time.
+    /// A plan that was made before the runner had found a test's parameters names it without them.
     pub fn takes(&self, test: &str) -> bool {
-        let whole = ids::without_parameters(test);
-        match self.planned.get(test).or_else(|| self.planned.get(whole)) {
+        match self.planned.get(test).or_else(|| self.planned.get(ids::without_parameters(test))) {
             Some(&index) => index == self.shard.index(),
-            None => self.expanded.get(test).copied().unwrap_or_else(|| self.shard.takes(whole)),
+            None => self.shard.takes(steady_id(test)),
         }
     }
 
@@ -94,6 +86,20 @@ impl ShardFilter {
     pub fn planned(&self) -> impl Iterator<Item = &str> {
         let own = self.planned.iter().filter(|(_, index)| **index == self.shard.index());
         own.map(|(test, _)| test.as_str())
+    }
+}
+
+/// What decides a test's shard. The ids of its cases may differ from one process to the next, as when
+/// they hold a time, so cases stay together. One word or small number is the case itself, and can be
+/// told apart in any process.
+fn steady_id(test: &str) -> &str {
+    let whole = ids::without_parameters(test);
+    let parameters = test[whole.len()..].trim_matches(['[', ']']);
+    let is_word = parameters.chars().all(|letter| letter.is_alphabetic() || letter == '_');
+    if is_word || parameters.parse::<u16>().is_ok_and(|number| number < 1000) {
+        test
+    } else {
+        whole
     }
 }
 
@@ -126,5 +132,21 @@ impl ShardPlan {
             shard.tests.push(test);
         }
         Self { version: REPLY_VERSION, shards }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::steady_id;
+
+    #[test]
+    fn only_a_plain_case_has_a_shard_of_its_own() {
+        for test in ["a.py::t", "a.py::t[3]", "a.py::t[empty_list]"] {
+            assert_eq!(steady_id(test), test);
+        }
+        for case in ["a.py::t[3-10:41:07]", "a.py::t[48211]", "a.py::t[0x7f3a]", "a.py::t[value3]"]
+        {
+            assert_eq!(steady_id(case), "a.py::t");
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use testwake_ecosystem::reconciling::{Reconciled, Settlement, reconcile};
 use testwake_ecosystem::{Adapter, GraphSource, Job, Ran, RunnerRequest, Setup};
 use testwake_engine::audit::{Audit, Auditor};
@@ -203,7 +203,8 @@ impl Session {
         );
         let Some((source, _)) = &plan.recording else {
             let mut attempt = self.reconcile(plan, self.adapter.run(&job)?);
-            self.forget_gone_cases(&mut attempt);
+            // With a store that cannot be read they stay left out.
+            let _ = self.sort_left_out(plan, &mut attempt);
             return Ok(attempt);
         };
         let platform = project.key(&source.platform());
@@ -217,16 +218,31 @@ impl Session {
         Ok(self.reconcile(plan, ran))
     }
 
-    /// A case that the plugin has just taken out of the store was not left out: it no longer exists.
-    fn forget_gone_cases(&self, attempt: &mut Reconciled) {
-        let is_case = |test: &String| without_parameters(test) != test;
-        let Some((platform, _)) = attempt.begun.first() else { return };
-        if attempt.left_out.iter().any(is_case)
-            && let Ok(Ok(rows)) = self.suite.project.store().map(|store| store.tests(platform))
-        {
-            let known: FxHashSet<String> = rows.into_iter().map(|row| row.id).collect();
-            attempt.left_out.retain(|test| !is_case(test) || known.contains(test));
+    /// The plugin has just stored which cases each test has. One that it did not run may turn out to be
+    /// gone, or to be in other shards, and was then not left out.
+    fn sort_left_out(&self, plan: &Plan, attempt: &mut Reconciled) -> Result<()> {
+        let Some((platform, _)) = attempt.begun.first().filter(|_| !attempt.left_out.is_empty())
+        else {
+            return Ok(());
+        };
+        let (rows, shard) = (
+            self.suite.project.store()?.tests(platform)?,
+            ShardFilter::of(&self.suite.project, &plan.request)?,
+        );
+        let known: FxHashSet<&str> = rows.iter().map(|row| row.id.as_str()).collect();
+        let mut is_ours: FxHashMap<&str, bool> = FxHashMap::default();
+        for id in &known {
+            *is_ours.entry(without_parameters(id)).or_default() |=
+                shard.as_ref().is_none_or(|shard| shard.takes(id));
         }
+        attempt
+            .left_out
+            .retain(|test| without_parameters(test) == test || known.contains(test.as_str()));
+        attempt.elsewhere = attempt
+            .left_out
+            .extract_if(.., |test| is_ours.get(test.as_str()) == Some(&false))
+            .collect();
+        Ok(())
     }
 
     pub fn reconcile(&self, plan: &Plan, ran: Ran) -> Reconciled {

@@ -69,6 +69,8 @@ pub struct Reconciled {
     /// Tests that were to run, and have no result.
     pub missing: Vec<String>,
     pub left_out: Vec<String>,
+    /// Tests that were asked for before it was known that they are in other shards.
+    pub elsewhere: Vec<String>,
     /// What fails the run, besides failed and missing tests.
     pub problems: Vec<String>,
     pub passed_over: usize,
@@ -165,6 +167,7 @@ pub fn reconcile(runner: Runner, asked: &[String], ran: Ran) -> Reconciled {
         tries,
         missing,
         left_out,
+        elsewhere: Vec::new(),
         problems,
         passed_over: ran.passed_over,
         sound,

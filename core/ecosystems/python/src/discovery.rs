@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use testwake_ecosystem::scanning::{Scan, SourceFile};
-use testwake_ecosystem::{CollectedFile, Discovered, Recorded};
+use testwake_ecosystem::{CollectedFile, Discovered, NewTest, Recorded};
 use testwake_graph::{Digest, Page, path_of};
 use testwake_model::{Result, differing};
 use testwake_project::{Project, Setting};
@@ -90,10 +90,10 @@ pub fn discover(
         }
     }
     for (path, file) in edited {
-        for (symbol, _) in file.functions {
+        for (symbol, may_have_parameters) in file.functions {
             let id = [path, "::", &symbol.replace('.', "::")].concat();
             if !known.contains(&(path, symbol)) {
-                discovered.new.push(id);
+                discovered.new.push(NewTest { id, may_have_parameters });
             }
         }
     }

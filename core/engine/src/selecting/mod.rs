@@ -89,7 +89,11 @@ pub fn select(view: &View<'_>, request: &SelectRequest) -> Result<Selected> {
 
     let shard = ShardFilter::of(view.project, request)?;
     let due = always_run(view, since_last_pass, shard.as_ref())?;
-    let in_shard = |test: &str| shard.as_ref().is_none_or(|shard| shard.takes(test));
+    // A test's cases may be in any shard, so until they are known, all shards have it.
+    let in_shard = |test: &str| {
+        shard.as_ref().is_none_or(|shard| shard.takes(test))
+            || view.own.may_have_parameters.contains(test)
+    };
     let always_run = in_order(view, &due);
     let query = Query {
         semiring: request.semiring,

@@ -152,17 +152,17 @@ impl Gate<'_> {
 
         let left_out: BTreeSet<&String> =
             attempts.iter().take(1).flat_map(|first| &first.left_out).collect();
-        let mut ids: BTreeSet<&String> =
-            selected.iter().filter(|id| !left_out.contains(id)).collect();
+        let elsewhere: BTreeSet<&String> =
+            attempts.iter().take(1).flat_map(|first| &first.elsewhere).collect();
+        plan.selected.saved.elsewhere.extend(elsewhere.iter().copied().cloned());
+        let is_here = |id: &&String| !left_out.contains(id) && !elsewhere.contains(id);
+        let mut ids: BTreeSet<&String> = selected.iter().filter(is_here).collect();
         // A runner may add tests, such as the set-up of a fixture.
         for attempt in &attempts {
             ids.extend(attempt.results.iter().map(|result| &result.id).chain(&attempt.missing));
         }
-        // A test's parameters are known only once it is collected.
-        let functions: BTreeSet<&str> = ids.iter().map(|id| without_parameters(id)).collect();
-        let (demanded, excused): (Vec<&String>, Vec<&String>) = (left_out.into_iter())
-            .filter(|id| !functions.contains(id.as_str()))
-            .partition(|id| self.demands(suite.name(), plan, id));
+        let (demanded, excused): (Vec<&String>, Vec<&String>) =
+            left_out.into_iter().partition(|id| self.demands(suite.name(), plan, id));
         ids.extend(&demanded);
         if !demanded.is_empty() {
             problems.push(format!(

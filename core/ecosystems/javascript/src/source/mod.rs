@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 use testwake_ecosystem::scanning::{Scan, Texts, changed_between, last_scan, link_tree, scan};
-use testwake_ecosystem::{Discovered, GraphSource, Recorded, Stored};
+use testwake_ecosystem::{Discovered, GraphSource, NewTest, Recorded, Stored};
 use testwake_graph::Digest;
 use testwake_model::ids::{OPTIONS, PACKAGE};
 use testwake_model::{ChangedFile, Result};
@@ -121,7 +121,9 @@ impl GraphSource for NodeSource {
         files.retain(|path| !uncollected.contains(*path));
         files.extend(self.found.iter().map(String::as_str));
         let new: BTreeSet<&str> = files.into_iter().filter(|path| !known.contains(path)).collect();
-        Ok(Discovered { new: new.into_iter().map(str::to_owned).collect(), ..Discovered::default() })
+        let new =
+            new.into_iter().map(|id| NewTest { id: id.to_owned(), may_have_parameters: false });
+        Ok(Discovered { new: new.collect(), ..Discovered::default() })
     }
 
     fn is_source(&self, path: &str) -> bool {
