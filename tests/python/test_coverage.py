@@ -46,6 +46,8 @@ def test_only_a_full_run_enforces_the_threshold(project, source, workers):
         project.write(".coveragerc", "[report]\nfail_under = 100\n")
     full = project.wake(*arguments).expect(project.ALL, status=1)
     assert "Coverage failure" in full and PARTIAL not in full
+    assert "Coverage failure" in project.wake(*arguments).expect(project.ALL, status=1)
+    project.wake(*arguments, "--cov-fail-under=0").expect(project.ALL)
     project.touch_add()
     partial = project.wake(*arguments).expect("test_add test_add_many")
     assert "Coverage failure" not in partial and PARTIAL in partial

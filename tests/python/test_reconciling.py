@@ -192,3 +192,39 @@ class TestShards:
     def test_a_plan_that_cannot_be_read_is_an_error(self, project):
         run = project.wake("--testwake-shard=1/2", "--testwake-shard-plan=absent.json")
         assert (run.status, "the shard plan" in run) == (pytest.ExitCode.USAGE_ERROR, True), run
+
+
+#: A condition that no trace holds, as when a service is down for a while.
+BUSY = "import sys\nBUSY = sys.stdin.read() == 'busy'\n"
+
+
+@pytest.mark.parametrize("command", ["pytest --testwake", "testwake run"])
+def test_a_file_that_skipped_itself_is_loaded_again(project, command):
+    source = """
+import pytest
+if BUSY:
+    pytest.skip("the database is busy", allow_module_level=True)
+def test_db(): assert False
+"""
+    project.write("tests/test_db.py", BUSY + source)
+    project.edit("pytest.ini", "markers", "addopts = -s\nmarkers")
+    project.wake(stdin="busy").expect(project.ALL)
+    run = project.run(*command.split())
+    assert run.status == 1 and "test_db" in run, run
+
+
+def test_a_skipped_subtest_is_no_pass(project):
+    source = """
+import unittest
+class TestBackends(unittest.TestCase):
+    def test_db(self):
+        with self.subTest(backend="memory"):
+            pass
+        with self.subTest(backend="db"):
+            if BUSY:
+                self.skipTest("the database is busy")
+            self.fail()
+"""
+    project.write("tests/test_db.py", BUSY + source)
+    assert project.wake("-s", stdin="busy").status == 0
+    assert project.wake("-s").status == 1

@@ -12,6 +12,7 @@ from testwake._plugin.names import Names
 
 #: What pytest means by these is no test's doing.
 _BROKEN = (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR)
+_FROM_BEST_TO_WORST = (None, "passed", "skipped", "failed")
 
 
 def _outcome(report: pytest.TestReport) -> str | None:
@@ -26,7 +27,7 @@ def _outcome(report: pytest.TestReport) -> str | None:
 
 
 def _lacks_coverage(config: pytest.Config) -> bool:
-    """Whether pytest-cov fails the run, which says nothing against any test."""
+    """Whether pytest-cov fails the run."""
     coverage = config.pluginmanager.get_plugin("_cov")
     if coverage is None or coverage.cov_total is None:
         return False
@@ -70,8 +71,9 @@ class Reporting:
         if phase == "failed":
             # A crashed xdist worker's test never finishes.
             self._add_result(report.nodeid, phase, 0)
-        if phase and outcome != "failed" and (phase != "skipped" or outcome is None):
-            outcome = phase
+        # The worst report decides, since a test whose subtest was skipped has not run in full.
+        if phase != "skipped" or report.when != "teardown":
+            outcome = max(outcome, phase, key=_FROM_BEST_TO_WORST.index)
         self._running[report.nodeid] = (outcome, seconds + max(report.duration, 0))
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
@@ -90,7 +92,8 @@ class Reporting:
 
     def end_tests(self, status: int, config: pytest.Config) -> None:
         if status == pytest.ExitCode.TESTS_FAILED and _lacks_coverage(config):
-            self._add({"error": "coverage is under its threshold"})
+            # If its passes counted, the next run would skip them, and be held to no threshold.
+            self._add({"problem": "coverage is under its threshold"})
         if self._interrupted:
             self._add("interrupted")
         elif status in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):

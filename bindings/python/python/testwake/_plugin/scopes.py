@@ -112,8 +112,9 @@ class Scopes:
         scope = self._tracer.enter(("collection", file))
         outcome = yield
         self._tracer.leave(scope)
-        # A file outside the root has an id that does not say where it is.
-        if outcome.excinfo or outcome.get_result().failed or file != self._name(source.path):
+        # A file that skipped itself may not do so next time. One outside the root has an id that
+        # does not say where it is.
+        if outcome.excinfo or not outcome.get_result().passed or file != self._name(source.path):
             self._partial.add(file)
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
