@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
 use super::listener::{Listener, Stop};
-use super::sys::process::fork;
+use super::sys::process::fork_alone;
 use super::sys::seccomp::{Answer, Notifier};
 use super::wire;
 
@@ -42,7 +42,7 @@ pub fn serve(notifier: &Notifier, mut listener: Listener) {
 /// Forks, and gives each side a socket that hangs up when the other side dies.
 fn split() -> Option<(Option<u32>, OwnedFd)> {
     let (in_parent, in_child) = wire::pair().ok()?;
-    let child = fork().ok()?;
+    let child = fork_alone().ok()?;
     Some((child, if child.is_some() { in_parent } else { in_child }))
 }
 

@@ -14,9 +14,19 @@ use super::checked;
 /// The host may have other threads, whose locks stay locked in the child. The C library makes its
 /// allocator safe, so the child may allocate, but must not print, read the environment or start a
 /// thread. It must end in [`exit`].
-pub fn fork() -> io::Result<Option<u32>> {
+fn fork() -> io::Result<Option<u32>> {
     // SAFETY: see above; all callers are in `daemon`.
     let pid = checked(unsafe { libc::fork() })?;
+    Ok((pid != 0).then_some(pid as u32))
+}
+
+/// As [`fork`], for a process that has one thread and has closed its host's descriptors. It runs none
+/// of the host's `pthread_atfork` handlers: libuv's would close two numbers that are ours by now.
+pub fn fork_alone() -> io::Result<Option<u32>> {
+    // SAFETY: with no new stack this is `fork`, and no other thread can hold a lock.
+    let pid = checked(unsafe {
+        libc::syscall(libc::SYS_clone, libc::SIGCHLD as u64, 0u64, 0u64, 0u64, 0u64)
+    })?;
     Ok((pid != 0).then_some(pid as u32))
 }
 
