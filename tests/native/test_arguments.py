@@ -166,3 +166,21 @@ def test_a_tree_without_tests_fails_the_gate(tmp_path):
     project = cmake_project(tmp_path, "new", "", files={"impacted_tests.json": '{"version": 1}'})
     done = project.testwake("gate", "--base", "HEAD", check=False)
     assert done.returncode and "has no test" in done.stdout + done.stderr
+
+
+def test_a_disabled_test_and_names_with_spaces_around_them_fail_no_run(tmp_path):
+    files = {
+        "CMakeLists.txt": """cmake_minimum_required(VERSION 3.20)
+project(p NONE)
+enable_testing()
+foreach(name "a" "a " " a" off)
+  add_test(NAME "${name}" COMMAND true)
+endforeach()
+set_tests_properties(off PROPERTIES DISABLED ON)
+""",
+        "impacted_tests.json": '{"version": 1, "runner": {"args": ["--no-tests=error"]}}',
+    }
+    project = Project(tmp_path, "ninja-new", files).configure()
+    first, second = project.run(), project.run()
+    assert first.report["passed"] and len(first.results) == 4, first.console
+    assert second.report["passed"] and second.results == [("off", "skipped")], second.console

@@ -91,3 +91,28 @@ def test_each_configuration_has_its_own_passes(tmp_path, age):
         assert project.run("--", *words.split()).failed == {"t"}, words
     unknown = project.testwake("run", "--", "-C", "Fast", check=False)
     assert unknown.returncode and "no configuration Fast" in unknown.stderr
+
+
+@pytest.mark.parametrize("flavour", ["ninja-new", "make-old", "meson-new"])
+def test_a_file_that_changed_and_kept_an_old_time_is_built_from(tmp_path, flavour):
+    files = {
+        "CMakeLists.txt": HEAD
+        + "add_compile_options(-DFLAG=1)\nadd_executable(t t.c)\nadd_test(NAME t COMMAND t)\n",
+        "meson.build": "project('p', 'c')\ntest('t', executable('t', 't.c', c_args: '-DFLAG=1'))\n",
+        "t.c": checks("FLAG == VALUE", '#include "t.h"'),
+        "t.h": "#define VALUE 1\n",
+    }
+    project = Project(tmp_path, flavour, files).configure().build()
+
+    def backdate(name, old, new):
+        project.write({name: (old, new)})
+        os.utime(tmp_path / name, (1e9, 1e9))
+
+    # The first comes before testwake has seen the tree.
+    backdate("t.h", "1", "2")
+    assert "stale" in project.run("--no-build").report["problems"][0]
+    assert project.run().failed == {"t"}
+    backdate(project.build_file, "FLAG=1", "FLAG=2")
+    assert project.run().report["passed"]
+    backdate("t.h", "2", "3")
+    assert project.run().failed == {"t"}

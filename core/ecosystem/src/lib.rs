@@ -25,6 +25,7 @@ mod request;
 pub mod scanning;
 mod setup;
 mod source;
+pub mod watched_run;
 pub mod watching;
 
 pub use adapter::{Adapter, Ecosystem, NONE_ADMITTED, Stored};

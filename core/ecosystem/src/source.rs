@@ -118,6 +118,11 @@ pub trait GraphSource: OwnProbes {
         Ok(Widening::default())
     }
 
+    /// Whether the build might read a file that no graph or trace has.
+    fn may_build_from(&self, _path: &str) -> Result<bool> {
+        Ok(false)
+    }
+
     /// The one layer that holds all static edges, if the scan has them in several.
     fn whole_layer(&self) -> Result<Option<Digest>> {
         Ok(None)
@@ -156,5 +161,10 @@ impl GraphSource for BuildSource {
 
     fn consequences(&self, change: &Change<'_>) -> Result<Widening> {
         self.build.consequences(&*self.describer, change)
+    }
+
+    fn may_build_from(&self, path: &str) -> Result<bool> {
+        Ok(self.build.failure.is_some()
+            || self.describer.may_build_from(&self.build.graph.notes, path)?)
     }
 }

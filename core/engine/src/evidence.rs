@@ -147,6 +147,13 @@ impl Evidence {
             .any(|pass| pass.trace != empty)
     }
 
+    /// The tests whose latest pass has a trace.
+    pub fn traced_tests(&self) -> FxHashSet<&str> {
+        let empty = empty_trace();
+        let traced = self.tests.iter().filter(|test| test.pass.is_some_and(|it| it.trace != empty));
+        traced.map(|test| test.id.as_str()).collect()
+    }
+
     /// The root of the layer that holds each test's latest trace and all shared work, reversed.
     pub fn layer(&self, project: &Project) -> Result<Digest> {
         let tests = (self.tests.iter())

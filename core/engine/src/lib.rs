@@ -38,6 +38,7 @@ pub mod settling;
 pub mod sharding;
 mod snapshot;
 mod staleness;
+mod stand_ins;
 pub mod state;
 pub mod statistics;
 pub mod view;

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 use testwake_graph::{Digest, Provenance, Wave};
 use testwake_model::Result;
+use testwake_model::ids::ANY_FILE;
 use testwake_store::Pass;
 
 use crate::changes::{self, ChangeSet};
@@ -134,6 +135,7 @@ impl<'g> Staleness<'g> {
         let mut snapshots = Vec::from_iter(by_snapshot);
         snapshots.sort_by_key(|(_, passes)| std::cmp::Reverse(passes.len()));
         let (names, empty) = (OnceCell::new(), empty_trace());
+        let traced = evidence.traced_tests();
         for (snapshot, mut passes) in snapshots.into_iter().take(EARLIER_SNAPSHOTS) {
             passes.retain(|(id, _)| !self.revived.contains_key(id));
             if passes.is_empty() {
@@ -157,7 +159,9 @@ impl<'g> Staleness<'g> {
             {
                 // The graph has only the latest trace of a test, so this one is checked by itself.
                 let holds = if pass.trace == empty {
-                    !set.has_unknown_file()
+                    // The latest trace has replaced the edges that this pass would need.
+                    let lacks_edges = traced.contains(id) && set.seeds.contains(ANY_FILE);
+                    !set.has_unknown_file() && !lacks_edges
                 } else {
                     let names = match names.get() {
                         Some(names) => names,

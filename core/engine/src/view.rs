@@ -1,19 +1,21 @@
 //! Everything that one selection reads: the graph, the manifest, the evidence and the project's state.
 
 use std::cell::OnceCell;
+use std::path::Path;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use testwake_ecosystem::{GraphSource, declared_platform};
 use testwake_graph::{Graph, History, Layer, Provenance};
 use testwake_model::{Result, Sense, ids};
-use testwake_project::Project;
+use testwake_project::{Project, paths};
 use testwake_store::Due;
 
 use crate::concealed::Revealed;
 use crate::evidence::{Evidence, empty_trace};
 use crate::policy::Policy;
 use crate::rules::Resolved;
+use crate::stand_ins;
 use crate::state::{Files, State, Surroundings, is_generated};
 
 /// What may have used a file that nothing is known to use.
@@ -43,6 +45,7 @@ pub struct View<'a> {
     imported_evidence: OnceCell<Evidence>,
     unobserved: OnceCell<Unobserved>,
     built_by_others: OnceCell<Vec<String>>,
+    repository_top: OnceCell<Option<&'a Path>>,
 }
 
 impl<'a> View<'a> {
@@ -54,8 +57,10 @@ impl<'a> View<'a> {
     ) -> Result<Self> {
         let imported = project.imported_layer()?;
         let mut layers = Vec::from_iter(imported.clone());
-        layers.extend(source.build().map(|build| build.layer.clone()));
         let own = Evidence::of_suite(project, source, state)?;
+        if let Some(build) = source.build() {
+            layers.push(stand_ins::without_traced(project, &build.layer, &own, stand_ins::TODAY)?);
+        }
         let has_traces = source.scan().is_some() || own.has_traces();
         let mut revealed = Revealed::default();
         if let Some(scan) = source.scan() {
@@ -88,11 +93,16 @@ impl<'a> View<'a> {
             imported_evidence: OnceCell::new(),
             unobserved: OnceCell::new(),
             built_by_others: OnceCell::new(),
+            repository_top: OnceCell::new(),
         })
     }
 
     pub(crate) fn files(&self) -> Result<&'a Files> {
         self.state.files(self.project, self.source)
+    }
+
+    pub(crate) fn repository_top(&self) -> Option<&'a Path> {
+        *self.repository_top.get_or_init(|| paths::repository_top(self.project.root()))
     }
 
     pub(crate) fn surroundings(&self) -> Result<&'a Surroundings> {
@@ -224,7 +234,10 @@ impl<'a> View<'a> {
         for layer in self.graph.layers() {
             is_unknown &= layer.ids_of_path(path)?.is_empty();
         }
-        Ok(is_unknown && self.observes_files()? && self.unobserved()?.tests.is_empty())
+        Ok(is_unknown
+            && self.observes_files()?
+            && self.unobserved()?.tests.is_empty()
+            && !self.source.may_build_from(path)?)
     }
 
     /// Whether the files of any test were all observed.

@@ -36,6 +36,12 @@ pub const OPTIONS: &str = "<runner options>";
 pub const SESSION: &str = "<session>";
 /// Changes with any file. It is what code that cannot be observed depends on.
 pub const ANY_FILE: &str = "<any file>";
+/// Each leads to [`ANY_FILE`], and stands for the inputs of a declared test until it has a trace.
+pub const UNKNOWN_INPUTS: &str = "<unknown inputs>";
+pub const WHOLE_PROJECT: &str = "<whole project>";
+/// Starts the id of the content of a file that a build generates. That may differ from one build to
+/// the next, so it counts only beside a changed file which the build might read without saying so.
+pub const GENERATED: &str = "<generated>::";
 
 /// The id of a symbol of a file.
 pub fn unit(path: &str, symbol: &str) -> String {

@@ -135,6 +135,12 @@ impl Traces {
         number
     }
 
+    /// Adds to what a test did.
+    pub fn add(&mut self, test: &str, observations: impl IntoIterator<Item = Observation>) {
+        let numbers = Vec::from_iter(observations.into_iter().map(|seen| self.number(seen)));
+        self.tests.entry(test.to_owned()).or_default().extend(numbers);
+    }
+
     /// Credits observations to the unit `owner`.
     pub fn share(&mut self, owner: u32, observed: impl IntoIterator<Item = u32>) {
         let others = observed.into_iter().filter(|&number| number != owner);

@@ -46,6 +46,7 @@ mod session;
 mod setups;
 mod status;
 mod suites;
+mod watched;
 mod workspace;
 
 pub use gate::{GateReport, GateRequest, GateTest, Step};

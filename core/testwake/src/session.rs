@@ -16,12 +16,13 @@ use testwake_engine::view::View;
 use testwake_engine::{changes, settling};
 use testwake_model::ids::without_parameters;
 use testwake_model::words::some;
-use testwake_model::{Error, Result, TestResult, Traces};
+use testwake_model::{Error, Result, TestResult};
 use testwake_project::process::{Console, Exit, Sink};
 
 use crate::plugins::Core;
 use crate::pruning::{self, JOB_PREFIX};
 use crate::suites::{self, Suite};
+use crate::watched;
 
 pub struct Session {
     pub suite: Suite,
@@ -210,6 +211,7 @@ impl Session {
         let platform = project.key(&source.platform());
         settling::begin_run(project, &platform, self.run, tests)?;
         let mut ran = self.adapter.run(&job)?;
+        watched::confirm_failures(&self.suite, &job, &mut ran)?;
         let all: Vec<String> = tests.iter().chain(&ran.added).cloned().collect();
         if self.alters_tests {
             ran.unproven.extend(all.iter().cloned());
@@ -260,9 +262,8 @@ impl Session {
                 let ran = first.results.iter().map(|result| result.id.as_str());
                 let passed: Vec<&str> =
                     ran.filter(|id| Settlement::of(attempts, id) == Settlement::Passed).collect();
-                let unobserved = Traces::default();
-                let traces = first.traces.as_ref().unwrap_or(&unobserved);
-                recorder.record(&**source, &self.suite.policy, traces, &passed)?;
+                let traces = watched::joined_traces(attempts);
+                recorder.record(&**source, &self.suite.policy, &traces, &passed)?;
             }
             settling::settle_run(&self.suite.project, self.run, attempts)
         };

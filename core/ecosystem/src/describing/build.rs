@@ -100,8 +100,11 @@ fn add_settings(graph: &mut BuildGraph, setup: &Setup) {
     let settings = &setup.settings;
     let commands = [&settings.program, &settings.build, &settings.run];
     let commands = commands.map(|command| command.as_ref().map(|argv| &argv.0));
-    let digest =
+    let mut digest =
         Digest::of_value(&(setup.kind.as_str(), commands, setup.usual_args(), &settings.dir));
+    if let Some(each) = &settings.each {
+        digest = Digest::of_value(&(digest, &each.0));
+    }
     graph.definitions.push((SETTINGS.into(), FxBuildHasher.hash_one(digest.to_string())));
     graph.edges.extend(graph.tests.iter().map(|test| (test.clone(), SETTINGS.into())));
     let message = "the runner's program, commands or arguments differ from those that tests passed under, so they run";

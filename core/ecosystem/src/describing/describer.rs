@@ -17,6 +17,11 @@ pub trait Describer {
         Ok(Widening::default())
     }
 
+    /// Whether the build might read a file that its graph lacks. Only tests are watched.
+    fn may_build_from(&self, _notes: &[u8], _path: &str) -> Result<bool> {
+        Ok(false)
+    }
+
     /// What a change from `--base` or `--files` does that today's graph cannot show, such as
     /// taking an edge away. Changes since a pass need none of this: the pass keeps its own graph.
     fn consequences(&self, _notes: &[u8], _change: &Change<'_>) -> Result<Widening> {

@@ -36,6 +36,8 @@ pub struct Ran {
     pub begun: Vec<(String, Vec<String>)>,
     /// What the tests were seen to do, if the adapter watched them.
     pub traces: Option<Traces>,
+    /// Whether a failure might be the watcher's doing, so that the test should run again unwatched.
+    pub may_be_disturbed: bool,
 }
 
 impl Ran {
@@ -56,6 +58,7 @@ impl Ran {
             passed_over: 0,
             begun: Vec::new(),
             traces: None,
+            may_be_disturbed: false,
         }
     }
 }

@@ -1,21 +1,22 @@
 //! Any runner that the manifest describes by two commands: one lists tests, and one runs a list
-//! and writes JUnit XML. Internal to testwake: nothing here is a stable API.
+//! and writes JUnit XML, or runs a single test. Internal to testwake: nothing here is a stable API.
 //!
 //! A test's id is the line that the first command prints, whatever folder the commands start in.
+
+mod running;
 
 use std::collections::BTreeSet;
 
 use testwake_ecosystem::describing::{BuildGraph, Describer, StoredGraph};
 use testwake_ecosystem::{Adapter, BuildSource, Ecosystem, GraphSource, Job, Ran, Setup, Stored};
 use testwake_graph::{Digest, Graph};
-use testwake_model::ids::ANY_FILE;
+use testwake_model::ids::{ANY_FILE, UNKNOWN_INPUTS};
 use testwake_model::{Error, Result};
 use testwake_policy::Argv;
-use testwake_project::process::{TOO_LONG, capture};
+use testwake_project::process::capture;
 use testwake_project::{Project, Setting, paths, text};
 
 const LISTED: Setting = Setting::of_suite("listed tests");
-const UNKNOWN_INPUTS: &str = "<unknown inputs>";
 
 pub struct Commands;
 
@@ -39,22 +40,32 @@ struct CommandRunner {
     setup: Setup,
 }
 
-struct ListAndRun<'a> {
+/// How the manifest starts tests.
+enum Start<'a> {
+    Together(&'a Argv),
+    Each(&'a Argv),
+}
+
+struct ListAndStart<'a> {
     list: &'a Argv,
-    run: &'a Argv,
+    start: Start<'a>,
 }
 
 impl CommandRunner {
-    fn commands(&self) -> Result<ListAndRun<'_>> {
+    fn commands(&self) -> Result<ListAndStart<'_>> {
         let settings = &self.setup.settings;
-        let Some((list, run)) = settings.list.as_ref().zip(settings.run.as_ref()) else {
-            let place =
-                if self.project.suite().is_some() { "in its suite" } else { r#"under "runner""# };
-            return Err(Error::Runner(format!(
-                r#"the command runner needs a valid manifest with "list" and "run" {place}"#
-            )));
-        };
-        Ok(ListAndRun { list, run })
+        let place =
+            if self.project.suite().is_some() { "in its suite" } else { r#"under "runner""# };
+        match (&settings.list, &settings.run, &settings.each) {
+            (Some(list), Some(run), None) => Ok(ListAndStart { list, start: Start::Together(run) }),
+            (Some(list), None, Some(each)) => Ok(ListAndStart { list, start: Start::Each(each) }),
+            (_, Some(_), Some(_)) => Err(Error::Runner(format!(
+                r#"the command runner takes "run" or "each" {place}, and not both"#
+            ))),
+            _ => Err(Error::Runner(format!(
+                r#"the command runner needs a valid manifest with "list" and "run" {place}, or "each" in place of "run""#
+            ))),
+        }
     }
 
     fn listed(&self) -> Result<BTreeSet<String>> {
@@ -89,27 +100,15 @@ impl Adapter for CommandRunner {
     }
 
     fn run(&self, job: &Job<'_>) -> Result<Ran> {
-        let (list, report) = (job.folder.join("tests.txt"), job.folder.join("junit.xml"));
-        std::fs::write(&list, job.tests.join("\n") + "\n").map_err(Error::io(&list))?;
-        let fill = |word: &String| match word.as_str() {
-            "{tests}" => job.tests.to_vec(),
-            _ => vec![
-                word.replace("{list}", &list.to_string_lossy())
-                    .replace("{junit}", &report.to_string_lossy()),
-            ],
-        };
-        let words = self.commands()?.run.0.iter().chain(&self.setup.settings.args);
-        let mut command = self.setup.command(&Argv(words.flat_map(fill).collect()));
-        command.env("TESTWAKE_LIST", &list).env("TESTWAKE_JUNIT", &report);
-        let exit = job.console.run(&mut command).map_err(|error| match error {
-            Error::Runner(why) if why.contains(TOO_LONG) => Error::Runner(format!(
-                "{why}; {} tests do not fit in {{tests}}, so pass them in the file {{list}}",
-                job.tests.len()
-            )),
-            other => other,
-        })?;
-        Ok(Ran::new(exit, job.read_junit(&report, &Vec::from_iter(self.listed()?))))
+        match self.commands()?.start {
+            Start::Together(run) => self.run_together(job, run),
+            Start::Each(each) => self.run_each(job, each),
+        }
     }
+}
+
+fn has_edges(imported: &Graph, test: &str) -> Result<bool> {
+    Ok(imported.find(test)?.is_some_and(|node| node.has_edges()))
 }
 
 impl Describer for CommandRunner {
@@ -124,7 +123,7 @@ impl Describer for CommandRunner {
         let mut graph =
             BuildGraph { tests: Vec::from_iter(self.listed()?), ..BuildGraph::default() };
         for test in &graph.tests {
-            if !imported.find(test)?.is_some_and(|node| node.has_edges()) {
+            if !has_edges(&imported, test)? {
                 graph.edges.push((test.clone(), UNKNOWN_INPUTS.into()));
             }
         }

@@ -5,6 +5,7 @@
 //! | `ctest`, `meson` | The two adapters: each reads its own build tree, builds it and runs its tests |
 //! | `tree` | Turns the steps and tests of either tree into a graph |
 //! | `analysis` | Reads object files and source text |
+//! | `watching` | Tells the tests' processes apart, and what each used |
 //! | `detection` | Finds projects and their build trees |
 //! | `ownership` | Which files are a suite's own |
 
@@ -14,6 +15,7 @@ mod detection;
 mod meson;
 mod ownership;
 mod tree;
+mod watching;
 
 use std::path::{Path, PathBuf};
 

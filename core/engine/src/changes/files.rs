@@ -211,7 +211,7 @@ fn add_unobserved(view: &View<'_>, set: &mut ChangeSet, path: &str) -> Result<()
 
 /// What a file selects that nothing is known to use.
 fn add_unknown(view: &View<'_>, set: &mut ChangeSet, path: &str) -> Result<()> {
-    if view.observes_files()? {
+    if view.observes_files()? && !view.source.may_build_from(path)? {
         add_unobserved(view, set, path)?;
     } else if !add_components(view, set, path)? {
         let advice = match (view.source.scan(), view.source.build()) {

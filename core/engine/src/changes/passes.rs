@@ -2,15 +2,23 @@
 
 use testwake_ecosystem::describing::{Change, ChangeKind};
 use testwake_graph::{Graph, Provenance};
+use testwake_model::ids::GENERATED;
 use testwake_model::{FallbackKind, Result, Widening};
 
 use super::files::change_set;
 use super::set::ChangeSet;
 use crate::snapshot::Snapshot;
+use crate::stand_ins::{self, EARLIER};
 use crate::view::View;
 
 pub fn since_snapshot(view: &View<'_>, old: &Snapshot) -> Result<ChangeSet> {
-    let mut set = change_set(view, view.state.difference(view.project, view.source, old)?)?;
+    let mut difference = view.state.difference(view.project, view.source, old)?;
+    let generated = Vec::from_iter(difference.units.extract_if(.., |id| id.starts_with(GENERATED)));
+    let mut set = change_set(view, difference)?;
+    // A generator may have read a file that the build does not declare.
+    if set.has_unknown_file() {
+        generated.iter().for_each(|id| set.add_unit(id));
+    }
     // Nobody knows which text of these the pass stood on, so a build file's may have differed.
     if !old.uncertain_files.is_empty() {
         let edited = old.uncertain_files.iter().map(|path| (path.clone(), ChangeKind::Edited));
@@ -27,7 +35,9 @@ pub fn since_snapshot(view: &View<'_>, old: &Snapshot) -> Result<ChangeSet> {
 /// A change can take away the very edge that leads to it, so the declared graph of the pass's day
 /// has a say too.
 fn add_lost_edges(view: &View<'_>, old: &Snapshot, set: &mut ChangeSet) -> Result<()> {
-    let layers = old.layers.iter().map(|&root| view.project.layer(root));
+    let layers = old.layers.iter().map(|&root| {
+        stand_ins::without_traced(view.project, &view.project.layer(root)?, &view.own, EARLIER)
+    });
     let graph = Graph::new(layers.collect::<Result<_>>()?);
     let mut explained = Vec::new();
     for path in set.paths.iter().filter(|path| view.project.on_disk(path).is_none()) {

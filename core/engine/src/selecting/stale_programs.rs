@@ -1,7 +1,7 @@
 //! Finds the tests that would run a program which is older than its sources.
 
 use rustc_hash::FxHashSet;
-use testwake_graph::Provenance;
+use testwake_graph::{Graph, Provenance};
 use testwake_model::Result;
 use testwake_model::ids::ANY_FILE;
 use testwake_model::words::some;
@@ -24,7 +24,10 @@ pub fn stale_programs(view: &View<'_>, tests: &[String]) -> Result<Option<String
     if !seeds.is_empty() {
         seeds.push(ANY_FILE);
     }
-    let (reached, mut stale) = (Provenance::derive(&view.graph, seeds)?, Vec::new());
+    // So may one that has a trace, now that it has changed.
+    let graph =
+        Graph::new(view.graph.layers().iter().chain(view.declared_layers()).cloned().collect());
+    let (reached, mut stale) = (Provenance::derive(&graph, seeds)?, Vec::new());
     for test in tests.iter().filter(|test| !unstartable.contains(test)) {
         if fallback.runs_everything() || reached.find(test)?.is_some() {
             stale.push(test);

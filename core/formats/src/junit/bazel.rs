@@ -64,7 +64,18 @@ impl Report {
             let (suites, classname, name) = (Vec::new(), String::new(), target.clone());
             let (file, target) = (None, None);
             let (continues, seconds) = (false, 0.0);
-            let case = Case { suites, classname, name, file, target, continues, outcome, seconds };
+            let exact_name = String::clone(&name);
+            let case = Case {
+                suites,
+                classname,
+                name,
+                exact_name,
+                file,
+                target,
+                continues,
+                outcome,
+                seconds,
+            };
             self.cases.push(case);
         }
         self.cases.iter_mut().for_each(|case| case.target = Some(target.clone()));

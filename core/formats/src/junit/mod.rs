@@ -26,6 +26,8 @@ pub struct Case {
     pub suites: Vec<String>,
     pub classname: String,
     pub name: String,
+    /// The name, with any spaces around it.
+    pub exact_name: String,
     /// Its own `file`, or its suite's.
     pub file: Option<String>,
     /// The Bazel target whose log folder holds the report, as `package/name`.
@@ -103,7 +105,11 @@ impl Attributes {
     }
 
     fn get(&self, key: &str) -> Option<&str> {
-        self.0.iter().find(|it| it.0 == key).map(|it| it.1.trim())
+        self.exact(key).map(str::trim)
+    }
+
+    fn exact(&self, key: &str) -> Option<&str> {
+        self.0.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
     }
 }
 
@@ -173,6 +179,7 @@ fn case(own: &Attributes, open: &[Open]) -> Case {
         suites: suites().filter_map(|it| it.get("name")).map(str::to_owned).collect(),
         classname: own.get("classname").unwrap_or_default().to_owned(),
         name: own.get("name").unwrap_or_default().to_owned(),
+        exact_name: own.exact("name").unwrap_or_default().to_owned(),
         file: file.map(str::to_owned),
         target: None,
         continues: false,

@@ -12,6 +12,7 @@ use testwake_project::process::capture;
 use super::arguments::{Arguments, by_number};
 use super::{Ctest, LOG};
 use crate::tree::{Disk, Steps, Test, parse_json};
+use crate::watching::Launch;
 
 /// From the first test to the last, as `-I` takes it.
 const EVERY_NUMBER: &str = "1,,1";
@@ -55,6 +56,17 @@ impl Listed {
 
     fn folder(&self) -> &str {
         self.property("WORKING_DIRECTORY").as_str().unwrap_or(".")
+    }
+
+    pub fn launch(&self, disk: &Disk) -> Launch {
+        let folder = disk.in_build(self.folder());
+        let variables = self.list("ENVIRONMENT").filter_map(|variable| variable.split_once('='));
+        Launch {
+            test: self.name.clone(),
+            command: self.command.clone(),
+            folder: folder.canonicalize().unwrap_or(folder),
+            environment: variables.map(|(name, value)| (name.into(), value.into())).collect(),
+        }
     }
 
     /// What tells it from another test of its name, in any list.

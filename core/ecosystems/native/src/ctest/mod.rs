@@ -138,7 +138,7 @@ impl Adapter for Ctest {
             command
         };
         match console.run(&mut build())? {
-            Exit::Success => build_test_targets(self, console, build_targets),
+            Exit::Success => build_test_targets(self, console, build, build_targets),
             failure => Ok(failure),
         }
     }
@@ -197,6 +197,13 @@ impl BuildSystem for Ctest {
                 Err(Error::Runner(format!("{tree} has no configuration {name}, only {choices}")))
             }
         }
+    }
+
+    fn reconfigure(&self) -> Command {
+        let cmake = self.cache().program("CMAKE_COMMAND").unwrap_or_else(|| "cmake".into());
+        let mut command = Command::new(cmake);
+        command.arg(self.setup.build_tree());
+        command
     }
 
     fn read(&self, disk: &mut Disk) -> Result<Tree> {

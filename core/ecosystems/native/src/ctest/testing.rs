@@ -11,6 +11,8 @@ use testwake_project::process::Exit;
 use super::arguments::{Arguments, by_number};
 use super::listing::Listed;
 use super::{Ctest, LOG};
+use crate::tree::Disk;
+use crate::watching::Launches;
 
 /// What each test must run with, by index: its `DEPENDS`, and its fixtures' setup and cleanup.
 fn companions(all: &[Listed]) -> Vec<Vec<usize>> {
@@ -87,8 +89,13 @@ impl Ctest {
             (0..all.len()).filter(|&index| job.everything || asked.contains(&all[index].name));
         let wanted = Vec::from_iter(wanted);
         let chosen = closure(wanted.clone(), &companions, &admitted);
-        let mut ran = match chosen.is_empty() {
-            true => Ran::new(Exit::Success, Ok(Vec::new())),
+        // Under `--no-tests=error`, CTest fails if all that it is given is disabled. That is for it
+        // to say only of the whole suite.
+        let is_enabled = |index: usize| admitted[index] && !all[index].is_disabled();
+        let is_idle = !chosen.iter().copied().any(is_enabled) && (0..all.len()).any(is_enabled);
+        let skipped = |&index: &usize| TestResult::new(&all[index].name, Outcome::Skipped, 0.0);
+        let mut ran = match chosen.is_empty() || is_idle {
+            true => Ran::new(Exit::Success, Ok(chosen.iter().map(skipped).collect())),
             false => self.run_chosen(job, &all, &chosen)?,
         };
 
@@ -124,14 +131,18 @@ impl Ctest {
         let mut command = self.ctest(&arguments.for_running())?;
         command.args(by_number(&list.to_string_lossy())).arg("--output-junit").arg(&report);
         command.args((!job.all_output).then_some("--output-on-failure"));
-        let exit = job.console.run(command.args(arguments.for_tests))?;
+        command.args(arguments.for_tests);
+        let disk = Disk::new(&self.setup);
+        let launches = Launches::new(chosen.iter().map(|&index| all[index].launch(&disk)));
+        let (exit, watched) = launches.run(self, job, command)?;
         let log = std::fs::read(&log);
         // Unlike `--verbose`, the log does not print each test's variables.
         if job.all_output {
             job.console.write(log.as_deref().unwrap_or_default());
         }
 
-        let result = |case: junit::Case| TestResult::new(case.name, case.outcome, case.seconds);
+        let result =
+            |case: junit::Case| TestResult::new(case.exact_name, case.outcome, case.seconds);
         let results =
             junit::read(&report).map(|report| report.cases.into_iter().map(result).collect());
         let mut ran = Ran::new(exit, results);
@@ -147,6 +158,7 @@ impl Ctest {
             )),
             Err(_) => {}
         }
+        watched.map_or(Ok(()), |report| launches.trace(self, &mut ran, report))?;
         Ok(ran)
     }
 }

@@ -10,6 +10,7 @@ use testwake_project::paths;
 
 use super::Meson;
 use crate::tree::{Disk, Test, not_configured, parse_json};
+use crate::watching::Launch;
 
 #[derive(Deserialize)]
 pub(super) struct About {
@@ -73,6 +74,16 @@ pub(super) struct Entry {
 impl Entry {
     pub fn id(&self) -> String {
         format!("{}:{}", self.project, self.name)
+    }
+
+    pub fn launch(&self, disk: &Disk) -> Launch {
+        let folder = disk.in_build(self.workdir.as_deref().unwrap_or("."));
+        Launch {
+            test: self.id(),
+            command: self.cmd.clone(),
+            folder: folder.canonicalize().unwrap_or(folder),
+            environment: self.env.clone(),
+        }
     }
 
     /// The project's name as suites and logs spell it.

@@ -66,8 +66,13 @@ impl Adapter for Meson {
             command
         };
         // A test's program need not be built by default.
-        match console.run(build().args(["all", "meson-test-prereq"]))? {
-            Exit::Success => build_test_targets(self, console, build),
+        let plain = || {
+            let mut command = build();
+            command.args(["all", "meson-test-prereq"]);
+            command
+        };
+        match console.run(&mut plain())? {
+            Exit::Success => build_test_targets(self, console, plain, build),
             failure => Ok(failure),
         }
     }
@@ -100,6 +105,12 @@ impl BuildSystem for Meson {
 
     fn setup(&self) -> &Setup {
         &self.setup
+    }
+
+    fn reconfigure(&self) -> Command {
+        let mut command = Command::new(self.ninja());
+        command.arg("-C").arg(self.setup.build_tree()).arg("reconfigure");
+        command
     }
 
     fn read(&self, disk: &mut Disk) -> Result<Tree> {

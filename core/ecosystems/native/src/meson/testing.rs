@@ -15,6 +15,7 @@ use super::Meson;
 use super::arguments::Arguments;
 use super::introspection::Entry;
 use crate::tree::{Disk, is_program, parse_json};
+use crate::watching::Launches;
 
 /// Starts the names of the logs. A test setup or a wrapper adds its own name.
 const LOG: &str = "testwake";
@@ -162,10 +163,13 @@ impl Meson {
         if !startable.is_empty() {
             let is_whole = startable.len() == BTreeSet::from_iter(&ids).len();
             let listed = if is_whole { BTreeSet::new() } else { startable };
-            let folder;
-            (ran.exit, folder) = self.run_named(job, &disk, &arguments, &listed)?;
+            let (command, folder) = self.command_for(job, &disk, &arguments, &listed)?;
+            let launches = Launches::new(chosen.iter().map(|&index| entries[index].launch(&disk)));
+            let watched;
+            (ran.exit, watched) = launches.run(self, job, command)?;
             let read = read_log(job, &folder, &names, &ids, &mut ran.results);
             ran.problems.extend(read.err().map(|error| error.to_string()));
+            watched.map_or(Ok(()), |report| launches.trace(self, &mut ran, report))?;
         }
         let tries = |&index: &usize| std::iter::repeat_n(ids[index].as_str(), arguments.repeats);
         namesakes::require_each(&mut ran, chosen.iter().flat_map(tries));
@@ -186,14 +190,14 @@ impl Meson {
         Ok(ran)
     }
 
-    /// Returns the folder of the logs too.
-    fn run_named(
+    /// The command that runs these tests, and the folder of its logs.
+    fn command_for(
         &self,
         job: &Job<'_>,
         disk: &Disk,
         arguments: &Arguments<'_>,
         ids: &BTreeSet<&String>,
-    ) -> Result<(Exit, PathBuf)> {
+    ) -> Result<(Command, PathBuf)> {
         let version = self.about(disk)?.meson_version;
         let has_globs = (version.major, version.minor) >= GLOBS_SINCE;
         // The logs hold the environment, so a run that keeps its own record leaves none behind.
@@ -205,7 +209,7 @@ impl Meson {
         command.args((!job.all_output).then_some("--print-errorlogs"));
         command.args((!ids.is_empty()).then_some("--"));
         command.args(ids.iter().map(|&id| if has_globs { escape_glob(id) } else { id.clone() }));
-        Ok((job.console.run(&mut command)?, folder))
+        Ok((command, folder))
     }
 }
 

@@ -11,18 +11,20 @@ use testwake_project::process::{Console, Exit};
 use super::graph::Grapher;
 use super::notes::Notes;
 use super::steps::Action;
-use super::{BuildSystem, TreeDescriber};
+use super::{BuildSystem, TreeDescriber, backdating};
 
 /// Few enough to fit on a command line.
 const TARGETS_AT_ONCE: usize = 1000;
 
-/// Follows a plain build. `builder` gives the command that builds the targets that are added to it.
+/// Follows the `plain` build. `builder` gives the command that builds the targets that are added to it.
 pub(crate) fn build_test_targets(
     system: &impl BuildSystem,
     console: &Console,
+    plain: impl Fn() -> Command,
     builder: impl Fn() -> Command,
 ) -> Result<Exit> {
     let (mut done, describer) = (BTreeSet::new(), TreeDescriber { system: system.clone() });
+    let mut may_be_backdated = true;
     // CTest shows a test's command, and so what else it names, only once its program is built.
     loop {
         let built = Build::read(system.project(), system.setup(), &describer)?;
@@ -30,7 +32,15 @@ pub(crate) fn build_test_targets(
         if built.failure.is_some() {
             return Ok(Exit::Success);
         }
-        let mut targets = Notes::decode(&built.graph.notes)?.test_targets;
+        let notes = Notes::decode(&built.graph.notes)?;
+        if std::mem::take(&mut may_be_backdated) {
+            match backdating::rebuild(system, &notes, console, plain())? {
+                Some(Exit::Success) => continue,
+                Some(failure) => return Ok(failure),
+                None => {}
+            }
+        }
+        let mut targets = notes.test_targets;
         targets.retain(|target| done.insert(target.clone()));
         if targets.is_empty() {
             return Ok(Exit::Success);

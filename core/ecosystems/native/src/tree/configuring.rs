@@ -44,6 +44,9 @@ impl Grapher<'_> {
             self.guesses.push((unit, Guess::Original(name_of(path).to_owned())));
         }
         build_files.iter().for_each(|file| _ = self.depend(all, file));
+        for path in self.code_read_by_configuring()? {
+            self.depend(all, &path);
+        }
         self.define_flags("<configuration>", "<options>".into(), &disk.portable(options));
         self.edge("<configuration>", all);
         for test in self.graph.tests.clone() {

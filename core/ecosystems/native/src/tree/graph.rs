@@ -75,6 +75,7 @@ pub(super) fn describe(
     let unstartable = grapher.add_tests(tree, &setup.settings.inputs)?;
     grapher.follow_steps()?;
     grapher.add_generated_data()?;
+    grapher.add_generated_contents();
     let build_files = grapher.add_build_files(&tree.options)?;
     for step in steps.list.iter().filter(|step| step.action == Action::Compile) {
         for path in step.reads().filter(|path| disk.place(path) == Place::Project) {

@@ -1,6 +1,6 @@
 //! What each program is linked from, and its edges to the objects that it uses.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -40,6 +40,8 @@ pub(super) struct Linker {
     imports: FxHashMap<PathBuf, Vec<Symbol>>,
     /// The programs that have their edges, and whether each starts others.
     programs: FxHashMap<usize, bool>,
+    /// The shared libraries that each of those is linked with, as units.
+    pub libraries: BTreeMap<String, BTreeSet<String>>,
 }
 
 /// The file that `-lNAME` stands for.
@@ -256,6 +258,10 @@ impl Grapher<'_> {
             return Ok(starts);
         }
         let (unit, link) = self.add_targets(index)?;
+        let linked = self.link(index)?.1.into_iter().map(|step| self.step(step));
+        let shared = linked.filter(|step| step.makes_shared_library());
+        let libraries = shared.map(|step| self.disk.unit(step.output())).collect();
+        self.linker.libraries.insert(unit.clone(), libraries);
         let closure = self.linker.objects.closure(&link);
         let mut widenings = BTreeSet::new();
         for (object, reason) in &closure.objects {

@@ -1,13 +1,14 @@
 //! The files that a program may open although nothing declares them.
 //!
 //! A change to a file that the graph lacks runs everything, which is safer than any guess. So a
-//! guess adds edges only to files that the graph has anyway.
+//! guess adds edges only to files that the graph has anyway, and to prose, which runs nothing.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use testwake_model::Result;
+use testwake_policy::is_prose;
 
 use super::commands::words;
 use super::disk::{Disk, Place};
@@ -22,7 +23,7 @@ pub(super) enum Guess {
     Below(PathBuf, bool),
     /// The files beside a script, other than the scripts of other tests.
     Beside(PathBuf),
-    /// Any file that the one with this name may be a copy of.
+    /// Any file with this name, be it code: the original of a copy, or a source read as data.
     Original(String),
 }
 
@@ -31,6 +32,7 @@ pub(super) struct Files {
     pub listed: BTreeSet<PathBuf>,
     /// What the build compiles or includes.
     code: FxHashSet<PathBuf>,
+    code_names: FxHashSet<String>,
     /// The scripts that tests start with.
     pub scripts: FxHashSet<PathBuf>,
     /// The names of all other files, and of their folders.
@@ -66,7 +68,9 @@ impl Files {
         let names =
             data.filter(|path| path.starts_with(&disk.root)).map(|path| name_of(path).to_owned());
         let names = names.chain(made.keys().cloned()).collect();
-        Self { listed, code, scripts: FxHashSet::default(), names, made }
+        let own_code = listed.iter().filter(|path| code.contains(*path));
+        let code_names = own_code.map(|path| name_of(path).to_owned()).collect();
+        Self { listed, code, code_names, scripts: FxHashSet::default(), names, made }
     }
 
     pub fn is_listed(&self, path: &Path) -> bool {
@@ -83,6 +87,10 @@ impl Files {
     }
 
     pub fn may_name(&self, word: &str) -> bool {
+        self.may_name_data(word) || self.code_names.contains(name_of(word.as_ref()))
+    }
+
+    fn may_name_data(&self, word: &str) -> bool {
         // `__FILE__` names a source that is never opened.
         crate::analysis::Dialect::of(word)
             .is_none_or(|_| self.names.contains(name_of(word.as_ref())))
@@ -95,6 +103,16 @@ impl Grapher<'_> {
     pub fn add_mentions(&mut self, unit: &str, step: usize) -> Result<()> {
         let object = self.object(step)?;
         for word in self.linker.objects.words_of(object).to_vec() {
+            // `__FILE__` names only what the object was compiled from.
+            let file = name_of(word.as_ref());
+            if self.files.code_names.contains(file)
+                && !self.step(step).reads().any(|path| name_of(path) == file)
+            {
+                self.guesses.push((unit.to_owned(), Guess::Original(file.to_owned())));
+            }
+            if !self.files.may_name_data(&word) {
+                continue;
+            }
             let mut names = last_names(&word);
             let Some(name) = names.find(|name| self.files.names.contains(*name)) else { continue };
             for made in self.files.made.get(name).cloned().unwrap_or_default() {
@@ -154,7 +172,16 @@ impl Grapher<'_> {
                 .take_while(|above| above.starts_with(&self.disk.root))
                 .any(|above| name_of(above) == name)
         };
+        let unknown = self.files.listed.iter().filter(|path| !self.known.contains_key(*path));
+        let with_unit = unknown.map(|path| (path, self.disk.unit(path)));
+        let prose = Vec::from_iter(with_unit.filter(|(_, unit)| is_prose(unit)));
         for (from, guess) in &self.guesses {
+            // All prose is in the root, which is too little reason to think that a test reads it.
+            let is_narrow = match guess {
+                Guess::Named(name) => name != name_of(&self.disk.root),
+                Guess::Below(folder, _) | Guess::Beside(folder) => !self.disk.holds_project(folder),
+                Guess::Original(_) => true,
+            };
             let fits = |path: &Path| match guess {
                 Guess::Named(name) => folders(path, name),
                 Guess::Below(folder, _) => path.starts_with(folder),
@@ -167,6 +194,8 @@ impl Grapher<'_> {
             let fitting =
                 if with_code { &files } else { &data }.iter().filter(|(path, _)| fits(path));
             self.graph.edges.extend(fitting.map(|(_, unit)| (from.clone(), String::clone(unit))));
+            let fitting = prose.iter().filter(|(path, _)| is_narrow && fits(path));
+            self.graph.edges.extend(fitting.map(|(_, unit)| (from.clone(), unit.clone())));
         }
     }
 }

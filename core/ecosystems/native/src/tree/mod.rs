@@ -2,6 +2,7 @@
 //!
 //! A build system gives its [`Tree`]: steps and tests. From there on nothing knows which it was.
 
+mod backdating;
 mod building;
 mod commands;
 mod configuring;
@@ -13,14 +14,17 @@ pub(super) mod makefiles;
 mod mentions;
 pub(super) mod ninja;
 mod notes;
+mod products;
 mod scripts;
 mod staleness;
 mod steps;
 mod test_commands;
 mod test_inputs;
+mod undeclared;
 mod widening;
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -33,7 +37,9 @@ use testwake_project::{Project, Setting};
 
 pub(super) use building::build_test_targets;
 pub(super) use disk::Disk;
+pub(super) use products::Products;
 pub(super) use steps::{Steps, Test, Tree};
+pub(super) use test_commands::is_transparent;
 
 use notes::Notes;
 
@@ -48,6 +54,9 @@ pub(super) trait BuildSystem: Clone + 'static {
     fn configuration(&self) -> Result<Option<String>> {
         Ok(None)
     }
+
+    /// The command that configures the tree again, with the options that it has.
+    fn reconfigure(&self) -> Command;
 
     /// Reads the build tree, and builds nothing.
     fn read(&self, disk: &mut Disk) -> Result<Tree>;
@@ -99,6 +108,10 @@ impl<T: BuildSystem> Describer for TreeDescriber<T> {
 
     fn staleness(&self, notes: &[u8]) -> Result<Widening> {
         Ok(Notes::decode(notes)?.staleness(self.system.setup()))
+    }
+
+    fn may_build_from(&self, notes: &[u8], path: &str) -> Result<bool> {
+        Ok(Notes::decode(notes)?.may_build_from(path))
     }
 
     fn consequences(&self, notes: &[u8], change: &Change<'_>) -> Result<Widening> {

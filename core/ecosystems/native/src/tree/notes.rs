@@ -7,12 +7,15 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use testwake_graph::Digest;
 use testwake_model::{Error, Result};
+use testwake_project::tree::Stamp;
 use testwake_project::{Project, Setting};
 
-use super::disk::Place;
+use super::backdating::Contents;
+use super::disk::{self, Place};
 use super::graph::Grapher;
 use super::linking::TARGET;
 use super::steps::{Action, is_shared_library};
+use super::undeclared::names_in;
 use crate::analysis::{Dialect, Macros, Outline};
 
 /// For each object, the symbols that it defined at the last description, and those it had lost.
@@ -34,6 +37,10 @@ pub(super) struct Notes {
     pub unbuilt: Vec<(String, Vec<String>)>,
     /// The targets that tests need besides those of a plain build.
     pub test_targets: Vec<String>,
+    /// The shared libraries of each program that has edges, as units.
+    pub libraries: BTreeMap<String, BTreeSet<String>>,
+    /// The names that the build's own texts hold. It may read a file of such a name.
+    pub mentioned: BTreeSet<String>,
     /// Why no part of the tree can be trusted.
     pub unusable: Option<String>,
 }
@@ -44,6 +51,8 @@ pub(super) struct File {
     pub built: Option<SystemTime>,
     /// Its content and its outline at that time, if it had not changed since.
     pub then: Option<(Digest, Option<u64>)>,
+    /// Its stamp when it was described.
+    pub stamp: Option<Stamp>,
     pub configures: bool,
     pub objects: Vec<usize>,
 }
@@ -83,6 +92,8 @@ impl Grapher<'_> {
     ) -> Result<Notes> {
         let mut notes = Notes { build_files, folders: self.folders.clone(), ..Notes::default() };
         notes.test_targets = self.test_targets();
+        notes.libraries = self.linker.libraries.clone();
+        notes.mentioned = self.mentioned_by_build()?;
         let numbers = self.note_objects(project, &mut notes)?;
         notes.unbuilt.extend(
             unstartable.into_iter().map(|test| (format!("the program of {test}"), vec![test])),
@@ -103,16 +114,25 @@ impl Grapher<'_> {
         if objects.map(|step| step.ran).max() == Some(None) {
             notes.unusable = Some("it has not been built".into());
         }
-        let mut outlines = Vec::new();
+        let (mut outlines, mut contents) = (Vec::new(), Contents::load(project, self.steps)?);
         for (path, file) in &mut notes.files {
             let location = self.disk.root.join(path);
+            file.stamp = disk::stamp(&location);
             let Ok(text) = std::fs::read(&location) else { continue };
+            // No compiler reports what the assembler includes.
+            for line in
+                String::from_utf8_lossy(&text).lines().filter(|line| line.contains(".incbin"))
+            {
+                notes.mentioned.extend(names_in(line).map(str::to_owned));
+            }
             let outline = Dialect::of(path).map(|dialect| Outline::new(&text, dialect));
-            if modified(&location) <= file.built {
-                file.then = Some((Digest::of(&text), outline.as_ref().map(Outline::fingerprint)));
+            let content = Digest::of(&text);
+            if modified(&location) <= file.built && contents.was_built_from(path, file, content) {
+                file.then = Some((content, outline.as_ref().map(Outline::fingerprint)));
             }
             outlines.extend(outline);
         }
+        contents.save(project)?;
         notes.macros = Macros::new(outlines.iter());
         Ok(notes)
     }

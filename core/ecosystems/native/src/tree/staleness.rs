@@ -4,7 +4,7 @@ use testwake_ecosystem::Setup;
 use testwake_graph::Digest;
 use testwake_model::{Fallback, FallbackKind, Widening};
 
-use super::notes::{Notes, modified};
+use super::notes::Notes;
 use crate::analysis::{Dialect, Outline};
 
 /// The first of some names, and how many more there are.
@@ -28,9 +28,7 @@ impl Notes {
             (Widening::default(), Vec::new(), Vec::new());
         for (path, file) in &self.files {
             let location = setup.root.join(path);
-            if file.built.is_none()
-                || modified(&location).is_some_and(|time| Some(time) <= file.built)
-            {
+            if file.built.is_none() || file.is_untouched(&location) {
                 continue;
             }
             let text = std::fs::read(&location).ok();

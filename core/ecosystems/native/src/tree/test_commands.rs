@@ -55,6 +55,10 @@ impl Inputs {
     }
 }
 
+pub(crate) fn is_transparent(program: &Path) -> bool {
+    TRANSPARENT.contains(&name_of(program))
+}
+
 /// The words of a command from the first that is more than a launcher or a launcher's option.
 fn launched(command: &[String]) -> &[String] {
     let name = |at: usize| command.get(at).map_or("", |word| name_of(Path::new(word)));

@@ -1,5 +1,7 @@
 //! Each reason for which the graph has more edges than a test is known to need, and its words.
 
+use testwake_model::ids::{UNKNOWN_INPUTS, WHOLE_PROJECT};
+
 use crate::analysis::Reason;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,13 +71,12 @@ impl Widened {
                 "some tests start other programs, so they run for a change to any program of the build; list theirs under `runner.inputs` in the manifest",
             ),
             Self::OpaqueTests => (
-                "<unknown inputs>",
+                UNKNOWN_INPUTS,
                 "tests that are opaque scripts or outside programs run on any change; `testwake scan` names them, and `runner.inputs` in the manifest maps them to programs",
             ),
-            Self::WholeProject => (
-                "<whole project>",
-                "tests that are given the project's root folder run on any change",
-            ),
+            Self::WholeProject => {
+                (WHOLE_PROJECT, "tests that are given the project's root folder run on any change")
+            }
             Self::ScriptPrograms => (
                 "<programs beside scripts>",
                 "a test script could start a program that no test names, so it runs; list its programs under `runner.inputs` in the manifest",

@@ -1,0 +1,1 @@
+test "$(awk -v grams=1200 -f bin/shipping.awk data/parcels.txt)" = 7
