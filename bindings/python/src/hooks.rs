@@ -4,6 +4,7 @@
 //! never sees its own calls, and its errors never reach the observed code.
 
 use std::cell::Cell;
+use std::sync::Weak;
 
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
@@ -25,7 +26,9 @@ pub fn observe<'py>(
     if !tracer.is_active() || OBSERVING.replace(true) {
         return Ok(None);
     }
+    let mute = tracer.watcher.get().and_then(Weak::upgrade).map(|watcher| watcher.mute());
     let result = observer();
+    drop(mute);
     OBSERVING.set(false);
     match result {
         Ok(value) => Ok(Some(value)),

@@ -6,6 +6,7 @@ mod hooks;
 mod journal;
 mod run;
 mod tracer;
+mod watcher;
 
 #[pyo3::pymodule(gil_used = true)]
 mod _native {
@@ -19,6 +20,8 @@ mod _native {
     use crate::run::Run;
     #[pymodule_export]
     use crate::tracer::Tracer;
+    #[pymodule_export]
+    use crate::watcher::Watcher;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -9,6 +9,7 @@ use testwake::plugins::{Core, pytest};
 
 use crate::api::{call, parse, raise};
 use crate::journal::Journal;
+use crate::watcher::Watcher;
 
 #[pyclass(frozen, module = "testwake._native")]
 pub struct Run(Mutex<pytest::Run>);
@@ -37,6 +38,12 @@ impl Run {
 
     fn begin(&self, py: Python<'_>, interpreter: &str) -> PyResult<String> {
         call(py, || self.0.lock().begin(parse(interpreter)?))
+    }
+
+    fn watch(&self, request: &str) -> PyResult<(Option<Watcher>, Option<String>)> {
+        let (watcher, notice) =
+            self.0.lock().watch(parse(request).map_err(raise)?).map_err(raise)?;
+        Ok((watcher.map(|watcher| Watcher(watcher.into())), notice))
     }
 
     fn plan(&self, py: Python<'_>, request: &str) -> PyResult<()> {

@@ -8,8 +8,8 @@ mod frames;
 mod holders;
 mod ledger;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 use pyo3::exceptions::PyRecursionError;
@@ -17,6 +17,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use rustc_hash::{FxHashMap, FxHashSet};
+use testwake::plugins::pytest::Watcher;
 
 use crate::hooks::observe;
 use holders::{Holder, Holders, Path};
@@ -89,6 +90,8 @@ pub struct Tracer {
     disable: Py<PyAny>,
     active: AtomicBool,
     state: Mutex<State>,
+    /// It is muted while an observer runs.
+    pub watcher: OnceLock<Weak<Watcher>>,
 }
 
 impl Tracer {
@@ -245,7 +248,8 @@ type Accounts = Vec<((&'static str, u32, u32), Vec<u32>, Vec<(u32, u32)>)>;
 impl Tracer {
     #[new]
     fn new(classify: Py<PyAny>, disable: Py<PyAny>) -> Self {
-        Self { classify, disable, active: AtomicBool::new(true), state: Mutex::default() }
+        let (state, watcher) = (Mutex::default(), OnceLock::new());
+        Self { classify, disable, active: AtomicBool::new(true), state, watcher }
     }
 
     /// The `PY_START` and `PY_RESUME` callback.

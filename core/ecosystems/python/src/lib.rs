@@ -7,6 +7,7 @@
 //! | [`analysis`] | Source text to units, fingerprints and static edges. It does no I/O. |
 //! | `scanning` | That analysis in the form that a cached scan needs |
 //! | `packages` | Fingerprints of what is installed |
+//! | `overrides` | Files that change what is imported by being there |
 //! | `context` | What only pytest's process knows, kept for callers outside it |
 //! | `discovery` | Tests that pytest has not seen yet |
 //! | `source` | The suite's graph as it is now |
@@ -18,6 +19,7 @@ mod adapter;
 pub mod analysis;
 mod context;
 mod discovery;
+mod overrides;
 mod packages;
 mod plain;
 pub mod plugin;

@@ -3,17 +3,17 @@
 use testwake_ecosystem::scanning::{self, Analysis, Scan, Texts};
 use testwake_ecosystem::{Discovered, GraphSource, PackagePlace, Recorded};
 use testwake_graph::Digest;
-use testwake_model::Result;
-use testwake_model::ids::OPTIONS;
+use testwake_model::ids::{OPTIONS, SESSION};
+use testwake_model::{ChangedFile, Result};
 use testwake_policy::Runner;
 use testwake_project::probes::OwnProbes;
 use testwake_project::{Project, tree};
 
-use crate::analysis::ids::{self, DISTRIBUTION, HOOKS, PACKAGE};
+use crate::analysis::ids::{self, COMPILED, DISTRIBUTION, HOOKS, PACKAGE};
 use crate::context::Context;
-use crate::discovery;
 use crate::packages::Packages;
 use crate::scanning::PythonAnalysis;
+use crate::{discovery, overrides};
 
 pub struct PythonSource {
     project: Project,
@@ -46,13 +46,14 @@ impl OwnProbes for PythonSource {
         match id {
             OPTIONS => Some(self.context.options),
             HOOKS => Some(Digest::of_value(&self.scan.global_units)),
+            COMPILED => Some(overrides::compiled_modules(self.project.root(), &self.scan)),
             _ => (id.strip_prefix(PACKAGE).map(|name| self.packages.module(name)))
                 .or_else(|| Some(self.packages.distribution(id.strip_prefix(DISTRIBUTION)?))),
         }
     }
 
     fn is_probe(&self, id: &str) -> bool {
-        id == HOOKS || id.starts_with(DISTRIBUTION)
+        id == HOOKS || id == COMPILED || id.starts_with(DISTRIBUTION)
     }
 }
 
@@ -77,6 +78,10 @@ impl GraphSource for PythonSource {
         let found =
             id.strip_prefix(PACKAGE).into_iter().flat_map(|name| self.packages.places(name));
         found.map(|path| PackagePlace { path, search_variable: "PYTHONPATH" }).collect()
+    }
+
+    fn configured_by(&self, file: &ChangedFile) -> Option<String> {
+        overrides::redirects_imports(file).then(|| SESSION.to_owned())
     }
 
     fn broken_sources(&self) -> &[String] {

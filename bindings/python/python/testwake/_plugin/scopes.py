@@ -48,7 +48,7 @@ class Scopes:
         #: The wide fixtures that are set up.
         self.alive: set[int] = set()
 
-    def report(self, skipped_files: set[str], usual_folder: str) -> dict[str, object]:
+    def report(self, skipped_files: set[str], usual_folder: str) -> str:
         config = self._config
         for name in HIDDEN_VARIABLES:
             self._tracer.credit(("session",), "env", name)
@@ -70,12 +70,13 @@ class Scopes:
         )
         modules = (it for it in config.pluginmanager.get_plugins() if isinstance(it, ModuleType))
         plugins = filter(None, map(self._module_file, modules))
-        return self._recording.report() | {
+        rest: dict[str, object] = {
             "results": [self._result(result) for result in self._results],
             "collected": [self._collection(file) for file in sorted(files)],
             "plugins": sorted(it for it in plugins if os.path.basename(it) != "conftest.py"),
             "candidates": sorted(self._items.keys() | skipped_files) if everywhere else None,
         }
+        return self._recording.report(rest, has_workers=config.pluginmanager.has_plugin("dsession"))
 
     def _result(self, result: Result) -> dict[str, object]:
         test = self._names.id(result.nodeid)
@@ -140,6 +141,8 @@ class Scopes:
         self._torn_down.clear()
         scope = self._tracer.enter(("test", self._names.id(item.nodeid)))
         self._tracer.rearm()
+        if self._tracer.watching:
+            self._tracer.watching.begin_test(scope)
         self._tracer.native.observe(lambda: self._note_definition(item))
         outcome = yield
         self._recording.note_lingering_children(scope)

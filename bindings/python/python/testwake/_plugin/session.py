@@ -5,6 +5,7 @@ options are accepted, whatever goes wrong here is reported, and leaves the user'
 """
 
 import json
+import os
 import sys
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
@@ -14,13 +15,14 @@ from typing import Any
 import pytest
 
 from testwake import _native
-from testwake._plugin import context, sources
+from testwake._plugin import context, sources, startup
 from testwake._plugin.choosing import Choosing
 from testwake._plugin.names import Names
 from testwake._plugin.outputs import outputs
 from testwake._plugin.reporting import Reporting
 from testwake._plugin.scopes import Scopes
 from testwake._plugin.settings import plugin_options
+from testwake._trace import watching
 from testwake._trace.places import Places
 from testwake._trace.recording import Recording
 
@@ -66,6 +68,18 @@ class Session:
             cause = error.args[1] if isinstance(error, _native.Failure) else repr(error)
             self._warnings.append(f"{consequence}: {cause}")
 
+    @contextmanager
+    def _unwatched(self) -> Iterator[None]:
+        """The core's own use of files and git is no input of any test."""
+        watched = self._recording.tracer.watching if self._recording else None
+        if watched:
+            watched.pause()
+        try:
+            yield
+        finally:
+            if watched:
+                watched.mark()
+
     def begin(self) -> None:
         self._config.pluginmanager.register(self, "testwake-session")
         with self._guarded("every test runs, and none is recorded"):
@@ -84,7 +98,12 @@ class Session:
                 for path, listed in setup["watches"].items()
             }
             recording = Recording(root, watches)
-            recording.start()
+            used = list(startup.inputs(self._config, places))
+            watcher, notice = self._run.watch(watching.request(places))
+            self._notes += filter(None, [notice])
+            recording.start(watcher)
+            for item in used if watcher else ():
+                recording.tracer.credit(("session",), *item)
             self._config.add_cleanup(recording.stop)
             self._edited, self._recording = setup["edited"], recording
 
@@ -111,15 +130,17 @@ class Session:
             # Workers must collect alike, so each follows the plan even if it cannot trace.
             self._run.follow(config.workerinput["testwake"])
         elif recording:
-            with self._guarded("every test runs"):
+            with self._guarded("every test runs"), self._unwatched():
                 self._make_plan()
         self._choosing = Choosing(config, self._run, self._names)
         config.pluginmanager.register(self._choosing, "testwake-choosing")
-        if recording and config.pluginmanager.has_plugin("dsession"):
-            recording.stop()
-        elif recording:
-            if basetemp := recording.tracer.places.absolute(config.getoption("basetemp")):
-                recording.tracer.places.scratch += (basetemp,)
+        # A controller may prepare files or services for its workers, so it reports too.
+        if recording:
+            places = recording.tracer.places
+            if basetemp := places.absolute(config.getoption("basetemp")):
+                places.scratch += (basetemp,)
+            if config.pluginmanager.has_plugin("cacheprovider"):
+                places.scratch += (os.path.join(config.cache._cachedir, ""),)
             self._scopes = Scopes(config, recording, self._names)
             config.pluginmanager.register(self._scopes, "testwake-scopes")
 
@@ -181,7 +202,7 @@ class Session:
         if self._reporting:
             self._reporting.choose(self._chosen, 0)
             if self._is_planned and not self._is_dry():
-                with self._guarded("this run is not recorded"):
+                with self._guarded("this run is not recorded"), self._unwatched():
                     self._run.begin_tests(self._reporting.journal)
 
     def _excuse_coverage(self) -> None:
@@ -217,8 +238,7 @@ class Session:
             return
         with self._guarded("this run was not recorded"):
             if self._scopes and self._choosing and self._recording:
-                report = self._scopes.report(self._choosing.files, self._run.folder())
-                self._reports.append(json.dumps(report))
+                self._reports.append(self._scopes.report(self._choosing.files, self._run.folder()))
                 if error := self._recording.tracer.native.error():
                     self._warnings.append(f"some tests will run on any change; tracing met {error}")
             if self._is_planned and self._recording and self._reporting:
@@ -226,7 +246,7 @@ class Session:
                 recorded = json.loads(
                     self._run.record(self._reporting.journal, self._reports, written)
                 )
-                self._notes = recorded["notes"]
+                self._notes += recorded["notes"]
                 self._warnings += recorded["warnings"]
         if hasattr(config, "workeroutput"):
             output = {

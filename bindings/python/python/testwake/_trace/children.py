@@ -1,4 +1,4 @@
-"""Traces the Python processes that a test starts, and reports any other program as unseen.
+"""Traces the Python processes that a test starts, and leaves any other program to the watcher.
 
 Each child gets a log of its own, through a variable that it removes again, and appends every item
 as it first uses it. So a child that is killed has lost nothing, and one that never wrote its first
@@ -114,6 +114,7 @@ class Children:
         for name in ("posix_spawn", "posix_spawnp"):
             if hasattr(os, name):
                 tracer.replace(os, name, self._wrap_spawn(getattr(os, name)))
+        tracer.hook(os, "system", self._on_system)
         tracer.observers["os.fork"] = tracer.observers["os.forkpty"] = self._on_fork
         os.register_at_fork(after_in_child=self._in_fork, after_in_parent=self._after_fork)
 
@@ -137,13 +138,32 @@ class Children:
         return posix_spawn
 
     def _inheriting(self, token: str | None, spawn: Callable[[], int]) -> int:
-        if token is None:
-            return spawn()
-        os.putenv(VARIABLE, token)
+        if token is not None:
+            os.putenv(VARIABLE, token)
         try:
             return spawn()
         finally:
-            os.unsetenv(VARIABLE)
+            if token is not None:
+                os.unsetenv(VARIABLE)
+            self._after_program()
+
+    def _before_program(self, frame: FrameType | None) -> None:
+        """What pytest runs, or the standard library to learn about the machine, is no input."""
+        if self._tracer.watching:
+            owner, _, caller = self._tracer.places.caller(frame)
+            while (
+                frame and frame is not caller and frame.f_globals.get("__name__") not in _SURVEYORS
+            ):
+                frame = frame.f_back
+            self._tracer.watching.before_program(is_input=owner != MACHINERY and frame is caller)
+
+    def _after_program(self) -> None:
+        if self._tracer.watching:
+            self._tracer.watching.mark()
+
+    def _on_system(self, *_: object, **__: object) -> Callable[[], None]:
+        self._before_program(sys._getframe().f_back)
+        return self._after_program
 
     def _prepare(self, programs: Sequence[Any], argv: Sequence[Any], cwd: Any) -> str | None:
         """Notes a program that is about to run, and gives the variable's value if it is Python."""
@@ -154,6 +174,7 @@ class Children:
     def _on_program(
         self, programs: Sequence[Any], argv: Sequence[Any], cwd: Any, frame: FrameType
     ) -> str | None:
+        self._before_program(frame)
         if self._is_incidental(frame):
             return None
         if cwd is None:
@@ -198,10 +219,12 @@ class Children:
             self._tracer.note(*_UNSEEN_CHILD)
 
     def _on_fork(self) -> None:
+        self._before_program(sys._getframe().f_back)
         self._forking = self._new_log()
 
     def _after_fork(self) -> None:
         self._forking = None
+        self._after_program()
 
     def _in_fork(self) -> None:
         log, self._forking = self._forking, None
@@ -211,3 +234,9 @@ class Children:
     def become_child(self, log: str) -> None:
         self._tracer.divert(log_to(log))
         self._tracer.number(("process", _getpid()))
+        # The import system looked in these while the interpreter started.
+        for folder in filter(
+            None, map(self._tracer.places.absolute, list(sys.path_importer_cache))
+        ):
+            self._tracer.account_for(folder, opened=os.path.isdir(folder))
+        self._tracer.account_for(log, opened=True)

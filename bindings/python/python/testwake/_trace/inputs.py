@@ -49,6 +49,9 @@ class Inputs:
         self._made: dict[str, int] = {}
         #: The variables that were last seen in a listing, each with where that was made.
         self._listed: dict[str, tuple[int, int]] = {}
+        #: The files other than sources that pytest and its kin opened, each with the open scope.
+        self._runner_reads: set[tuple[int, str]] = set()
+        self._written: set[str] = set()
 
     def install(self) -> None:
         tracer = self._tracer
@@ -59,6 +62,8 @@ class Inputs:
                 "os.scandir": self._on_list,
                 "os.mkdir": self._on_mkdir,
                 "os.remove": self._on_change,
+                "os.rmdir": self._on_upkeep,
+                "os.chdir": self._on_upkeep,
                 "os.utime": self._on_change,
                 "os.chmod": self._on_change,
                 "os.rename": self._on_rename,
@@ -85,6 +90,7 @@ class Inputs:
         for name in ("exists", "lexists", "isfile", "isdir", "islink"):
             if not hasattr(getattr(os.path, name), "__code__"):
                 tracer.hook(os.path, name, self._on_probe)
+        tracer.hook(sys.modules["_frozen_importlib_external"], "_path_stat", self._on_upkeep_stat)
         tracer.hook(os, "getcwd", self._on_getcwd)
         tracer.hook(os.environ, "encodekey", self._on_variable)
         tracer.hook(os.environ, "decodekey", self._on_all_variables)
@@ -97,11 +103,18 @@ class Inputs:
         ]:
             tracer.hook(sys.modules.get(module), name, self._on_reflection)
 
-    def use(self, kind: str, argument: object, frame: FrameType | None) -> None:
+    def use(
+        self, kind: str, argument: object, frame: FrameType | None, *, opened: bool = False
+    ) -> None:
         """Notes a read, a listing or a probe that `frame` asked for."""
-        owner, package, caller = self._places.caller(frame)
-        path = None if owner == MACHINERY else self._places.absolute(argument)
+        path = self._places.absolute(argument)
         if path is None:
+            return
+        self._tracer.account_for(path, opened=opened)
+        owner, package, caller = self._places.caller(frame)
+        if owner == MACHINERY:
+            if opened and kind == "read" and not path.endswith(".py"):
+                self._on_runner_read(path, is_import=package == "importlib")
             return
         if not isabs(argument):  # type: ignore[arg-type]
             self.use_folder()
@@ -116,6 +129,29 @@ class Inputs:
             # A library that finds a file by itself, such as a template, tends to keep it.
             if owner == LIBRARY and kind == "read" and not self._was_handed(path, caller):
                 self._tracer.credit(("package", package), kind, name)
+
+    def _on_runner_read(self, path: str, *, is_import: bool) -> None:
+        if not self._places.in_project(path) or not self._places.is_reported(path):
+            return
+        if self._tracer.sink:
+            self._tracer.note("read", self._places.name(path))
+        elif self._tracer.watching:
+            # What is imported stays loaded, so it counts for the session, which is the first scope.
+            self._runner_reads.add((0 if is_import else self._tracer.native.scope(), path))
+
+    def credit_runner_reads(self) -> None:
+        """What pytest and its kin read, such as settings, is an input unless the run wrote it."""
+        scopes = list(self._tracer.scopes)
+        for scope, path in self._runner_reads:
+            if path not in self._written and self._places.is_reported(path):
+                self._tracer.credit(scopes[scope], "read", self._places.name(path))
+
+    def _on_upkeep(self, path: object, *_: object, opened: bool = True) -> None:
+        if full := self._places.absolute(path):
+            self._tracer.account_for(full, opened=opened)
+
+    def _on_upkeep_stat(self, path: object) -> None:
+        self._on_upkeep(path, opened=False)
 
     def use_folder(self) -> None:
         """Notes a use of the current folder, unless the test has chosen that itself."""
@@ -154,7 +190,10 @@ class Inputs:
 
     def _wrote(self, argument: object, *, anew: bool) -> None:
         path = self._places.absolute(argument)
+        if path:
+            self._tracer.account_for(path, opened=True)
         if path and self._places.is_reported(path):
+            self._written.add(path)
             self._tracer.note("wrote", self._places.name(path))
             if anew:
                 self._made[path] = self._tracer.native.scope()
@@ -165,14 +204,15 @@ class Inputs:
             return
         anew = bool(flags & (os.O_TRUNC | os.O_EXCL))
         if not anew and not flags & os.O_WRONLY:
-            self.use("read", path, frame)
+            self.use("read", path, frame, opened=True)
         if flags & (os.O_WRONLY | os.O_RDWR):
             self._wrote(path, anew=anew)
 
     def _on_list(self, path: object) -> None:
-        self.use("listing", "." if path is None else path, sys._getframe().f_back)
+        self.use("listing", "." if path is None else path, sys._getframe().f_back, opened=True)
 
     def _on_mkdir(self, path: str, *_: object) -> None:
+        self._on_upkeep_stat(path)
         try:
             lstat(path)
         except (OSError, ValueError):
@@ -196,10 +236,12 @@ class Inputs:
         if database not in ("", ":memory:"):
             self.use("read", database, sys._getframe().f_back)
             self._wrote(database, anew=False)
+            for suffix in ("-journal", "-wal", "-shm"):
+                self._on_upkeep(f"{database}{suffix}")
 
     def _on_library(self, name: object) -> None:
         if name and os.sep in str(name):
-            self.use("read", name, sys._getframe().f_back)
+            self.use("read", name, sys._getframe().f_back, opened=True)
 
     def _on_probe(self, path: object = None, *_: object, **__: object) -> None:
         self.use("exists", path, sys._getframe().f_back)

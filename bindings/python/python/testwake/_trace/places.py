@@ -68,6 +68,10 @@ class Places:
         self._own = _folder(dirname(dirname(__file__)))
         prefixes = {_folder(sys.prefix), _folder(sys.base_prefix)}
         self._installed = (self._standard, *(p for p in prefixes if not self._inside.startswith(p)))
+        sites = (_folder(entry) for entry in sys.path if _folder(entry).endswith(_SITES))
+        libraries = (join(prefix, "lib", "") for prefix in self._installed[1:])
+        #: The folders of the interpreter and its packages, which the process watcher passes over.
+        self.unwatched = (self._standard, *sites, *libraries)
         #: Folders whose content the run makes for itself.
         self.scratch: tuple[str, ...] = ()
         self._owners: dict[str, tuple[str, str]] = {}

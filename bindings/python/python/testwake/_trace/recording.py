@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import json
 import os
 import shutil
 import tempfile
@@ -13,12 +14,14 @@ from testwake._trace.imports import Imports
 from testwake._trace.inputs import Inputs
 from testwake._trace.places import Places
 from testwake._trace.tracer import Tracer
+from testwake._trace.watching import Watching
 
 if TYPE_CHECKING:
+    from testwake import _native
     from testwake._trace.tracer import Item, Watches
 
 #: Items that describe the run, and that no scope depends on.
-_REMARKS = ("found", "process", "child")
+_REMARKS = ("found", "process", "child", "seen", "watched")
 
 
 def _encode(item: Item) -> object:
@@ -51,13 +54,17 @@ class Recording:
         self._folder: str | None = None
         self._lingering: list[str] = []
 
-    def start(self) -> None:
+    def start(self, watcher: _native.Watcher | None) -> None:
+        if watcher:
+            watcher.pause()
         self.tracer.enter(("session",))
         try:
             self._imports.note_loaded()
             for part in (self._inputs, self._imports, self._children):
                 part.install()
             self.tracer.start()
+            if watcher:
+                Watching(watcher, self.tracer).install()
         except BaseException:
             self.tracer.stop()
             raise
@@ -65,6 +72,7 @@ class Recording:
     def stop(self) -> None:
         self.tracer.stop()
         self.tracer.native.finish()
+        self.tracer.watching = None
         if self._folder:
             shutil.rmtree(self._folder, ignore_errors=True)
 
@@ -86,9 +94,20 @@ class Recording:
             gc.collect()
             self.tracer.native.survivors(count=True)
 
-    def report(self) -> dict[str, object]:
-        """Stops tracing, and gives its part of the core's `Report`."""
+    def report(self, rest: dict[str, object], *, has_workers: bool) -> str:
+        """Stops, and gives the core's `Report`, of which `rest` is pytest's part."""
+        watching, self.tracer.watching = self.tracer.watching, None
+        if watching:
+            watching.pause()
+        report = json.dumps(self._traced() | rest | {"watched": False, "disturbed": []})
+        if watching is None:
+            return report
+        scopes = list(map(_encode, self.tracer.scopes))
+        return watching.complete(report, scopes, has_workers=has_workers)
+
+    def _traced(self) -> dict[str, object]:
         tracer = self.tracer
+        self._inputs.credit_runner_reads()
         self.count_survivors()
         tracer.stop()
         accounts = tracer.native.finish()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from os import getpid
 
 from testwake import _native
 from testwake._trace.places import LOOSE, MACHINERY, PROJECT, STANDARD, Places
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from types import CodeType, FrameType
     from typing import Any
+
+    from testwake._trace.watching import Watching
 
     #: A kind, then its details, as the core's `Item` and `Scope` have them.
     Item = tuple[Any, ...]
@@ -46,6 +49,9 @@ class Tracer:
         #: The files that were run as code though they are not Python sources.
         self.templates: set[str] = set()
         self.observers: dict[str, Callable[..., None]] = {}
+        self.watching: Watching | None = None
+        #: What Python did with files: the scope, the path, and whether that was opened.
+        self.seen: set[tuple[int, str, bool]] = set()
         self._monitoring: Any = getattr(sys, "monitoring", None)
         self.native = _native.Tracer(self._classify, self._monitoring and self._monitoring.DISABLE)
         self._watches = watches
@@ -84,13 +90,26 @@ class Tracer:
     def credit(self, scope: Item, *item: object) -> None:
         self.credits.setdefault(scope, set()).add(self.number(item))
 
+    def account_for(self, path: str, *, opened: bool) -> None:
+        """Says that a use of a path, which the process watcher also sees, is not native code's."""
+        if path.startswith(self.places.unwatched) or "__pycache__" in path:
+            return
+        if self.sink:
+            self.number(("seen", getpid(), path, opened))
+        elif self.watching:
+            self.seen.add((self.native.scope(), path, opened))
+
     def enter(self, scope: Item, *, apart: bool = True) -> int:
         number = self.scopes.setdefault(scope, len(self.scopes))
         self.native.enter(number, apart)
+        if self.watching and apart:
+            self.watching.mark()
         return number
 
     def leave(self, number: int, *, keep: bool = True) -> None:
         self.native.leave(number, keep)
+        if self.watching:
+            self.watching.mark()
 
     def replace(self, holder: object, name: str, value: object) -> None:
         """Sets an attribute until tracing stops."""

@@ -31,6 +31,8 @@ pub const MAIN: &str = "<main>";
 
 /// The session-wide hooks that `conftest.py` files define.
 pub const HOOKS: &str = "<pytest hooks>";
+/// The compiled modules that are imported in place of sources.
+pub const COMPILED: &str = "<compiled modules>";
 /// Starts the id of an installed distribution's version; `*` stands for all that is installed.
 pub const DISTRIBUTION: &str = "<distribution>::";
 

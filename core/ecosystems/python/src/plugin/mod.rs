@@ -8,6 +8,7 @@ mod locating;
 mod naming;
 mod report;
 mod traces;
+mod watching;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -34,6 +35,7 @@ use crate::source::PythonSource;
 use crate::{discovery, scanning};
 use locating::{Located, locate};
 use report::{Item, Report};
+pub use watching::{Mute, WatchRequest, Watcher};
 
 /// What the plugin knows before any of the project's code is loaded.
 #[derive(Deserialize)]
@@ -149,6 +151,15 @@ impl Run {
         Ok(TracerSetup { watches, edited })
     }
 
+    /// Starts to watch this process, if that is wanted and possible. Otherwise it may give a line
+    /// for the user.
+    pub fn watch(&self, request: WatchRequest) -> Result<(Option<Watcher>, Option<String>)> {
+        if !self.session.may_watch() {
+            return Ok((None, None));
+        }
+        watching::attach(self.session.project(), request)
+    }
+
     pub fn plan(&mut self, request: PlanRequest) -> Result<()> {
         let source = &mut self.begun.as_mut().ok_or_else(not_begun)?.source;
         source.context.options = Digest::of(request.options.as_bytes());
@@ -229,8 +240,12 @@ impl Run {
         if let Some(found) = readable.iter().find_map(|report| report.candidates.as_ref()) {
             discovery::remember_test_files(&project, &source.scan, &self.folder, found)?;
         }
-        let mut traces =
-            project.retrying(|| traces::traces(&project, &source.scan, &readable, &self.filter))?;
+        let is_watched =
+            readable.len() == reports.len() && readable.iter().all(|report| report.watched);
+        warnings.extend(watching::remember_disturbed(&project, &readable)?);
+        let mut traces = project.retrying(|| {
+            traces::traces(&project, &source.scan, &readable, &self.filter, is_watched)
+        })?;
         traces.late_outputs = late_outputs;
         self.session.record(source, &traces, journal)?;
         let results = journal.reconciled(Runner::Pytest, Exit::Success).results;

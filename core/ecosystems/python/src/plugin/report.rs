@@ -3,10 +3,10 @@
 //! Every field is required and no other is allowed, so a report that this version does not fully
 //! understand is refused whole, and never reads as "used nothing".
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use testwake_model::Sense;
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Report {
     pub items: Vec<Item>,
@@ -22,6 +22,10 @@ pub(super) struct Report {
     // Naming the function keeps serde from taking a missing field for `None`.
     #[serde(deserialize_with = "Option::deserialize")]
     pub candidates: Option<Vec<String>>,
+    /// Whether it also holds all that the watcher saw.
+    pub watched: bool,
+    /// The tests whose outcome may be the watcher's doing, each with whether that would recur.
+    pub disturbed: Vec<(String, bool)>,
 }
 
 impl Report {
@@ -36,7 +40,7 @@ impl Report {
 }
 
 /// A stretch of the run that work is credited to.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Scope {
     /// Whatever happens outside the others. Every test depends on it.
@@ -70,7 +74,7 @@ impl Scope {
 }
 
 /// Something that was used.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Item {
     /// The code object that starts on a line, and whether it is a lambda or a comprehension.
@@ -106,7 +110,7 @@ pub(super) enum Item {
     Remark,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct TestResult {
     pub id: String,
@@ -116,7 +120,7 @@ pub(super) struct TestResult {
 }
 
 /// A test file that was collected whole, and without an error.
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Collected {
     pub file: String,
@@ -142,6 +146,8 @@ mod tests {
             "found_path": [],
             "plugins": [],
             "candidates": null,
+            "watched": false,
+            "disturbed": [],
         })
     }
 

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 use testwake_ecosystem::scanning::Scan;
+use testwake_ecosystem::watching;
 use testwake_model::ids::{OPTIONS, SESSION, path_of};
 use testwake_model::{Collected, Observation, Result, Sense, Traces};
 use testwake_project::Project;
@@ -15,18 +16,20 @@ use crate::analysis::{ids, is_standard_library};
 use crate::discovery::symbol_of;
 use crate::packages::normal_name;
 
-/// Native code opens files and sockets out of the tracer's sight, so it claims neither.
+/// Native code opens files and sockets out of the tracer's sight, so only the watcher claims those.
 const CLAIMS: [Sense; 3] = [Sense::Code, Sense::Variables, Sense::Children];
 
-/// `filter` is the run's `-m` expression.
+/// `filter` is the run's `-m` expression. `is_watched` says that all of the run's processes were.
 pub(super) fn traces(
     project: &Project,
     scan: &Scan,
     reports: &[Report],
     filter: &str,
+    is_watched: bool,
 ) -> Result<Traces> {
+    let claims = CLAIMS.into_iter().chain(watching::SENSES.into_iter().filter(|_| is_watched));
     let mut translator = Translator {
-        naming: Naming::new(project, scan, Traces::claiming(CLAIMS)),
+        naming: Naming::new(project, scan, Traces::claiming(claims)),
         closures: Closures::default(),
         wired: FxHashSet::default(),
         collected: BTreeMap::new(),
@@ -72,7 +75,8 @@ impl Translator<'_> {
             self.add_scope(scope, used.iter().map(|&item| &meanings[item as usize]).collect())?;
         }
         let session = self.naming.unit(SESSION);
-        let mut settings = [OPTIONS, ids::HOOKS].map(|id| self.naming.unit(id)).to_vec();
+        let mut settings =
+            [OPTIONS, ids::HOOKS, ids::COMPILED].map(|id| self.naming.unit(id)).to_vec();
         settings.extend(report.plugins.iter().map(|path| self.naming.symbol(path, ids::MODULE)));
         self.link(session, settings);
         report.results.iter().try_for_each(|result| self.add_test(result, &report.plugins))?;
@@ -235,7 +239,8 @@ impl Translator<'_> {
                     .collect()
             })?,
             Item::Untraced(path) => {
-                [naming.one_within(path, ids::IMPORT)?, vec![naming.file(path)]].concat()
+                let unseen = naming.traces.number(Observation::Escaped(Sense::Files));
+                [naming.one_within(path, ids::IMPORT)?, vec![naming.file(path), unseen]].concat()
             }
             Item::Read(path) => vec![naming.file(path)],
             Item::Exists(path) => vec![naming.traces.number(Observation::LookedFor(path.clone()))],
@@ -248,7 +253,7 @@ impl Translator<'_> {
             }
             Item::Escaped(sense) => vec![naming.traces.number(Observation::Escaped(*sense))],
             Item::Lost => {
-                CLAIMS.map(|sense| naming.traces.number(Observation::Escaped(sense))).to_vec()
+                Sense::ALL.map(|sense| naming.traces.number(Observation::Escaped(sense))).to_vec()
             }
             Item::Scope(scope) => self.owners(scope)?,
             Item::Remark => Vec::new(),

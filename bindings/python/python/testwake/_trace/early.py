@@ -1,0 +1,28 @@
+"""Notes the files that are opened before the plugin starts, as when other plugins are imported.
+
+`testwake.pth` calls `start` if the command line asks for testwake.
+"""
+
+import os
+import sys
+
+from testwake import _native
+
+_observers: dict[str, object] = {}
+_opened: set[str] = set()
+
+
+def _on_open(path: object, _mode: object, flags: int) -> None:
+    if isinstance(path, (str, bytes, os.PathLike)) and not flags & (os.O_WRONLY | os.O_TRUNC):
+        _opened.add(os.path.abspath(os.fsdecode(path)))
+
+
+def start() -> None:
+    _observers["open"] = _on_open
+    tracer = _native.Tracer(lambda _code, _frame: None, None)
+    sys.addaudithook(_native.Auditor(tracer, _observers).hear)  # type: ignore[arg-type]
+
+
+def stop() -> set[str]:
+    _observers.clear()
+    return _opened
