@@ -23,6 +23,7 @@ const { TestwakeError } = require("./error.cjs");
  * @typedef {object} NativeRun
  * @property {() => string} plan
  * @property {(file: string) => string} resolution
+ * @property {() => string} cacheKey
  * @property {(files: string[]) => string[]} begin
  * @property {(file: string) => void} enter
  * @property {(file: string, ending: string) => void} leave

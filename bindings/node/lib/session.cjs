@@ -27,6 +27,8 @@ const recorder = require("./recorder.cjs");
  * @property {TestFile[]} files
  * @property {string[]} tools
  * @property {string[]} [outputs]
+ * @property {string[]} [caches]
+ * @property {boolean} [crawls]
  * @property {boolean} [stopped]
  * @property {string[]} [problems]
  *
@@ -47,6 +49,12 @@ let runs = 0;
  * @type {NodeJS.ProcessEnv | undefined}
  */
 let environment;
+
+/**
+ * The project's modules that were loaded before the first run. Later ones are watched.
+ * @type {string[] | undefined}
+ */
+let early;
 
 /** @param {string[]} lines */
 function say(lines) {
@@ -144,6 +152,11 @@ class Session {
 
   hasBegun = false;
   /**
+   * The project's modules that this process loaded before it was watched.
+   * @type {string[]}
+   */
+  early = [];
+  /**
    * The test file that is running in this very process.
    * @type {string | undefined}
    */
@@ -211,6 +224,11 @@ class Session {
     return this.#run.resolution(file);
   }
 
+  /** Text that keeps a watched run from using cached transforms whose reads nobody saw. */
+  get cacheKey() {
+    return this.#run.cacheKey();
+  }
+
   /** From here on, notes what global setup reads and what reporters write. */
   watch() {
     recorder.switchTo(this.log);
@@ -224,6 +242,10 @@ class Session {
   begin(files, conclude) {
     [Session.current, this.hasBegun, this.#conclude] = [this, true, conclude];
     process.on("uncaughtExceptionMonitor", this.#noteCrash);
+    early ??= Object.keys(require.cache).filter(
+      (file) => !recorder.isInstalled(file) && !recorder.isOurs(file),
+    );
+    this.early.push(...early);
     this.#call((run) => say(run.begin(files)));
   }
 
@@ -261,6 +283,9 @@ class Session {
         run.record(
           JSON.stringify({
             outputs: [],
+            early: this.early,
+            caches: [],
+            crawls: true,
             stopped: false,
             problems: [],
             ...report,

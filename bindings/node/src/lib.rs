@@ -111,6 +111,11 @@ impl Run {
         self.run.as_ref().map(|it| it.resolution(Path::new(&file))).unwrap_or_default()
     }
 
+    #[napi]
+    pub fn cache_key(&self) -> String {
+        self.run.as_ref().map(node::Run::cache_key).unwrap_or_default()
+    }
+
     fn open(&mut self) -> Result<&mut node::Run, Error> {
         self.run.as_mut().ok_or_else(ended)
     }

@@ -1,7 +1,7 @@
 // What Jest's configuration says, in the terms of the core.
 "use strict";
 
-const { statSync } = require("node:fs");
+const { readdirSync, statSync } = require("node:fs");
 const { createRequire } = require("node:module");
 const path = require("node:path");
 
@@ -46,13 +46,15 @@ function withoutRecorder({ testwake, ...config }) {
 }
 
 /**
- * @param {Config} config
+ * @param {Config} given
+ * @param {string} cacheKey Jest keys its cache of transforms by the whole configuration.
  * @returns {Config}
  */
-function withRecorder(config) {
-  if (config.testwake) return config;
+function withRecorder(given, cacheKey) {
+  if (given.testwake?.cacheKey === cacheKey) return given;
+  const config = withoutRecorder(given);
   const runtime = config.runtime ?? jestsOwn("jest-runtime");
-  const testwake = { runtime, own: config.runtime };
+  const testwake = { runtime, own: config.runtime, cacheKey };
   return Object.freeze({ ...config, runtime: require.resolve("./runtime.cjs"), testwake });
 }
 
@@ -155,26 +157,50 @@ function settingsOf(projects) {
   };
 }
 
+/** @param {string} file */
+const isFile = (file) => statSync(file, { throwIfNoEntry: false })?.isFile();
+
+/** The configuration that the command line names, as a path or as JSON. */
+function namedConfiguration() {
+  const flag = process.argv.findLastIndex((it) => /^(-c|--config)(=|$)/.test(it));
+  return flag < 0 ? [] : [process.argv[flag].split(/=(.*)/)[1] ?? process.argv[flag + 1]];
+}
+
+/**
+ * The files that Jest may have taken its configuration from.
+ * @param {Config} globalConfig
+ * @param {Config[]} projects
+ */
+function configurationsOf(globalConfig, projects) {
+  const folders = new Set([process.cwd(), ...[globalConfig, ...projects].map((it) => it.rootDir)]);
+  const usual = [...folders].flatMap((folder) =>
+    readdirSync(folder)
+      .filter((name) => name.startsWith("jest.config."))
+      .map((name) => path.join(folder, name)),
+  );
+  return [...namedConfiguration(), ...(globalConfig.projects ?? []), ...usual]
+    .filter((file) => typeof file === "string" && !file.startsWith("{"))
+    .map((file) => path.resolve(file))
+    .filter(isFile);
+}
+
 /**
  * The files that configure Jest, and those that they name for it to run outside the sandbox.
  * @param {Config} globalConfig
  * @param {Config[]} projects
  */
 function toolsOf(globalConfig, projects) {
-  const flag = process.argv.findLastIndex((it) => /^(-c|--config)(=|$)/.test(it));
-  const named = flag < 0 ? [] : [process.argv[flag].split(/=(.*)/)[1] ?? process.argv[flag + 1]];
   const hooks = [globalConfig, ...projects].flatMap((it) => [
     ...HOOKS.map((name) => it[name]),
     it.haste?.hasteImplModulePath,
     ...(it.transform ?? []).map((/** @type {string[]} */ entry) => entry[1]),
   ]);
-  const files = [...named, ...hooks].filter((it) => it && !it.startsWith("{"));
-  return files
-    .map((it) => path.resolve(it))
-    .filter((it) => statSync(it, { throwIfNoEntry: false })?.isFile());
+  const files = [...namedConfiguration(), ...hooks].filter((it) => it && !it.startsWith("{"));
+  return files.map((it) => path.resolve(it)).filter(isFile);
 }
 
 module.exports = {
+  configurationsOf,
   configured,
   factsOf,
   jestsOwn,

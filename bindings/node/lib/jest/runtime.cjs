@@ -46,10 +46,24 @@ function watchTransforms(transformer) {
     generated.set(file, isNew ? [...known, { code, before: 0, after: 0, map }] : known);
     return result;
   };
-  intercept(transformer, "transform", (call, [file]) => keep(file, unobserved(call)));
-  intercept(transformer, "transformAsync", async (call, [file]) =>
-    keep(file, await unobserved(call)),
-  );
+  /** @param {string} file */
+  const share = (file) => (transformer.shouldTransform(file) ? recorder.share() : undefined);
+  intercept(transformer, "transform", (call, [file]) => {
+    const end = share(file);
+    try {
+      return keep(file, unobserved(call));
+    } finally {
+      end?.();
+    }
+  });
+  intercept(transformer, "transformAsync", async (call, [file]) => {
+    const end = share(file);
+    try {
+      return keep(file, await unobserved(call));
+    } finally {
+      end?.();
+    }
+  });
   intercept(transformer, "transformJson", (call, [file, options]) =>
     options?.isInternalModule ? call() : keep(file, unobserved(call)),
   );
@@ -126,7 +140,7 @@ const saver = (log, about) => (sandbox) =>
  */
 function record(ticket, runtime, args) {
   const [config, environment, , transformer, sources, , test, globalConfig] = args;
-  const log = new recorder.Log(JSON.parse(ticket).folder);
+  const log = recorder.testLog(JSON.parse(ticket).folder);
   const { used } = log;
   // Only a file that runs in Jest's main process finds a session.
   const session = Session.current;

@@ -150,11 +150,14 @@ module.exports = class Sequencer {
   #watch(session, tests) {
     const { contexts, globalConfig } = this.#given;
     const projects = contexts.map((it) => config.withoutRecorder(it.config));
+    session.early = config.configurationsOf(globalConfig, projects);
     session.begin(
       tests.map((it) => it.path),
       () => this.#conclude(session, tests, projects),
     );
-    for (const context of contexts) context.config = config.withRecorder(context.config);
+    for (const context of contexts) {
+      context.config = config.withRecorder(context.config, session.cacheKey);
+    }
     process.env.TESTWAKE_TICKET = session.ticket;
     if (globalConfig.collectCoverage && session.skip.size > 0) {
       say([PARTIAL_COVERAGE]);
@@ -188,6 +191,9 @@ module.exports = class Sequencer {
       files: testFiles(tests, results, crashed),
       tools: [...config.toolsOf(globalConfig, projects), ...toolFiles()],
       outputs: globalConfig.outputFile ? [path.resolve(globalConfig.outputFile)] : [],
+      caches: [globalConfig.coverageDirectory, ...projects.map((it) => it.cacheDirectory)].filter(
+        Boolean,
+      ),
       stopped: Boolean(results && (!this.#results || results.wasInterrupted)),
       problems: results ? problemsOf(results) : [`Jest ended ${where}`],
     };

@@ -123,7 +123,8 @@ class Plugin {
    */
   #keyCache() {
     const { cache, projects, _fsCache: optional } = this.#vitest;
-    const key = (/** @type {Loose} */ { id }) => this.#session?.resolution(id.split("?")[0]);
+    const key = (/** @type {Loose} */ { id }) =>
+      this.#session && this.#session.cacheKey + this.#session.resolution(id.split("?")[0]);
     optional?.defineCacheKeyGenerator(key);
     for (const { config } of projects) cache?._modules?.defineCacheKeyGenerator(config, key);
   }
@@ -255,8 +256,17 @@ class Plugin {
       const results = resultsOf(vitest, specifications);
       results.problems.push(...this.#problems);
       if (this.#running) results.problems.push("Vitest ended before its tests had");
-      return { ...results, tools: configured.toolsOf(vitest) };
+      const { coverage, watch } = vitest.config;
+      return {
+        ...results,
+        tools: configured.toolsOf(vitest),
+        caches: configured.cachesOf(vitest),
+        crawls: Boolean(
+          coverage.enabled || watch || configured.settingsOf(vitest.projects).typeTests,
+        ),
+      };
     };
+    session.early = configured.configurationsOf(vitest);
     session.begin(
       specifications.map((it) => it.moduleId),
       conclude,

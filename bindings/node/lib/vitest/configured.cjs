@@ -1,6 +1,7 @@
 // What Vitest's configuration says, in the terms of the core.
 "use strict";
 
+const { readdirSync } = require("node:fs");
 const path = require("node:path");
 
 const { PRELOAD } = require("../recorder.cjs");
@@ -89,6 +90,35 @@ const withRoot = (vitest) => [...new Set([vitest.getRootProject(), ...vitest.pro
 const globalSetups = (vitest) => withRoot(vitest).flatMap((it) => it.config.globalSetup ?? []);
 
 /**
+ * The files that Vite has run to configure itself.
+ * @param {Loose} vitest
+ * @returns {string[]}
+ */
+function configurationsOf(vitest) {
+  return withRoot(vitest).flatMap(({ vite: { config } }) => {
+    const postcss = readdirSync(config.root).filter((name) => name.startsWith("postcss.config."));
+    return [config.configFile, ...config.configFileDependencies, ...postcss]
+      .filter((file) => typeof file === "string")
+      .map((file) => path.resolve(config.root, file));
+  });
+}
+
+/**
+ * The folders that Vitest keeps for itself.
+ * @param {Loose} vitest
+ * @returns {string[]}
+ */
+function cachesOf(vitest) {
+  const folders = withRoot(vitest).flatMap(({ config, vite }) => [
+    vite.config.cacheDir,
+    config.fsModuleCachePath ?? config.experimental?.fsModuleCachePath,
+  ]);
+  return [vitest.config.coverage.reportsDirectory, ...folders]
+    .filter(Boolean)
+    .map((folder) => path.resolve(vitest.config.root, folder));
+}
+
+/**
  * The files that configure Vitest, and those that it runs before any test file's recording starts.
  * @param {Loose} vitest
  */
@@ -120,6 +150,8 @@ function variableFiles(vitest) {
 
 module.exports = {
   addRecorder,
+  cachesOf,
+  configurationsOf,
   factsOf,
   globalSetups,
   settingsOf,

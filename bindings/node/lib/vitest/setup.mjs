@@ -41,6 +41,7 @@ function evaluated(log) {
     if (!isAbsolute(file)) continue;
     if (/\b(raw|url|inline)\b/.test(query)) {
       log.used.read.add(file);
+      log.used.served.add(file);
       continue;
     }
     const versions = external
@@ -70,7 +71,7 @@ function begin(recorder) {
   const { config, ctx, providedContext } = realm.__vitest_worker__;
   const folder = providedContext.testwake;
   if (!folder || realm[LOG]?.folder === folder) return;
-  const log = new recorder.Log(folder);
+  const log = recorder.testLog(folder);
   Object.defineProperty(realm, LOG, { value: log, configurable: true });
   for (const file of config.setupFiles.slice(1)) log.used.entries.add(file);
   const borrowed = config.coverage.enabled && config.coverage.provider === "v8";

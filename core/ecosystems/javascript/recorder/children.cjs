@@ -1,4 +1,4 @@
-// Traces the Node processes that a test starts, and notes that any other program escapes.
+// Traces the Node processes that a test starts, and leaves any other program to the watcher.
 //
 // A child gets the recorder through two variables, which it sets back before its own code runs.
 "use strict";
@@ -12,12 +12,14 @@ const threads = require("node:worker_threads");
 const { caller, counts } = require("./callers.cjs");
 const { absolute } = require("./files.cjs");
 const { intercept, note, uniqueName } = require("./log.cjs");
+const { startingProgram } = require("./scopes.cjs");
 const { cloning } = require("./variables.cjs");
 
 /** @typedef {import("./log.cjs").Log} Log */
 /** @typedef {Record<string, string | undefined>} Variables */
 
 const TRACE = "TESTWAKE_TRACE";
+const FOREIGN = Symbol("a program that no recorder follows");
 const PRELOAD = path.join(__dirname, "preload.cjs");
 
 /** Programs that read no file but those that their arguments name. */
@@ -57,7 +59,7 @@ function isNode(program, folder, env) {
  * @param {string[] | undefined} words Its command line, if that is known.
  * @param {unknown} cwd
  * @param {Variables} env
- * @returns {Variables | undefined} What to add to its environment.
+ * @returns {Variables | typeof FOREIGN | undefined} What to add to its environment.
  */
 function prepare(log, words, cwd, env) {
   if (!counts(log)) return undefined;
@@ -76,8 +78,11 @@ function prepare(log, words, cwd, env) {
       NODE_OPTIONS: `--require ${JSON.stringify(PRELOAD)} ${nodeOptions ?? ""}`,
     };
   }
-  if (FILTERS.has(program)) for (const it of args) log.used.read.add(path.resolve(folder, it));
-  else log.used.escaped.add("children");
+  if (!FILTERS.has(program)) {
+    log.startsPrograms = true;
+    return FOREIGN;
+  }
+  for (const it of args) log.used.read.add(path.resolve(folder, it));
   return undefined;
 }
 
@@ -92,6 +97,7 @@ function prepareSpawn(log, options) {
   const isShell = /(^|\/)(ba|da|z)?sh$/.test(options.file) && args[0] === "-c";
   const words = isShell ? plainWords(args[1] ?? "") : [options.file, ...args];
   const added = prepare(log, words, options.cwd, env);
+  if (added === FOREIGN) return FOREIGN;
   const envPairs = Object.entries({ ...env, ...added }).map((pair) => pair.join("="));
   return added && [{ ...options, envPairs }];
 }
@@ -113,6 +119,7 @@ function prepareSync(log, given, inShell) {
   for (const name in options.env || process.env) env[name] = (options.env || process.env)[name];
   const command = inShell || options.shell ? plainWords(words.join(" ")) : words;
   const added = prepare(log, command, options.cwd, env);
+  if (added === FOREIGN) return FOREIGN;
   return added && [...start, { ...options, env: { ...env, ...added } }];
 }
 
@@ -130,13 +137,22 @@ function noteHooks(log, [specifier, parent]) {
   }
 }
 
+/**
+ * @param {(args?: any[]) => unknown} call
+ * @param {(log: Log) => any[] | typeof FOREIGN | undefined} prepareArguments
+ */
+function launch(call, prepareArguments) {
+  const prepared = note(prepareArguments);
+  return prepared === FOREIGN ? startingProgram(call) : call(prepared);
+}
+
 function watchChildren() {
   intercept(children.ChildProcess.prototype, "spawn", (call, [options]) =>
-    call(note((log) => prepareSpawn(log, options))),
+    launch(call, (log) => prepareSpawn(log, options)),
   );
   for (const name of ["spawnSync", "execFileSync", "execSync"]) {
     intercept(children, name, (call, args) =>
-      call(note((log) => prepareSync(log, args, name === "execSync"))),
+      launch(call, (log) => prepareSync(log, args, name === "execSync")),
     );
   }
   intercept(nodeModule, "register", (call, args) => {

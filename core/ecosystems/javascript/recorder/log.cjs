@@ -19,9 +19,15 @@ class Log {
     this.selective = false;
     /** While global setup runs, so does what a package asks for with no such code on the stack. */
     this.settingUp = false;
+    /** Its name for the process watcher. What is done under none counts for all test files. */
+    this.scope = "";
+    this.isWatched = false;
+    /** Whether it has started a program that only the watcher can follow. */
+    this.startsPrograms = false;
     const set = () => /** @type {Set<string>} */ (new Set());
     this.used = {
       loaded: set(),
+      served: set(),
       entries: set(),
       programs: set(),
       tools: set(),
@@ -41,6 +47,7 @@ class Log {
 
   /** @param {Log} other */
   absorb(other) {
+    this.startsPrograms ||= other.startsPrograms;
     for (const kind of /** @type {(keyof Log["used"])[]} */ (Object.keys(this.used))) {
       for (const item of other.used[kind]) this.used[kind].add(item);
     }
@@ -54,7 +61,12 @@ class Log {
     const lists = Object.entries(this.used).map(([kind, items]) => [kind, [...items]]);
     // The core refuses a trace that lacks a field.
     const usual = { test: null, ending: null, scripts: [], imports: [], evaluates: this.evaluates };
-    save(this.folder, name, { ...Object.fromEntries(lists), ...usual, ...more });
+    const watch = {
+      scope: this.isWatched ? this.scope : null,
+      in_thread: thread !== 0,
+      starts_programs: this.startsPrograms,
+    };
+    save(this.folder, name, { ...Object.fromEntries(lists), ...usual, ...watch, ...more });
   }
 }
 

@@ -42,7 +42,9 @@ function trace({ folder, name, nodeOptions }) {
   if (nodeOptions == null) delete process.env.NODE_OPTIONS;
   else process.env.NODE_OPTIONS = nodeOptions;
 
-  const [log, test] = [new recorder.Log(folder), name ? undefined : path.resolve(process.argv[1])];
+  // A child stays in the scope of the test file that started it.
+  const log = name ? new recorder.Log(folder) : recorder.testLog(folder);
+  const test = name ? undefined : path.resolve(process.argv[1]);
   const [clock, began] = [process.hrtime.bigint, process.hrtime.bigint()];
   const tally = test ? watchTests() : undefined;
   noteOptions(log);

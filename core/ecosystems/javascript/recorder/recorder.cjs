@@ -8,6 +8,7 @@ const { PRELOAD, watchChildren } = require("./children.cjs");
 const coverage = require("./coverage.cjs");
 const { watchFiles } = require("./files.cjs");
 const { Log, intercept, state, uniqueName, unobserved } = require("./log.cjs");
+const scopes = require("./scopes.cjs");
 const { watchVariables } = require("./variables.cjs");
 
 /** @typedef {import("./coverage.cjs").Generated} Generated */
@@ -46,8 +47,16 @@ function switchTo(log) {
   install();
   const before = state.log;
   state.log = log;
+  if (log?.scope) log.isWatched = scopes.enter(log.scope);
+  else if (before?.scope) scopes.enter("");
   return before;
 }
+
+/**
+ * The log of a test file.
+ * @param {string} folder
+ */
+const testLog = (folder) => Object.assign(new Log(folder), { scope: uniqueName("test") });
 
 /**
  * Writes a log as a trace, with the code that has run.
@@ -96,7 +105,9 @@ module.exports = {
   isInstalled,
   isOurs,
   ours,
+  share: scopes.share,
   switchTo,
+  testLog,
   uniqueName,
   unobserved,
   watchVariables,

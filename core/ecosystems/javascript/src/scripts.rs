@@ -23,6 +23,7 @@ pub const RECORDER: Scripts<'_> = scripts![
     "log.cjs",
     "preload.cjs",
     "recorder.cjs",
+    "scopes.cjs",
     "tally.cjs",
     "variables.cjs"
 ];

@@ -8,7 +8,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use testwake_ecosystem::plugin::PluginOptions;
-use testwake_ecosystem::{Job, Ran, Setup};
+use testwake_ecosystem::{Job, Ran, Setup, watching};
 use testwake_model::{Error, Result};
 use testwake_policy::Runner;
 use testwake_project::process::Exit;
@@ -82,11 +82,24 @@ impl Attempt<'_> {
         let outputs = self.arguments.values(&[DESTINATION]);
         self.say(&run.begin(&files));
         // Given no files, Node would run them all.
-        let exit = match files.is_empty() {
-            true => Exit::Success,
-            false => self.job.console.run(&mut self.command(&survey, &plan, &files)?)?,
-        };
-        let mut report = heard::report(&plan.ticket.folder, &files, &self.arguments, exit);
+        let (folder_of_run, arguments) = (&plan.ticket.folder, self.arguments.clone());
+        let mut exit = Exit::Success;
+        if !files.is_empty() {
+            exit = self.start_node(&mut run, &survey, &plan, &files)?;
+        }
+        let mut report = heard::report(folder_of_run, &files, &self.arguments, exit);
+        if run.may_have_disturbed(&report) {
+            self.say(&[
+                "a failure may be the watcher's doing, so the files run again without it".into()
+            ]);
+            run.stop_watching();
+            for entry in folder_of_run.read_dir().map_err(Error::io(folder_of_run))?.flatten() {
+                std::fs::remove_file(entry.path()).map_err(Error::io(entry.path()))?;
+            }
+            self.arguments = arguments;
+            exit = self.start_node(&mut run, &survey, &plan, &files)?;
+            report = heard::report(folder_of_run, &files, &self.arguments, exit);
+        }
         report.outputs =
             outputs.iter().map(|path| folder.join(path)).filter(|file| file.is_file()).collect();
         self.say(&run.record(&report));
@@ -99,6 +112,23 @@ impl Attempt<'_> {
         let settled = run.settle(status, Vec::new());
         self.say(&[settled.objections, settled.notes].concat());
         Ok(self.job.read_journal(exit))
+    }
+
+    fn start_node(
+        &mut self,
+        run: &mut Run,
+        survey: &Survey,
+        plan: &Plan,
+        files: &[PathBuf],
+    ) -> Result<Exit> {
+        let mut command = self.command(survey, plan, files)?;
+        if !run.is_watched() {
+            return self.job.console.run(&mut command);
+        }
+        let options = watching::options(&self.setup.root);
+        let (exit, watched) = self.job.console.run_watched(command, &options)?;
+        self.say(&run.take_watched(watched));
+        Ok(exit)
     }
 
     fn start(&mut self, survey: &Survey) -> Result<Start> {

@@ -30,7 +30,7 @@ pub(super) fn report(
     exit: Exit,
 ) -> Report {
     let text = std::fs::read_to_string(folder.join("heard")).unwrap_or_default();
-    let mut report = Report { partial: arguments.has(&FILTERS), ..Report::default() };
+    let mut report = Report { partial: arguments.has(&FILTERS), crawls: true, ..Report::default() };
     let mut endings: BTreeMap<PathBuf, Vec<Ending>> = BTreeMap::new();
     let (mut tests, mut started, mut finished) = (Vec::new(), 0, 0);
     for line in text.lines().map_while(|line| serde_json::from_str(line).ok()) {

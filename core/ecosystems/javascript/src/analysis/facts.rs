@@ -20,6 +20,17 @@ pub struct Facts {
     pub(super) statements: Vec<(Position, Position)>,
 }
 
+impl Facts {
+    pub fn has_functions(&self) -> bool {
+        self.outline.pieces.iter().any(|piece| matches!(piece.kind, Kind::Function { .. }))
+    }
+
+    /// What it imports, as it spells that.
+    pub fn specifiers(&self) -> impl Iterator<Item = &str> {
+        self.outline.requests.iter().map(|request| request.specifier.as_str())
+    }
+}
+
 /// All that edges, and the fingerprints of other units, are made from.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Outline {

@@ -8,6 +8,7 @@ mod endings;
 mod environment;
 mod record;
 mod report;
+mod watching;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -19,6 +20,7 @@ use testwake_ecosystem::plugin::{
     self, Choice, Host, Location, Narrowing, PluginOptions, RunId, Session,
 };
 use testwake_ecosystem::reconciling::{Event, Journal};
+use testwake_ecosystem::watching::watch;
 use testwake_graph::Digest;
 use testwake_model::{Error, Result};
 use testwake_policy::Runner;
@@ -105,6 +107,10 @@ pub struct Run {
     has_found_all: bool,
     /// The paths that the run has written, once it is recorded.
     pub(crate) written: BTreeSet<String>,
+    /// Present if the run is watched.
+    transforms: Option<watching::Transforms>,
+    /// What the watcher saw, once the tests have ended.
+    watched: Option<watch::Report>,
 }
 
 /// Puts the recorder's scripts into an existing folder, for the npm package to ship.
@@ -184,6 +190,8 @@ impl Run {
             found: files.len() + start.elsewhere,
             has_found_all: start.complete,
             written: BTreeSet::new(),
+            transforms: None,
+            watched: None,
         };
         Ok((run, Plan { skip, order, summary, ticket }))
     }

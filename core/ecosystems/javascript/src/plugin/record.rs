@@ -17,6 +17,7 @@ use super::{Run, id_of};
 use crate::source::NodeSource;
 use crate::tracer::Tracer;
 use crate::tracer::trace::Ending;
+use crate::tracer::watched::ByOwner;
 
 fn not_recorded(error: Error) -> String {
     format!("warning: this run is not recorded: {error}")
@@ -28,10 +29,16 @@ impl Run {
     pub fn begin(&mut self, files: &[PathBuf]) -> Vec<String> {
         let tests: BTreeSet<String> = files.iter().map(|file| id_of(&self.root, file)).collect();
         let passed_over = self.found.saturating_sub(tests.len());
-        self.journal.add(Event::Chosen { tests: Vec::from_iter(tests), passed_over });
+        self.journal.add(Event::Chosen { tests: Vec::from_iter(tests.clone()), passed_over });
         let begun =
             self.source.as_ref().map(|source| self.session.begin_tests(source, &mut self.journal));
-        Vec::from_iter(begun.and_then(Result::err).map(not_recorded))
+        let begun = begun.unwrap_or(Ok(())).and_then(|()| self.prepare_watch(&tests));
+        match begun {
+            Err(error) => vec![not_recorded(error)],
+            // node:test is a process of its own, which its adapter starts watched.
+            Ok(()) if self.is_watched() && self.runner != Runner::Node => self.attach(),
+            Ok(()) => Vec::new(),
+        }
     }
 
     /// Notes that a file starts in the runner's own process, so that a crash is put down to it.
@@ -47,6 +54,7 @@ impl Run {
 
     /// Takes the results, and stores the passes. They count once the run is settled.
     pub fn record(&mut self, report: &Report) -> Vec<String> {
+        self.collect();
         let TestTraces { by_test, has_unreadable } =
             TestTraces::read(&self.root, self.folder.path());
         let ended = Ended::all(report, &self.root, by_test);
@@ -65,14 +73,21 @@ impl Run {
         if !untraced.is_empty() {
             notes.push(format!("no trace came from {}, so it stays due", some(&untraced)));
         }
+        notes.extend(self.store_suspects(&ended).unwrap_or_else(|error| Some(not_recorded(error))));
         notes.extend(self.store(report, &ended, has_unreadable).err().map(not_recorded));
         notes
     }
 
     fn store(&mut self, report: &Report, ended: &[Ended<'_>], has_unreadable: bool) -> Result<()> {
         let Some(source) = &self.source else { return Ok(()) };
-        let mut traces =
-            source.project.retrying(|| observed(source, self.folder.path(), report, ended))?;
+        let folder = self.folder.path();
+        let watched = self.watched.take().zip(self.transforms.take());
+        let watched = watched
+            .map(|(events, transforms)| transforms.add_run(source, folder, report, ended, events));
+        let watched = watched.transpose()?.flatten();
+        let mut traces = source
+            .project
+            .retrying(|| observed(source, folder, report, ended, watched.as_ref()))?;
         if has_unreadable {
             traces.claims.clear();
         }
@@ -137,9 +152,10 @@ fn observed(
     folder: &Path,
     report: &Report,
     ended: &[Ended<'_>],
+    watched: Option<&ByOwner>,
 ) -> Result<Traces> {
-    let mut tracer = Tracer::new(source, folder);
-    tracer.add_session(report.session.as_deref())?;
+    let mut tracer = Tracer::new(source, folder, watched);
+    tracer.add_session(report.session.as_deref(), &report.early)?;
     for file in ended {
         file.traces.iter().try_for_each(|trace| tracer.add_common(trace))?;
         if file.has_passed_whole() && file.is_traced() {

@@ -17,6 +17,12 @@ pub struct Report {
     pub(crate) session: Option<String>,
     /// Files that it has yet to write.
     pub(crate) outputs: Vec<PathBuf>,
+    /// The configuration files that it ran before a watch could start.
+    pub(crate) early: Vec<PathBuf>,
+    /// The folders that it keeps for itself.
+    pub(crate) caches: Vec<PathBuf>,
+    /// Whether it may have walked the project during the run, to find sources.
+    pub(crate) crawls: bool,
     /// Whether any of the files may have run only in part. Jest and Vitest tell that of each file.
     #[serde(skip)]
     pub(crate) partial: bool,

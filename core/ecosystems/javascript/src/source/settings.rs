@@ -30,3 +30,21 @@ pub const fn uncollected(runner: Runner) -> Setting {
         _ => "node uncollected",
     })
 }
+
+/// What its transforms have read in watched runs. It describes this machine's cache, and is not merged.
+pub const fn transforms(runner: Runner) -> Setting {
+    Setting::of_suite(match runner {
+        Runner::Jest => "jest transforms",
+        Runner::Vitest => "vitest transforms",
+        _ => "node transforms",
+    })
+}
+
+/// The test files whose next run is not watched.
+pub const fn suspects(runner: Runner) -> Setting {
+    Setting::of_suite(match runner {
+        Runner::Jest => "jest unwatched",
+        Runner::Vitest => "vitest unwatched",
+        _ => "node unwatched",
+    })
+}

@@ -1,9 +1,12 @@
 //! Turns what the recorder wrote into observations. The engine decides what follows from them.
 
 mod code;
+mod early;
 mod places;
 mod positions;
 pub mod trace;
+mod unrecorded;
+pub mod watched;
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -13,6 +16,7 @@ use testwake_ecosystem::scanning::Naming;
 use testwake_model::ids::{ANY_FILE, OPTIONS, PACKAGE, SESSION, is_outside};
 use testwake_model::{Observation, Result, Sense, Traces};
 use testwake_project::paths::{self, folder_of};
+use testwake_project::tree;
 
 use crate::analysis::{Facts, LinkedFile, ids};
 use crate::source::NodeSource;
@@ -21,8 +25,9 @@ use crate::source::packages::package_of;
 use places::Place;
 use positions::Positions;
 use trace::{Trace, Types};
+use watched::{ByOwner, RUNNER};
 
-/// The recorder does not see what native code opens, nor any connection.
+/// The recorder does not see what native code opens, nor any connection. The watcher does.
 const CLAIMS: [Sense; 3] = [Sense::Code, Sense::Variables, Sense::Children];
 
 /// Variables that Node, the C library or a transformer reads out of the recorder's sight.
@@ -39,6 +44,9 @@ pub struct Tracer<'a> {
     root: &'a Path,
     /// Where the run's traces are.
     folder: &'a Path,
+    watched: Option<&'a ByOwner>,
+    /// Whether a trace that was added for the present test, or session, started another program.
+    starts_programs: bool,
     places: FxHashMap<PathBuf, Place>,
     /// What loading each module depends on.
     modules: FxHashMap<Rc<str>, Rc<[u32]>>,
@@ -50,12 +58,16 @@ pub struct Tracer<'a> {
 }
 
 impl<'a> Tracer<'a> {
-    pub fn new(source: &'a NodeSource, folder: &'a Path) -> Self {
+    pub fn new(source: &'a NodeSource, folder: &'a Path, watched: Option<&'a ByOwner>) -> Self {
+        let further = watched.iter().flat_map(|_| [Sense::Files, Sense::Services]);
+        let traces = Traces::claiming(CLAIMS.into_iter().chain(further));
         Self {
-            naming: Naming::new(&source.project, &source.scan, Traces::claiming(CLAIMS)),
+            naming: Naming::new(&source.project, &source.scan, traces),
             source,
             root: source.project.root(),
             folder,
+            watched,
+            starts_programs: false,
             places: FxHashMap::default(),
             modules: FxHashMap::default(),
             packages: FxHashMap::default(),
@@ -68,14 +80,22 @@ impl<'a> Tracer<'a> {
         self.naming.traces
     }
 
-    /// Adds what every test file depends on. `trace` names the main process's.
-    pub fn add_session(&mut self, trace: Option<&str>) -> Result<()> {
+    /// Adds what every test file depends on. `trace` names the main process's, and `early` are the
+    /// files that it ran before it was watched.
+    pub fn add_session(&mut self, trace: Option<&str>, early: &[PathBuf]) -> Result<()> {
         let source = self.source;
         let mut units = vec![self.naming.unit(OPTIONS), self.configuration(&source.folder)?];
         units.extend(
             HIDDEN_VARIABLES.map(|name| self.observe(Observation::ReadVariable(name.into()))),
         );
         trace.map(|name| self.add_process(name, &CLAIMS, &mut units)).transpose()?;
+        self.add_watched(Some(RUNNER), &mut units);
+        if self.watched.is_some() {
+            let data = self.read_early(early)?;
+            units.extend(
+                data.unwrap_or_else(|| vec![self.observe(Observation::Escaped(Sense::Files))]),
+            );
+        }
         // The root may be one package of a repository that configures them all.
         let above = self.root.ancestors().position(|folder| folder.join(".git").exists());
         for folder in self.root.ancestors().take(above.unwrap_or_default() + 1).skip(1) {
@@ -96,7 +116,10 @@ impl<'a> Tracer<'a> {
         let mut units = vec![self.naming.unit(SESSION)];
         units.extend(self.naming.one_within(id, ids::CODE)?);
         units.extend(self.module(&id.into())?.iter());
-        traces.iter().try_for_each(|trace| self.add(trace, &mut units))?;
+        for trace in traces {
+            self.add(trace, &mut units)?;
+            self.add_watched(trace.scope.as_deref(), &mut units);
+        }
         if let Some(types) = types {
             units.extend(self.naming.one_within(id, ids::TYPES)?);
             units.push(self.package("typescript"));
@@ -128,6 +151,7 @@ impl<'a> Tracer<'a> {
     }
 
     fn add(&mut self, trace: &Trace, units: &mut Vec<u32>) -> Result<()> {
+        self.starts_programs |= trace.starts_programs;
         self.add_code(trace, units)?;
         for path in &trace.programs {
             units.extend(self.program(path)?);
@@ -154,11 +178,7 @@ impl<'a> Tracer<'a> {
     }
 
     fn writes(&mut self, trace: &Trace) -> Vec<u32> {
-        let write = |path: &PathBuf| match self.place(path) {
-            Place::Plain(id) => Some(self.observe(Observation::Wrote(id.to_string()))),
-            Place::Package(..) | Place::Cache => None,
-        };
-        trace.written.iter().filter_map(write).collect()
+        trace.written.iter().filter_map(|path| self.write(path)).collect()
     }
 
     /// The units of a module that ran with no trace of its functions.
@@ -214,6 +234,7 @@ impl<'a> Tracer<'a> {
                 units.push(self.naming.unit(&[path, FIELDS].concat()));
             } else if configuration::is_configuration(source.runner, path) {
                 units.extend(self.naming.one_within(path, ids::UNTRACED)?);
+                units.extend(self.bases(path));
                 // Presets, plugins and bases are named in strings.
                 for quoted in self.text(path).split(['"', '\'']) {
                     let installed = format!("node_modules/{quoted}");
@@ -225,6 +246,26 @@ impl<'a> Tracer<'a> {
         }
         self.naming.traces.share(unit, units);
         Ok(unit)
+    }
+
+    /// The data files that a configuration names, as a tsconfig does the one that it extends. A tool
+    /// may have read them before the watch began.
+    fn bases(&mut self, path: &str) -> Vec<u32> {
+        let (mut next, mut found) = (vec![path.to_owned()], FxHashSet::default());
+        while let Some(file) = next.pop() {
+            let folder = self.root.join(folder_of(&file));
+            for quoted in self.text(&file).split(['"', '\'']).filter(|text| text.starts_with('.')) {
+                let named = paths::relative(self.root, &paths::tidy(&folder.join(quoted)));
+                for id in [format!("{named}.json"), named] {
+                    let is_data = id.ends_with(".json") && !configuration::is_probed(&id);
+                    let is_there = tree::find(&self.source.scan.tree, &id).is_some();
+                    if is_data && is_there && found.insert(id.clone()) {
+                        next.push(id);
+                    }
+                }
+            }
+        }
+        found.iter().map(|id| self.naming.file(id)).collect()
     }
 
     fn text(&self, id: &str) -> String {

@@ -63,10 +63,16 @@ pub struct Trace {
     pub test: Option<PathBuf>,
     #[serde(deserialize_with = "Option::deserialize")]
     pub ending: Option<Ending>,
+    /// The name under which a process watcher knows it, if one has answered.
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub scope: Option<String>,
+    pub in_thread: bool,
     /// The modules whose functions were followed, and the others.
     pub scripts: Vec<Script>,
     pub loaded: Vec<PathBuf>,
-    /// Which of those imported which, if the runner tells.
+    /// Those of `read` that the runner opened for it, as for an import with `?raw`.
+    pub served: Vec<PathBuf>,
+    /// Which modules imported which, if the runner tells.
     pub imports: Vec<(PathBuf, Vec<PathBuf>)>,
     /// Whether code that is in no file may have imported any of them.
     pub evaluates: bool,
@@ -86,6 +92,8 @@ pub struct Trace {
     pub packages: Vec<String>,
     /// The names of its children's traces. A child that left none could have read anything.
     pub children: Vec<String>,
+    /// Whether it started a program that only the process watcher can follow.
+    pub starts_programs: bool,
     /// The senses in which the recorder could not follow it.
     pub escaped: Vec<Sense>,
 }
@@ -130,7 +138,8 @@ mod tests {
             "scripts": [{ "path": "/a.js", "length": 9, "layout": null, "functions": [] }],
             "entries": [], "programs": [], "tools": [], "read": [], "probed": [], "listed": [],
             "walked": [], "written": [], "variables": [], "packages": [], "children": [],
-            "escaped": ["children"],
+            "escaped": ["children"], "scope": null, "in_thread": false, "served": [],
+            "starts_programs": false,
         });
         assert!(parses(&whole));
         for place in ["", "/scripts/0"] {

@@ -1,0 +1,49 @@
+//! Adds what only the process watcher saw.
+
+use std::path::Path;
+
+use testwake_model::{Observation, Sense};
+
+use super::Tracer;
+use super::places::Place;
+use super::watched::RUNNER;
+
+impl Tracer<'_> {
+    /// Adds what was done in `scope`, whose traces have just been added.
+    pub(super) fn add_watched(&mut self, scope: Option<&str>, units: &mut Vec<u32>) {
+        let starts_programs = std::mem::take(&mut self.starts_programs);
+        let Some((watched, scope)) = self.watched.zip(scope) else {
+            let unseen = [Sense::Files, Sense::Services].into_iter();
+            let unseen = unseen.chain(starts_programs.then_some(Sense::Children));
+            units.extend(unseen.map(|sense| self.observe(Observation::Escaped(sense))));
+            return;
+        };
+        let own = watched.get(scope);
+        for observation in own.into_iter().flat_map(|own| &own.observations) {
+            units.extend(match observation {
+                Observation::Read(path) => self.path(Path::new(path), Observation::Read),
+                Observation::LookedFor(path) => self.path(Path::new(path), Observation::LookedFor),
+                Observation::Listed(path) => self.path(Path::new(path), Observation::Listed),
+                Observation::Wrote(path) => self.write(Path::new(path)),
+                // The recorder follows Node's children by itself.
+                Observation::Escaped(Sense::Children) if !starts_programs => None,
+                other => Some(self.observe(other.clone())),
+            });
+        }
+        if starts_programs {
+            // A program may be using what another test file's code has left behind.
+            let mut suppliers = own.into_iter().flat_map(|own| &own.suppliers);
+            units.push(self.observe(match suppliers.any(|supplier| supplier != RUNNER) {
+                true => Observation::Escaped(Sense::Children),
+                false => Observation::ReadVariable("*".into()),
+            }));
+        }
+    }
+
+    pub(super) fn write(&mut self, path: &Path) -> Option<u32> {
+        match self.place(path) {
+            Place::Plain(id) => Some(self.observe(Observation::Wrote(id.to_string()))),
+            Place::Package(..) | Place::Cache => None,
+        }
+    }
+}
