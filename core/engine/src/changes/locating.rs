@@ -92,7 +92,11 @@ fn is_name(view: &View<'_>, text: &str) -> Result<bool> {
 /// so if a file of the project is there too, both count.
 fn existing_readings(view: &View<'_>, name: &str) -> Result<Vec<String>> {
     let mut found = Vec::new();
-    for reading in all_readings(view, name) {
+    // Most names are spelled as the graph spells them, which takes no look at the disk.
+    let is_plain = view.project.folder() == view.project.root()
+        && name.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.contains('\\'))
+        && knows(view, path_of(name))?;
+    for reading in if is_plain { vec![name.to_owned()] } else { all_readings(view, name) } {
         if exists(view, path_of(&reading))? {
             found.push(reading);
             break;
@@ -124,7 +128,7 @@ fn reading_from_top(view: &View<'_>, name: &str) -> Option<String> {
         return None;
     }
     let root = view.project.root();
-    Some(paths::relative(root, &paths::tidy(&paths::repository_top(root)?.join(name))))
+    Some(paths::relative(root, &paths::tidy(&view.repository_top()?.join(name))))
 }
 
 /// Whether the graph has any unit of a file.
@@ -138,9 +142,12 @@ pub(super) fn knows(view: &View<'_>, path: &str) -> Result<bool> {
 }
 
 fn exists(view: &View<'_>, path: &str) -> Result<bool> {
+    if knows(view, path)? {
+        return Ok(true);
+    }
     let is_ours = !Path::new(path).is_absolute() && is_in_repository(view, path);
     let on_disk = || view.project.root().join(path).symlink_metadata().is_ok();
-    if knows(view, path)? || !view.project.is_in_memory() && is_ours && on_disk() {
+    if !view.project.is_in_memory() && is_ours && on_disk() {
         return Ok(true);
     }
     for layer in view.declared_layers() {
@@ -159,5 +166,5 @@ pub(super) fn is_in_repository(view: &View<'_>, path: &str) -> bool {
         place.starts_with(top) && !root.starts_with(place)
     };
     !ids::is_outside(path)
-        || !view.project.is_in_memory() && paths::repository_top(root).is_some_and(is_beside)
+        || !view.project.is_in_memory() && view.repository_top().is_some_and(is_beside)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use testwake_graph::Wave;
-use testwake_model::{FallbackKind, Result, Sense, ids};
+use testwake_model::{Fallback, FallbackKind, Result, Sense, ids};
 
 use crate::reply::{Cause, CauseCount, SelectedTest};
 use crate::saved::Saved;
@@ -15,47 +15,85 @@ const MOST: f64 = 0.8;
 
 /// Each of `tests` counts under the cause that its reason starts with.
 pub fn count(waves: &[Wave<'_>], saved: &Saved, tests: &[SelectedTest]) -> Result<Vec<CauseCount>> {
-    let by_change = tests.iter().filter(|test| test.cause == Cause::Change);
-    let mut left: FxHashSet<&str> = by_change.map(|test| test.id.as_str()).collect();
-    let mut causes = Vec::new();
+    let with =
+        |cause| tests.iter().filter(move |test| test.cause == cause).map(|test| test.id.as_str());
+    let mut causes = of_changes(waves, with(Cause::Change))?;
+    let mut add =
+        |cause, unit: Option<&String>, summary: String, remedy: Option<&String>, tests| {
+            let (unit, remedy) = (unit.cloned(), remedy.cloned());
+            causes.push(CauseCount { cause, unit, through: None, tests, summary, remedy });
+        };
+    let first_rule = |test| saved.rules.iter().position(|rule| rule.selects(test));
+    for (index, tests) in tally(with(Cause::Rule).filter_map(first_rule)) {
+        let rule = &saved.rules[index];
+        add(
+            Cause::Rule,
+            Some(&rule.id),
+            format!("rule {} matches {}", rule.id, rule.paths[0]),
+            None,
+            tests,
+        );
+    }
+    let mut reasons = tally(saved.always_run.iter().map(|(_, reason)| reason.words_for_many()));
+    // Only if a change or a rule selects some of them too, or another shard has some, is each looked up.
+    if with(Cause::AlwaysRun).count() != saved.always_run.len() {
+        reasons = tally(
+            with(Cause::AlwaysRun)
+                .filter_map(|test| Some(saved.always_run_reason(test)?.words_for_many())),
+        );
+    }
+    for (words, tests) in reasons {
+        add(Cause::AlwaysRun, None, words.into(), None, tests);
+    }
+    if let Some(Fallback { kind, path, message, .. }) =
+        saved.fallbacks.iter().find(|fallback| fallback.names_tests())
+    {
+        let (summary, remedy) = match path {
+            _ if *kind == FallbackKind::Requested => (message.clone(), None),
+            Some(path) => (format!("the fallback for {path}"), Some(message)),
+            None => ("a fallback".into(), Some(message)),
+        };
+        add(Cause::Fallback, path.as_ref(), summary, remedy, with(Cause::Fallback).count());
+    }
+    Ok(summed(causes.into_iter().filter(|cause| cause.tests > 0)))
+}
+
+fn tally<K: Ord>(keys: impl Iterator<Item = K>) -> BTreeMap<K, usize> {
+    let mut counts = BTreeMap::new();
+    keys.for_each(|key| *counts.entry(key).or_default() += 1);
+    counts
+}
+
+fn of_changes<'t>(
+    waves: &[Wave<'_>],
+    tests: impl Iterator<Item = &'t str>,
+) -> Result<Vec<CauseCount>> {
+    let waves: Vec<&Wave<'_>> = waves.iter().filter(|wave| !wave.tests.is_empty()).collect();
+    // With one change, and nothing between it and its tests, there is no path to follow.
+    if let [Wave { provenance, .. }] = waves[..]
+        && let [change] = provenance.changed()
+        && provenance.nodes()[1..].iter().all(|node| node.is_test())
+    {
+        return Ok(vec![of_path(&[change.id()], tests.count())]);
+    }
+    let (mut left, mut causes) = (tests.collect(), Vec::new());
     for wave in waves {
         causes.extend(of_wave(wave, &mut left)?);
     }
-    let fallback = saved.fallbacks.iter().find(|fallback| fallback.names_tests());
-    let mut others: BTreeMap<String, CauseCount> = BTreeMap::new();
-    for test in tests.iter().filter(|test| test.cause != Cause::Change) {
-        let rule =
-            saved.rules.iter().find(|rule| test.cause == Cause::Rule && rule.selects(&test.id));
-        let (unit, summary, remedy) = match (rule, saved.always_run_reason(&test.id), fallback) {
-            (Some(rule), ..) => {
-                (Some(&rule.id), format!("rule {} matches {}", rule.id, rule.paths[0]), None)
-            }
-            (_, Some(reason), _) if test.cause == Cause::AlwaysRun => {
-                (None, reason.words_for_many().into(), None)
-            }
-            (.., Some(fallback)) if fallback.kind == FallbackKind::Requested => {
-                (None, fallback.message.clone(), None)
-            }
-            (.., Some(fallback)) => {
-                let summary = fallback
-                    .path
-                    .as_ref()
-                    .map_or("a fallback".into(), |path| format!("the fallback for {path}"));
-                (fallback.path.as_ref(), summary, Some(&fallback.message))
-            }
-            _ => (None, "a fallback".into(), None),
-        };
-        let new = |summary: &String| CauseCount {
-            cause: test.cause,
-            unit: unit.cloned(),
-            through: None,
-            tests: 0,
-            summary: summary.clone(),
-            remedy: remedy.cloned(),
-        };
-        others.entry(summary).or_insert_with_key(new).tests += 1;
-    }
-    Ok(summed(causes.into_iter().chain(others.into_values())))
+    Ok(causes)
+}
+
+/// `path` leads from a change through the units that nearly all its tests share.
+fn of_path(path: &[&str], tests: usize) -> CauseCount {
+    let (unit, through) = (path[0], path[1..].last());
+    let changed = if unit == ids::ANY_FILE { "a file" } else { unit };
+    let summary = match through {
+        Some(shared) => format!("{changed} changed, and they reach it through {shared}"),
+        None => format!("{changed} changed"),
+    };
+    let (unit, through) = (Some(unit.to_owned()), through.map(|&id| id.to_owned()));
+    let remedy = path.iter().find_map(|id| remedy(id)).map(str::to_owned);
+    CauseCount { cause: Cause::Change, unit, through, tests, summary, remedy }
 }
 
 /// Adds up equal causes, and puts the widest first.
@@ -98,19 +136,7 @@ fn of_wave(wave: &Wave<'_>, left: &mut FxHashSet<&str>) -> Result<Vec<CauseCount
         let path = std::iter::successors(Some(change), |node| {
             busiest_child.get(node).copied().filter(is_shared)
         });
-        let path: Vec<&str> = path.map(|node| nodes[node].id()).collect();
-        let (unit, through) = (path[0], path[1..].last());
-        let changed = if unit == ids::ANY_FILE { "a file" } else { unit };
-        CauseCount {
-            cause: Cause::Change,
-            unit: Some(unit.to_owned()),
-            through: through.map(|&id| id.to_owned()),
-            tests: below[change],
-            summary: through.map_or(format!("{changed} changed"), |id| {
-                format!("{changed} changed, and they reach it through {id}")
-            }),
-            remedy: path.iter().find_map(|id| remedy(id)).map(str::to_owned),
-        }
+        of_path(&Vec::from_iter(path.map(|node| nodes[node].id())), below[change])
     };
     Ok((0..nodes.len())
         .filter(|&node| next(node).is_none() && below[node] > 0)
