@@ -68,6 +68,11 @@ impl Transforms {
                 self.read.insert(paths::relative(root, path));
             }
         }
+        // The recorder of the main process sees what the project's own plugins read.
+        if let Some(Trace { read, listed, .. }) = &session {
+            self.read.extend(read.iter().map(|path| paths::relative(root, path)));
+            self.listed.extend(listed.iter().map(|path| paths::relative(root, path)));
+        }
         let Some(mut watched) = sieve.sort(events) else { return Ok(None) };
         let runner = watched
             .entry(RUNNER.to_owned())
