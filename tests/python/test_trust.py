@@ -17,6 +17,7 @@ HIDDEN_INPUT = """
 
 @pytest.mark.parametrize("workers", ["0", "2"])
 def test_an_audit_reports_a_miss_that_then_cannot_recur(project, workers):
+    project.env["TESTWAKE_WATCH"] = "0"
     project.write("tests/test_native.py", HIDDEN_INPUT)
     project.wake().expect(f"{project.ALL} test_native")
     project.write("BROKEN.md", "")
@@ -68,7 +69,7 @@ def test_the_manifest_applies(project):
 
 def test_a_program_that_cannot_be_traced_is_explained_as_an_uncovered_sense(project):
     project.write("tests/test_shell.py", "import os\ndef test_shell(): os.system('exit 0')")
-    project.wake().expect(f"{project.ALL} test_shell")
+    project.wake(TESTWAKE_WATCH="0").expect(f"{project.ALL} test_shell")
     project.touch_add()
     explained = testwake.Workspace(project.root).explain("tests/test_shell.py::test_shell")
     assert (explained.selected, explained.uncovered) == (True, ("children",))

@@ -43,6 +43,14 @@ def test_a_file_selects_only_the_tests_that_used_it(project, tmp_path, workers):
     project.wake(workers).expect("test_shout", failed="test_script")
 
 
+def test_a_file_that_native_code_looked_for_selects_when_it_appears(project):
+    source = "import ctypes\ndef test_native(): assert ctypes.CDLL(None).access(b'BROKEN.md', 0)"
+    project.write("tests/test_native.py", source)
+    project.wake().expect(project.ALL + " test_native")
+    project.write("BROKEN.md", "")
+    project.wake().expect(project.ALL, failed="test_native")
+
+
 def test_unwatched_an_unknown_file_runs_everything(project):
     project.wake(TESTWAKE_WATCH="0").expect(project.ALL)
     housekeep(project)

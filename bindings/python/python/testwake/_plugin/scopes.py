@@ -48,7 +48,7 @@ class Scopes:
         #: The wide fixtures that are set up.
         self.alive: set[int] = set()
 
-    def report(self, skipped_files: set[str], usual_folder: str) -> str:
+    def report(self, skipped_files: set[str], usual_folder: str) -> dict[str, object]:
         config = self._config
         for name in HIDDEN_VARIABLES:
             self._tracer.credit(("session",), "env", name)

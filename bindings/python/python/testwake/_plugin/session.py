@@ -238,7 +238,8 @@ class Session:
             return
         with self._guarded("this run was not recorded"):
             if self._scopes and self._choosing and self._recording:
-                self._reports.append(self._scopes.report(self._choosing.files, self._run.folder()))
+                report = self._scopes.report(self._choosing.files, self._run.folder())
+                self._reports.append(json.dumps(report))
                 if error := self._recording.tracer.native.error():
                     self._warnings.append(f"some tests will run on any change; tracing met {error}")
             if self._is_planned and self._recording and self._reporting:

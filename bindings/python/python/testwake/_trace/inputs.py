@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
-from os import getcwd, lstat
+from os import getcwd, lstat, stat
 from os.path import isabs
+from stat import S_ISDIR
 
 from testwake._trace.places import FOLDER, LIBRARY, MACHINERY, STANDARD
 
@@ -39,6 +40,15 @@ _ENVIRONMENT_CARRIERS = frozenset(["mock.py", "subprocess.py", "pytester.py"])
 
 #: Variables that the shell and pytest set afresh for each command.
 _BOOKKEEPING = frozenset(["_", "OLDPWD", "SHLVL", "PYTEST_CURRENT_TEST", "PYTEST_VERSION"])
+
+
+def _cannot_be_made(path: object, flags: int) -> bool:
+    """Whether opening leaves what is there as it is. `tempfile` opens its folder in this way."""
+    try:
+        mode = stat(path).st_mode  # type: ignore[arg-type]
+    except (OSError, ValueError, TypeError):
+        return False
+    return S_ISDIR(mode) or bool(flags & os.O_EXCL)
 
 
 class Inputs:
@@ -203,6 +213,9 @@ class Inputs:
         if frame and frame.f_code.co_name.startswith("_rmtree"):
             return
         anew = bool(flags & (os.O_TRUNC | os.O_EXCL))
+        if anew and _cannot_be_made(path, flags):
+            self.use("exists", path, frame, opened=True)
+            return
         if not anew and not flags & os.O_WRONLY:
             self.use("read", path, frame, opened=True)
         if flags & (os.O_WRONLY | os.O_RDWR):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import json
 import os
 import shutil
 import tempfile
@@ -94,12 +93,12 @@ class Recording:
             gc.collect()
             self.tracer.native.survivors(count=True)
 
-    def report(self, rest: dict[str, object], *, has_workers: bool) -> str:
+    def report(self, rest: dict[str, object], *, has_workers: bool) -> dict[str, object]:
         """Stops, and gives the core's `Report`, of which `rest` is pytest's part."""
         watching, self.tracer.watching = self.tracer.watching, None
         if watching:
             watching.pause()
-        report = json.dumps(self._traced() | rest | {"watched": False, "disturbed": []})
+        report = self._traced() | rest | {"watched": False, "disturbed": []}
         if watching is None:
             return report
         scopes = list(map(_encode, self.tracer.scopes))

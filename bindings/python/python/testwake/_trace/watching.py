@@ -110,7 +110,9 @@ class Watching:
         tracer.native.note(item)
         return item if tracer.native.scope() == self._in_test else None
 
-    def complete(self, report: str, scopes: list[object], *, has_workers: bool) -> str:
+    def complete(
+        self, report: dict[str, object], scopes: list[object], *, has_workers: bool
+    ) -> dict[str, object]:
         """Adds what was watched to the tracer's report."""
         of_children = [item[1:] for item in self._tracer.items if item[0] == "seen"]
         seen: list[Item] = [(self._pid, *use) for use in self._tracer.seen]
@@ -121,7 +123,7 @@ class Watching:
             "scratch": list(map(_text, self._tracer.places.scratch)),
             "has_workers": has_workers,
         }
-        return self._watcher.complete(report, json.dumps(account))
+        return dict(json.loads(self._watcher.complete(json.dumps(report), json.dumps(account))))
 
 
 def _text(path: str) -> str:
