@@ -63,6 +63,7 @@ def test_a_configured_tree_tells_where_its_sources_are(tmp_path, tree):
     )
     files |= {"c/tests/reader.c": reads('"digit.dat"'), "c/digit.dat": "1"}
     project = Project(tmp_path, flavour, files)
+    project.env["TESTWAKE_WATCH"] = "0"
     project.call("cmake", "-Sc", f"-B{tree}", "-GNinja")
     assert project.run().report["passed"]
     assert project.select().verdict == "none"
@@ -75,6 +76,12 @@ def test_a_configured_tree_tells_where_its_sources_are(tmp_path, tree):
     project.write({"c/digit.dat": "2"})
     run = project.run()
     assert (run.selection.verdict, run.failed) == ("all", {"mul", "reads"})
+
+    del project.env["TESTWAKE_WATCH"]
+    project.write({"c/src/mul.c": ("2", "1"), "c/digit.dat": "1"})
+    assert project.run("--all").report["passed"]
+    project.write({"c/digit.dat": "3"})
+    assert project.select().tests == {"reads"}
 
 
 def test_init_finds_each_project_and_one_suite_s_sources_do_not_run_the_other(tmp_path):

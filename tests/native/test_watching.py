@@ -54,11 +54,13 @@ SPOIL = ("return 1", "return 0")
 
 @pytest.mark.parametrize("flavour", ["ninja-new", "make-old", "meson-new", "meson-old"])
 def test_each_test_gets_its_own_files_and_programs(tmp_path, flavour):
-    first = Project(tmp_path / "first", flavour, FILES).configure()
+    # No test names the shim, so its bytes count, and debug information would hold the folder.
+    options = ["--buildtype=plain"] if flavour.startswith("meson") else []
+    first = Project(tmp_path / "first", flavour, FILES).configure(*options)
     first.env["CTEST_PARALLEL_LEVEL"] = "4"
     run = first.run()
     assert run.report["passed"] and not first.select().tests, run.console
-    project = Project(tmp_path / "elsewhere", flavour, FILES).configure().build()
+    project = Project(tmp_path / "elsewhere", flavour, FILES).configure(*options).build()
     project.env = first.env
     shutil.copytree(first.root / ".testwake", project.root / ".testwake")
     with project.edited({"style.css": "p {}", "ci.yml": "name: ci"}):

@@ -198,13 +198,14 @@ impl Recorder {
         let end = Files::new(project, source, tree::read(project)?)?;
         let is_written =
             |path: &str| inputs.outputs.contains(path) || inputs.late_outputs.contains(path);
-        let is_input = |path: &str| -> Result<bool> {
+        let is_source = |path: &str| -> Result<bool> {
             let mut is_declared = false;
             for &root in &start.layers {
                 is_declared |= !project.layer(root)?.ids_of_path(path)?.is_empty();
             }
-            Ok(is_declared || source.scan().is_some() || inputs.files.contains(path))
+            Ok(is_declared || source.is_source(path))
         };
+        let is_input = |path: &str| source.scan().is_some() || inputs.files.contains(path);
         let mut changed = BTreeSet::new();
         for (old, new) in differing(&start.tree, &end.tree, |file| &file.path) {
             let Some(path) = old.or(new).map(|file| &file.path) else { continue };
@@ -213,7 +214,7 @@ impl Recorder {
                 // run itself wrote again is no worry, but a source may have been loaded meanwhile.
                 Some((old, new)) => {
                     old.stamp != new.stamp
-                        && (source.is_source(path) || !is_written(path) && is_input(path)?)
+                        && (is_source(path)? || !is_written(path) && is_input(path))
                 }
                 None => true,
             };

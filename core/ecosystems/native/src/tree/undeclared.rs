@@ -6,8 +6,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use testwake_model::Result;
 use testwake_model::ids::GENERATED;
+use testwake_model::{Error, Result};
 use testwake_policy::is_prose;
 use testwake_project::paths;
 
@@ -75,11 +75,20 @@ impl Notes {
 impl Grapher<'_> {
     fn script_text(&self, path: &Path) -> Result<Option<String>> {
         let is_small = path.metadata().is_ok_and(|it| it.is_file() && it.len() < MAX_SCRIPT_BYTES);
-        if is_small && self.disk.place(path) == Place::Project {
-            self.disk.text(path)
-        } else {
-            Ok(None)
+        if !is_small || self.disk.place(path) != Place::Project {
+            return Ok(None);
+        } else if !self.files.is_code(path) {
+            return self.disk.text(path);
         }
+        // An edit to a source must not renew the description, which knows the text that was built.
+        let bytes = std::fs::read(path).map_err(Error::io(path))?;
+        Ok(Some(String::from_utf8_lossy(&bytes).into_owned()))
+    }
+
+    /// Meson lists each shared library's symbols only to know when to link again.
+    fn is_generator(&self, index: usize) -> bool {
+        let step = self.step(index);
+        step.action == Action::Custom && !has_extension(step.output(), &["symbols"])
     }
 
     /// The sources and headers that configuring reads too, as for a version number. A change to one
@@ -96,7 +105,7 @@ impl Grapher<'_> {
     /// A folder that a generator is given goes by its path, with a slash at the end.
     pub fn mentioned_by_build(&self) -> Result<BTreeSet<String>> {
         let (mut names, mut pending) = (BTreeSet::new(), self.steps.build_files.clone());
-        let is_generator = |&&index: &&usize| self.step(index).action == Action::Custom;
+        let is_generator = |&&index: &&usize| self.is_generator(index);
         let usual = self.steps_behind(vec![self.disk.in_build("all")]);
         let mut inputs = Vec::new();
         for step in usual.union(&self.needed).filter(is_generator).map(|&index| self.step(index)) {
@@ -135,7 +144,7 @@ impl Grapher<'_> {
     pub fn add_generated_contents(&mut self) {
         for index in self.needed.clone() {
             let step = self.step(index);
-            if step.action == Action::Custom && step.ran.is_some() {
+            if self.is_generator(index) && step.ran.is_some() {
                 let files = step.outputs.iter().filter(|output| output.is_file());
                 let hashes = Vec::from_iter(files.map(|output| self.disk.hash(output)));
                 let content = [GENERATED, &self.disk.path_from_build(step.output())].concat();
