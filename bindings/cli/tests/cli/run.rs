@@ -34,13 +34,6 @@ pub fn project() -> Project {
     project
 }
 
-/// Watched, every test depends on the files that steer the runner, and none on an unknown one.
-pub fn unwatched_project() -> Project {
-    let project = project();
-    configure(&project, json!({"watch": false}));
-    project
-}
-
 pub fn configure(project: &Project, more: Value) {
     let mut runner = json!({"kind": "command", "list": ["cat", "../list"], "run": ["sh", "../run.sh", "{list}", "{junit}"]});
     runner.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
@@ -57,7 +50,7 @@ pub fn run(project: &Project, arguments: &str, code: i32) -> Vec<String> {
 
 #[test]
 fn only_what_changed_since_each_pass_runs() {
-    let project = unwatched_project();
+    let project = project();
     assert_eq!(run(&project, "", 0), ALL_TESTS);
     assert_eq!(run(&project, "", 0), NO_TESTS);
     assert_eq!(std::fs::read_to_string(project.root.join("../starts")).unwrap(), "started\n");
@@ -74,7 +67,7 @@ fn only_what_changed_since_each_pass_runs() {
 
 #[test]
 fn a_failure_runs_until_it_passes() {
-    let project = unwatched_project();
+    let project = project();
     project.write("../failing", "web:app");
     run(&project, "", 1);
     assert_eq!(project.select("--files src/dead.c"), ["core:lonely", "web:app"]);
@@ -86,7 +79,7 @@ fn a_failure_runs_until_it_passes() {
 
 #[test]
 fn a_partial_run_cannot_use_a_fallback_up() {
-    let project = unwatched_project();
+    let project = project();
     run(&project, "", 0);
     project.write("unknown.bin", "");
     assert_eq!(run(&project, "-- --only-the-quick-cases", 0), ALL_TESTS);

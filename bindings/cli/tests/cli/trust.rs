@@ -7,7 +7,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::project::{ALL_TESTS, NO_TESTS, Project, assert_fits, assert_has};
-use crate::run::{project, run, unwatched_project};
+use crate::run::{project, run};
 
 const STORE: &str = ".testwake/store.sqlite";
 
@@ -27,7 +27,7 @@ fn merge(into: &Project, others: &[&Project]) -> Value {
 
 #[test]
 fn an_audit_reports_a_miss_and_the_same_change_then_selects_the_test() {
-    let project = unwatched_project();
+    let project = project();
     run(&project, "", 0);
     project.write("src/dead.c", "edited");
     project.write("../failing", "web:app");
@@ -61,7 +61,7 @@ fn an_audit_reports_a_miss_and_the_same_change_then_selects_the_test() {
 
 #[test]
 fn a_miss_that_no_change_explains_always_runs() {
-    let project = unwatched_project();
+    let project = project();
     run(&project, "", 0);
     assert_has(&project.run("run --audit").succeeds().err, &["skipped 5 of 5 tests", "no failure"]);
     project.write("../failing", "web:app");
@@ -110,7 +110,7 @@ fn the_id_alone_decides_the_shard_of_a_test() {
 
 #[test]
 fn shards_merge_in_any_order_and_a_failure_outranks_a_pass() {
-    let origin = unwatched_project();
+    let origin = project();
     run(&origin, "", 0);
     origin.write("src/a.c", "edited");
     origin.write("web/app.py", "edited");

@@ -64,7 +64,12 @@ impl CommandRunner {
         let words = run.0.iter().chain(&self.setup.settings.args);
         let mut command = self.setup.command(&Argv(words.flat_map(fill).collect()));
         command.env("TESTWAKE_LIST", &list).env("TESTWAKE_JUNIT", &junit);
-        let mut watched = WatchedRun::new(&self.project, &self.setup, job.console);
+        // An imported graph tells the tests apart, and what the whole run used would blur that.
+        let mut setup = self.setup.clone();
+        if self.project.imported_layer()?.is_some() {
+            setup.settings.watch = Some(false);
+        }
+        let mut watched = WatchedRun::new(&self.project, &setup, job.console);
         let (exit, report) = watched.run(command).map_err(|error| match error {
             Error::Runner(why) if why.contains(TOO_LONG) => Error::Runner(format!(
                 "{why}; {} tests do not fit in {{tests}}, so pass them in the file {{list}}",
