@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use crate::layer::Layer;
 use crate::layout::{
-    ComponentPage, Label, NodePageWriter, Origin, PageEntry, RootPage, RoutePage, Size, flag,
-    path_of, route_key,
+    Built, ComponentPage, Label, NodePageWriter, Origin, PageEntry, RootPage, RoutePage, Size,
+    TestSpec, flag, path_of, route_key,
 };
 use crate::numbering::{Numbering, Precedent};
 use crate::page::{Digest, Page};
@@ -17,25 +17,11 @@ use crate::varint;
 const PAGE_BYTES: usize = 12 * 1024;
 const ROUTES_PER_PAGE: usize = 1024;
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct TestSpec {
-    pub duration: Option<f64>,
-    pub always_run: bool,
-}
-
 struct Spec<'a> {
     id: Cow<'a, str>,
     component: u32,
     test: Option<TestSpec>,
     has_edges: bool,
-}
-
-/// The pages of a layer. They do not depend on the order in which it was built.
-pub struct Built {
-    pub root: Digest,
-    pub size: Size,
-    /// Children come before their parents.
-    pub pages: Vec<Page>,
 }
 
 #[derive(Default)]

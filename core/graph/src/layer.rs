@@ -4,10 +4,9 @@ mod trim;
 
 use std::sync::{Arc, OnceLock};
 
-use crate::builder::TestSpec;
 use crate::layout::{
-    ComponentPage, Label, NodePage, PageEntry, Record, RootPage, RoutePage, Size, flag, path_of,
-    route_key,
+    ComponentPage, Label, NodePage, PageEntry, Record, RootPage, RoutePage, Size, TestSpec, flag,
+    path_of, route_key,
 };
 use crate::numbering::{Numbering, Precedent};
 use crate::page::{Digest, PageError, PageSource};

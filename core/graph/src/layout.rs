@@ -104,6 +104,20 @@ pub struct Size {
     pub components: usize,
 }
 
+/// The pages of a layer. They do not depend on the order in which it was built.
+pub struct Built {
+    pub root: Digest,
+    pub size: Size,
+    /// Children come before their parents.
+    pub pages: Vec<Page>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TestSpec {
+    pub duration: Option<f64>,
+    pub always_run: bool,
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct RootPage {
     pub size: Size,

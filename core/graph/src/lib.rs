@@ -23,11 +23,11 @@ mod semiring;
 mod sharding;
 pub mod varint;
 
-pub use builder::{Builder, Built, TestSpec};
+pub use builder::Builder;
 pub use derivation::{Derivation, NamedEdge};
 pub use graph::{Graph, Node};
 pub use layer::{Layer, Listing};
-pub use layout::{Label, Origin, Size, path_of};
+pub use layout::{Built, Label, Origin, Size, TestSpec, path_of};
 pub use page::{Digest, MemoryPages, Page, PageError, PageSource, encode};
 pub use provenance::Provenance;
 pub use ranking::{Cap, Cause, History, Ordering, Pick};

@@ -2,7 +2,6 @@
 //!
 //! A probe's id says how to read it, so ids are part of the store's format.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
@@ -13,15 +12,7 @@ use testwake_model::ids::{CONCEALED, ENVIRONMENT, EXISTS, LISTING, OPTIONS, PACK
 use crate::concealing::Concealer;
 use crate::paths;
 use crate::tree::{hash_file, is_litter};
-
-/// A process's variables. A name in angle brackets is a runner's note of something else.
-pub type Environment = BTreeMap<String, String>;
-
-/// This process's variables.
-pub fn environment() -> Environment {
-    let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
-    std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect()
-}
+pub use crate::variables::{Environment, environment};
 
 /// Keeps a stored hash of a secret from being looked up in a table.
 pub type Salt = [u8; 16];

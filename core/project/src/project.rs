@@ -12,8 +12,8 @@ use testwake_graph::{Builder, Built, Digest, Layer, Page, PageSource};
 use testwake_model::{Error, MEMORY_ROOT, Result, Units};
 use testwake_store::Store;
 
-use crate::probes::Environment;
-use crate::{Variables, paths};
+use crate::paths;
+use crate::variables::{Environment, Variables};
 
 pub const STATE_FOLDER: &str = ".testwake";
 

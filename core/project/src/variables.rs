@@ -1,10 +1,17 @@
-//! Changes to the environment that a program inherits.
+//! The environment that a program inherits, and changes to it.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::process::Command;
 
-use crate::probes::{self, Environment};
+/// A process's variables. A name in angle brackets is a runner's note of something else.
+pub type Environment = BTreeMap<String, String>;
+
+/// This process's variables.
+pub fn environment() -> Environment {
+    let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+    std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect()
+}
 
 /// Variables to set, and variables to remove.
 #[derive(Clone, Debug, Default)]
@@ -21,7 +28,7 @@ impl Variables {
 
     /// This process's environment, with these changes.
     pub fn environment(&self) -> Environment {
-        let mut environment = probes::environment();
+        let mut environment = environment();
         for (name, value) in &self.0 {
             match value {
                 Some(value) => environment.insert(name.clone(), value.to_string_lossy().into()),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Layer, Result};
-use crate::builder::Built;
+use crate::layout::Built;
 use crate::layout::{ComponentPage, NodePageWriter, RootPage, flag};
 use crate::page::{Page, PageError};
 use crate::varint;
