@@ -1,10 +1,11 @@
 # make test-release   one corpus through every front end, and the snapshots of the public names
 # make test-dist      installs each file of `make dist` outside the checkout, and the crate from git
 # make bench-scale    speed at 100,000 tests; it needs the sqlite3 program
+# make bench-watching FOLDER=DIR PLAIN=COMMAND RECORDING=COMMAND   what watching adds to a run
 
 TESTS += test-release
 BENCHES += bench-scale
-.PHONY: test-release test-dist bench-scale
+.PHONY: test-release test-dist bench-scale bench-watching
 
 SCALE := $(abspath $(TARGET))/scale
 
@@ -21,3 +22,6 @@ bench-scale: dist
 	npm install --prefix $(SCALE) --ignore-scripts --no-audit --no-fund --loglevel error ./dist/*.tgz
 	PATH="$(BIN):$$PATH" PYTHONPATH=$(SCALE) NODE_PATH=$(SCALE)/node_modules \
 		"$(BIN)/python" tests/scale/run.py $(TARGET)/release $(SCALE_PARTS)
+
+bench-watching:
+	python3 tests/scale/watching.py "$(FOLDER)" "$(PLAIN)" "$(RECORDING)"
