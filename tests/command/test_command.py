@@ -208,3 +208,24 @@ def test_an_interrupted_run_leaves_its_tests_due(tmp_path: Path) -> None:
         # This ends only once no process holds the pipe.
         run.stdout.read()
     assert run.returncode and suite.selected() == {"a", "b", "c"}
+
+
+def test_a_link_to_a_folder_that_leads_elsewhere_or_goes_runs_everything(tmp_path: Path) -> None:
+    (tmp_path / "current").symlink_to("one")
+    files = {"one/data": "1", "two/data": "2", "t/a": "cd current && grep -q 1 data"}
+    suite = Suite(tmp_path, files, **EACH)
+    assert suite.run() == {"a": "passed"} and suite.selected() == set()
+    (tmp_path / "current").unlink()
+    assert suite.selected() == {"a"}
+    (tmp_path / "current").symlink_to("two")
+    assert suite.selected("--files", "current") == {"a"}
+    assert suite.run() == {"a": "failed"}
+
+
+@watched
+def test_a_test_needs_the_folder_that_it_writes_into(tmp_path: Path) -> None:
+    files = {".gitignore": "*.log", "out/.keep": "", "t/a": "echo > out/a.log", "t/b": "true"}
+    suite = Suite(tmp_path, files, **EACH)
+    assert len(suite.run()) == 2 and suite.selected() == set()
+    shutil.rmtree(tmp_path / "out")
+    assert suite.run() == {"a": "failed"}

@@ -22,6 +22,8 @@ pub struct Places {
     /// A project may itself lie in a temporary folder, with all that belongs to it.
     neighbourhood: Option<PathBuf>,
     started: SystemTime,
+    /// The folders that hold the project's files.
+    pub folders: FxHashSet<String>,
 }
 
 impl Places {
@@ -30,7 +32,13 @@ impl Places {
         let is_private =
             |folder: &&Path| !temporary.iter().any(|shared| shared.starts_with(folder));
         let neighbourhood = around.filter(is_private).map(Path::to_owned);
-        Self { root: root.to_owned(), temporary, neighbourhood, started }
+        Self {
+            root: root.to_owned(),
+            temporary,
+            neighbourhood,
+            started,
+            folders: FxHashSet::default(),
+        }
     }
 
     /// The id of a path, unless it is the kernel's, ours, or something that the run made for itself.
@@ -174,7 +182,11 @@ impl Inputs {
             Observation::Wrote(path) => {
                 meaning.wrote = places.id(path);
                 self.outputs.extend(meaning.wrote.clone());
-                None
+                // Writing takes a folder to write into.
+                let folder = meaning.wrote.as_deref().map(paths::folder_of);
+                let folder =
+                    folder.filter(|folder| *folder != "." && places.folders.contains(*folder));
+                folder.map(|folder| self.number(&[folder, EXISTS].concat()))
             }
             // A service may depend on files that the test never opens, such as a schema.
             Observation::Connected => Some(self.unobserved(Sense::Services)),
@@ -217,7 +229,8 @@ mod tests {
         std::fs::write(top.join("tmp/old"), "").unwrap();
         std::os::unix::fs::symlink(top.join("work/shop"), top.join("link")).unwrap();
         let started = SystemTime::now() + CLOCK_LAG * 2;
-        let places = Places::new(&top.join("work/shop"), vec![top.join("tmp")], started);
+        let mut places = Places::new(&top.join("work/shop"), vec![top.join("tmp")], started);
+        places.folders.insert("data".into());
 
         let mut traces = Traces::claiming(claims.iter().copied());
         let observed = observations.iter().map(|it| traces.number(it.clone())).collect();
@@ -256,6 +269,7 @@ mod tests {
             (vec![Listed(of("..")), LookedFor(of("/"))], "", ""),
             (vec![ReadVariable(of("TZ"))], "<env>::TZ", ""),
             (vec![Wrote(of("out.txt"))], "", "out.txt"),
+            (vec![Wrote(of("data/a")), Wrote(of("made/a"))], "data::<exists>", "data/a, made/a"),
             (
                 vec![LookedFor(of("golden")), Wrote(of("golden"))],
                 "golden, golden::<exists>",

@@ -85,7 +85,10 @@ impl Recorder {
         passed: &[&str],
     ) -> Result<()> {
         let project = self.project.clone();
-        let places = Places::new(project.root(), paths::temporary_folders(), self.started);
+        let mut places = Places::new(project.root(), paths::temporary_folders(), self.started);
+        let tree = self.state.files(&project, source)?.tree.iter();
+        places.folders =
+            tree.flat_map(|file| paths::folders_of(&file.path)).map(str::to_owned).collect();
         // A build system's graph has all the code that a test can run.
         let covered = if source.build().is_some() { &[Sense::Code][..] } else { &[] };
         let inputs = Inputs::new(traces, covered, &places);

@@ -11,7 +11,7 @@ use testwake_model::ids::{CONCEALED, ENVIRONMENT, EXISTS, LISTING, OPTIONS, PACK
 
 use crate::concealing::Concealer;
 use crate::paths;
-use crate::tree::{hash_file, is_litter};
+use crate::tree::{hash_file, hash_link, is_litter};
 pub use crate::variables::{Environment, environment};
 
 /// Keeps a stored hash of a secret from being looked up in a table.
@@ -121,6 +121,7 @@ impl Prober {
             let path = self.root.join(path);
             match path.metadata() {
                 Ok(found) if content && found.is_file() => hash_file(&path),
+                Ok(_) if content && path.is_symlink() => hash_link(&self.root, &path),
                 found => Digest::of_value(&found.ok().map(|found| found.is_dir())),
             }
         }

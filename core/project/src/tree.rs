@@ -85,13 +85,25 @@ pub fn hash_file(path: &Path) -> Digest {
     )
 }
 
+/// The hash of where a link leads, in a form that another checkout shares.
+pub fn hash_link(root: &Path, link: &Path) -> Digest {
+    Digest::of_value(&link.canonicalize().ok().map(|target| paths::portable(root, &target)))
+}
+
 /// Every file that git tracks or that no `.gitignore` hides, sorted by path. It works without git.
+/// A link to a folder is a file whose path ends in `/`, and whose content is where it leads.
 pub fn read(project: &Project) -> Result<Vec<TreeFile>> {
     project.progress("listing files", 0, 0);
     let cached: Vec<TreeFile> = project.setting(CACHE)?.unwrap_or_default();
     let known: FxHashMap<&str, &TreeFile> = cached.iter().map(|it| (&*it.path, it)).collect();
     let (mut files, mut unread) = (Vec::new(), Vec::new());
-    for (location, stamp) in with_tracked(project, walk(project)?, true)? {
+    let Walk { files: walked, folder_links } = walk(project)?;
+    for link in folder_links {
+        let (path, content) =
+            (paths::relative(project.root(), &link) + "/", hash_link(project.root(), &link));
+        files.push(TreeFile { path, content, stamp: Stamp::default(), settled: false });
+    }
+    for (location, stamp) in with_tracked(project, walked, true)? {
         let path = paths::relative(project.root(), &location);
         match known.get(&*path).filter(|old| old.settled && old.stamp == stamp) {
             Some(&old) => files.push(old.clone()),
@@ -119,7 +131,7 @@ pub fn find<'t>(tree: &'t [TreeFile], path: &str) -> Option<&'t TreeFile> {
 
 /// The paths of the tree, with no content read and nothing stored.
 pub fn paths(project: &Project) -> Result<Vec<String>> {
-    Ok(with_tracked(project, walk(project)?, false)?
+    Ok(with_tracked(project, walk(project)?.files, false)?
         .iter()
         .map(|(location, _)| paths::relative(project.root(), location))
         .collect())
@@ -191,9 +203,15 @@ fn with_tracked(
     Ok(files)
 }
 
-fn walk(project: &Project) -> Result<Vec<(PathBuf, Stamp)>> {
+#[derive(Default)]
+struct Walk {
+    files: Vec<(PathBuf, Stamp)>,
+    folder_links: Vec<PathBuf>,
+}
+
+fn walk(project: &Project) -> Result<Walk> {
     if project.is_in_memory() {
-        return Ok(Vec::new());
+        return Ok(Walk::default());
     }
     let is_environment = |folder: &Path| {
         let has = |name: &str| folder.join(name).exists();
@@ -213,7 +231,7 @@ fn walk(project: &Project) -> Result<Vec<(PathBuf, Stamp)>> {
                 || folder && is_environment(entry.path()))
         })
         .build();
-    let (mut files, mut stamper) = (Vec::new(), Stamper::default());
+    let (mut found, mut stamper) = (Walk::default(), Stamper::default());
     for entry in walk {
         // What cannot be listed is not in the tree, so a test that reads it has it probed.
         let entry = match entry {
@@ -226,8 +244,10 @@ fn walk(project: &Project) -> Result<Vec<(PathBuf, Stamp)>> {
         if entry.file_type().is_some_and(|it| !it.is_dir())
             && let Some(stamp) = stamper.file(entry.path())
         {
-            files.push((entry.into_path(), stamp));
+            found.files.push((entry.into_path(), stamp));
+        } else if entry.path_is_symlink() && entry.path().is_dir() {
+            found.folder_links.push(entry.into_path());
         }
     }
-    Ok(files)
+    Ok(found)
 }

@@ -72,6 +72,9 @@ pub fn change_set(view: &View<'_>, difference: Difference) -> Result<ChangeSet> 
 
     for file in &difference.files {
         let path = &file.path;
+        if add_folder_link(view, &mut set, path)? {
+            continue;
+        }
         let judgement = judge(add_edges(view, &mut set, file)?);
         tracing::trace!(path, ?judgement, "a file changed");
         match judgement {
@@ -92,6 +95,29 @@ pub fn change_set(view: &View<'_>, difference: Difference) -> Result<ChangeSet> 
     }
     set.seeds.extend(difference.units);
     Ok(set)
+}
+
+/// Traces have real paths, so they cannot say which tests went through a link to a folder. Returns
+/// whether `path` is such a link, and has been dealt with.
+fn add_folder_link(view: &View<'_>, set: &mut ChangeSet, path: &str) -> Result<bool> {
+    let link = path.trim_end_matches('/');
+    let is_on_disk = || {
+        view.has_traces
+            && view.project.on_disk(link).is_some_and(|found| found.is_dir())
+            && view.project.root().join(link).is_symlink()
+    };
+    if link == path && !is_on_disk() {
+        return Ok(false);
+    }
+    let file = ChangedFile { path: link.to_owned(), came_or_went: true, is_analysed: false };
+    let facts = add_edges(view, set, &file)?;
+    if !facts.is_unneeded && !facts.is_covered {
+        let message = format!(
+            "{link} is a link to a folder and has changed, so everything runs; if no test can use it, add it to `ignore_globs` or .gitignore"
+        );
+        set.fall_back(FallbackKind::UnknownPath, Some(link), message);
+    }
+    Ok(true)
 }
 
 fn listing_of(path: &str) -> String {
