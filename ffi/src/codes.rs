@@ -234,6 +234,7 @@ pub unsafe extern "C" fn tw_fallback_kind_name(
         c"lost_edge",
         c"requested",
         c"store",
+        c"unobserved",
     ];
     unsafe { name(kind, &names) }
 }

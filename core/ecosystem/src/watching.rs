@@ -141,7 +141,7 @@ impl<'r, O: Clone + Ord> Sorter<'r, O> {
             Action::Read(path) | Action::Executed(path) | Action::Followed(path) => {
                 self.read(owner, path)
             }
-            Action::LookedFor { path, found: Some(FileKind::File) }
+            Action::LookedFor { path, found: Some(FileKind::File | FileKind::Link) }
                 if !tells_only_existence(&event.call) =>
             {
                 self.read(owner, path);
@@ -238,6 +238,12 @@ pub fn observe<O: Clone + Ord>(
             // A process that connects to itself is among its own tests already.
             Action::Connected { service: Service::Run(server), .. } if server != event.process => {
                 clients.push((owner.clone(), server));
+            }
+            // Whoever started the program may have entered its folder for it.
+            Action::Executed(_) => {
+                for exec in report.processes.get(&event.process).iter().flat_map(|it| &it.execs) {
+                    sorter.add(&owner, Observation::LookedFor(text(&exec.cwd)));
+                }
             }
             _ => {}
         }

@@ -95,6 +95,8 @@ pub fn configured_by(runner: Runner, file: &ChangedFile, files: &[TreeFile]) -> 
         }
         // Jest uses the mock of a package unasked.
         Some(_) => ".",
+        // Jest finds any package of the project by its name, and refuses a name that two have.
+        None if is_package(path) && runner == Runner::Jest && file.came_or_went => ".",
         None if is_package(path) => folder_of(path),
         // Any tsconfig file may extend any other.
         None if is_probed(path) || analysis::is_manifest(path) => ".",
