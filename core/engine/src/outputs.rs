@@ -1,6 +1,7 @@
 //! The files that test runs write. Such a file is no change, for as long as it is as a run left it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use testwake_graph::Digest;
 use testwake_model::{Result, ids};
@@ -52,7 +53,8 @@ impl Outputs {
             let is_seen = in_tree.contains(path) || was_in_tree(path);
             outputs.insert(path.clone(), is_seen.then(|| hash_file(&project.root().join(path))));
         }
-        outputs.retain(|path, _| was_in_tree(path) || project.root().join(path).is_file());
+        let is_there = |location: PathBuf| location.is_file() || location.is_symlink();
+        outputs.retain(|path, _| was_in_tree(path) || is_there(project.root().join(path)));
         let later = later.iter().filter(|path| !ids::is_outside(path));
         outputs.extend(later.map(|path| (path.clone(), None)));
         let outputs: BTreeMap<_, _> = outputs.into_iter().take(KEPT).collect();

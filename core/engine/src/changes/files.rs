@@ -72,7 +72,7 @@ pub fn change_set(view: &View<'_>, difference: Difference) -> Result<ChangeSet> 
 
     for file in &difference.files {
         let path = &file.path;
-        if add_folder_link(view, &mut set, path)? {
+        if add_folder_link(view, &mut set, file)? {
             continue;
         }
         let judgement = judge(add_edges(view, &mut set, file)?);
@@ -98,8 +98,9 @@ pub fn change_set(view: &View<'_>, difference: Difference) -> Result<ChangeSet> 
 }
 
 /// Traces have real paths, so they cannot say which tests went through a link to a folder. Returns
-/// whether `path` is such a link, and has been dealt with.
-fn add_folder_link(view: &View<'_>, set: &mut ChangeSet, path: &str) -> Result<bool> {
+/// whether the file is such a link, and has been dealt with.
+fn add_folder_link(view: &View<'_>, set: &mut ChangeSet, file: &ChangedFile) -> Result<bool> {
+    let path = file.path.as_str();
     let link = path.trim_end_matches('/');
     let is_on_disk = || {
         view.has_traces
@@ -109,9 +110,11 @@ fn add_folder_link(view: &View<'_>, set: &mut ChangeSet, path: &str) -> Result<b
     if link == path && !is_on_disk() {
         return Ok(false);
     }
+    // No pass went through a link that is new. A test that looked for it has an edge.
+    let is_new = link != path && file.came_or_went && view.project.on_disk(link).is_some();
     let file = ChangedFile { path: link.to_owned(), came_or_went: true, is_analysed: false };
     let facts = add_edges(view, set, &file)?;
-    if !facts.is_unneeded && !facts.is_covered {
+    if !is_new && !facts.is_unneeded && !facts.is_covered {
         let message = format!(
             "{link} is a link to a folder and has changed, so everything runs; if no test can use it, add it to `ignore_globs` or .gitignore"
         );
