@@ -199,7 +199,7 @@ def test_a_run_inside_a_test_is_watched_by_both(tmp_path: Path) -> None:
 def test_an_interrupted_run_leaves_its_tests_due(tmp_path: Path) -> None:
     suite = Suite(tmp_path, {**READERS, "t/c": "echo started; read line"}, **EACH)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    argv = [TESTWAKE, "run"]
+    argv = ["env", "--default-signal=INT", TESTWAKE, "run"]
     with subprocess.Popen(
         argv, cwd=tmp_path, env=suite.env, start_new_session=True, **pipes
     ) as run:

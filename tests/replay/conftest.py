@@ -81,9 +81,9 @@ class Repository:
         return self.testwake(*arguments, status=status, **variables).stderr
 
     def start(self, *arguments: str) -> "subprocess.Popen[bytes]":
-        return subprocess.Popen(
-            [PROGRAM, "replay", *arguments], cwd=self.root, env=self.environment()
-        )
+        # A job that a shell starts in the background ignores SIGINT, and so would its children.
+        argv = ["env", "--default-signal=INT", PROGRAM, "replay", *arguments]
+        return subprocess.Popen(argv, cwd=self.root, env=self.environment())
 
 
 @pytest.fixture

@@ -36,7 +36,8 @@ fn the_listener_stays_for_a_daemon_and_no_longer() {
 
 #[test]
 fn ctrl_c_reaches_the_test_and_not_the_listener() {
-    if !alone("setsid -w", false) {
+    // A job that a shell starts in the background ignores SIGINT, and so would its children.
+    if !alone("env --default-signal=INT setsid -w", false) {
         return;
     }
     let project = Project::new("touch a");
