@@ -119,7 +119,7 @@ pub trait GraphSource: OwnProbes {
     }
 
     /// Whether the build might read a file that no graph or trace has.
-    fn may_build_from(&self, _path: &str) -> Result<bool> {
+    fn may_build_from(&self, _path: &str, _came_or_went: bool) -> Result<bool> {
         Ok(false)
     }
 
@@ -163,8 +163,8 @@ impl GraphSource for BuildSource {
         self.build.consequences(&*self.describer, change)
     }
 
-    fn may_build_from(&self, path: &str) -> Result<bool> {
+    fn may_build_from(&self, path: &str, came_or_went: bool) -> Result<bool> {
         Ok(self.build.failure.is_some()
-            || self.describer.may_build_from(&self.build.graph.notes, path)?)
+            || self.describer.may_build_from(&self.build.graph.notes, path, came_or_went)?)
     }
 }

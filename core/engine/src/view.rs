@@ -237,7 +237,7 @@ impl<'a> View<'a> {
         Ok(is_unknown
             && self.observes_files()?
             && self.unobserved()?.tests.is_empty()
-            && !self.source.may_build_from(path)?)
+            && !self.source.may_build_from(path, true)?)
     }
 
     /// Whether the files of any test were all observed.

@@ -18,7 +18,7 @@ pub trait Describer {
     }
 
     /// Whether the build might read a file that its graph lacks. Only tests are watched.
-    fn may_build_from(&self, _notes: &[u8], _path: &str) -> Result<bool> {
+    fn may_build_from(&self, _notes: &[u8], _path: &str, _came_or_went: bool) -> Result<bool> {
         Ok(false)
     }
 

@@ -87,7 +87,7 @@ pub fn change_set(view: &View<'_>, difference: Difference) -> Result<ChangeSet> 
                 set.shown.insert(path.clone());
             }
             Judgement::Ignored => _ = set.ignored.insert(path.clone()),
-            Judgement::Unknown => add_unknown(view, &mut set, path)?,
+            Judgement::Unknown => add_unknown(view, &mut set, file)?,
         }
     }
     for unit in &difference.units {
@@ -239,8 +239,9 @@ fn add_unobserved(view: &View<'_>, set: &mut ChangeSet, path: &str) -> Result<()
 }
 
 /// What a file selects that nothing is known to use.
-fn add_unknown(view: &View<'_>, set: &mut ChangeSet, path: &str) -> Result<()> {
-    if view.observes_files()? && !view.source.may_build_from(path)? {
+fn add_unknown(view: &View<'_>, set: &mut ChangeSet, file: &ChangedFile) -> Result<()> {
+    let path = file.path.as_str();
+    if view.observes_files()? && !view.source.may_build_from(path, file.came_or_went)? {
         add_unobserved(view, set, path)?;
     } else if !add_components(view, set, path)? {
         let advice = match (view.source.scan(), view.source.build()) {

@@ -110,8 +110,8 @@ impl<T: BuildSystem> Describer for TreeDescriber<T> {
         Ok(Notes::decode(notes)?.staleness(self.system.setup()))
     }
 
-    fn may_build_from(&self, notes: &[u8], path: &str) -> Result<bool> {
-        Ok(Notes::decode(notes)?.may_build_from(path))
+    fn may_build_from(&self, notes: &[u8], path: &str, came_or_went: bool) -> Result<bool> {
+        Ok(Notes::decode(notes)?.may_build_from(path, came_or_went))
     }
 
     fn consequences(&self, notes: &[u8], change: &Change<'_>) -> Result<Widening> {

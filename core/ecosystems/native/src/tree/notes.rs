@@ -41,6 +41,8 @@ pub(super) struct Notes {
     pub libraries: BTreeMap<String, BTreeSet<String>>,
     /// The names that the build's own texts hold. It may read a file of such a name.
     pub mentioned: BTreeSet<String>,
+    /// The names that a generator or the assembler is given.
+    pub given: BTreeSet<String>,
     /// Why no part of the tree can be trusted.
     pub unusable: Option<String>,
 }
@@ -93,7 +95,8 @@ impl Grapher<'_> {
         let mut notes = Notes { build_files, folders: self.folders.clone(), ..Notes::default() };
         notes.test_targets = self.test_targets();
         notes.libraries = self.linker.libraries.clone();
-        notes.mentioned = self.mentioned_by_build()?;
+        notes.mentioned = self.mentioned_from(self.steps.build_files.clone())?;
+        notes.given = self.mentioned_from(Vec::new())?;
         let numbers = self.note_objects(project, &mut notes)?;
         notes.unbuilt.extend(
             unstartable.into_iter().map(|test| (format!("the program of {test}"), vec![test])),
@@ -123,7 +126,7 @@ impl Grapher<'_> {
             for line in
                 String::from_utf8_lossy(&text).lines().filter(|line| line.contains(".incbin"))
             {
-                notes.mentioned.extend(names_in(line).map(str::to_owned));
+                notes.given.extend(names_in(line).map(str::to_owned));
             }
             let outline = Dialect::of(path).map(|dialect| Outline::new(&text, dialect));
             let content = Digest::of(&text);

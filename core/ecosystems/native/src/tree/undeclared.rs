@@ -61,14 +61,22 @@ fn read_by_cmake(texts: &[String]) -> BTreeSet<&str> {
 }
 
 impl Notes {
-    /// A new source or build file may be found by a glob, and a new header may shadow another.
-    pub fn may_build_from(&self, path: &str) -> bool {
+    /// A new source or build file may be found by a glob, and a new header may shadow another. The
+    /// build lists those that it compiles or configures from, so an edit to any other can matter only
+    /// to a generator.
+    pub fn may_build_from(&self, path: &str, came_or_went: bool) -> bool {
         let file = Path::new(path);
-        Dialect::of(path).is_some()
-            || has_extension(file, &["cmake", "wrap", "s", "S", "asm"])
-            || ["CMakeLists.txt", "meson.build"].contains(&name_of(file))
-            || self.mentioned.contains(name_of(file))
-            || paths::folders_of(path).any(|folder| self.mentioned.contains(&format!("{folder}/")))
+        let is_listed_if_used = Dialect::of(path).is_some()
+            || has_extension(file, &["cmake", "s", "S", "asm"])
+            || ["CMakeLists.txt", "meson.build"].contains(&name_of(file));
+        let is_configured_from = if is_listed_if_used {
+            came_or_went
+        } else {
+            has_extension(file, &["wrap"]) || self.mentioned.contains(name_of(file))
+        };
+        is_configured_from
+            || self.given.contains(name_of(file))
+            || paths::folders_of(path).any(|folder| self.given.contains(&format!("{folder}/")))
     }
 }
 
@@ -101,10 +109,10 @@ impl Grapher<'_> {
         Ok(self.files.listed.iter().filter(is_read).cloned().collect())
     }
 
-    /// The names in the build files, in the generators, and in the other files that those name.
+    /// The names in the `pending` files, in the generators, and in the other files that those name.
     /// A folder that a generator is given goes by its path, with a slash at the end.
-    pub fn mentioned_by_build(&self) -> Result<BTreeSet<String>> {
-        let (mut names, mut pending) = (BTreeSet::new(), self.steps.build_files.clone());
+    pub fn mentioned_from(&self, mut pending: Vec<PathBuf>) -> Result<BTreeSet<String>> {
+        let mut names = BTreeSet::new();
         let is_generator = |&&index: &&usize| self.is_generator(index);
         let usual = self.steps_behind(vec![self.disk.in_build("all")]);
         let mut inputs = Vec::new();
