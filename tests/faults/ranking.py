@@ -8,7 +8,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from run import Bench, random_faults, unpack
+from run import Bench, unpack
+from seeding import random_faults
 
 CAPS = (0.1, 0.25, 0.5)
 
@@ -46,10 +47,11 @@ def main() -> None:
         bench = Bench(Path(folder, "testwake"), source, needs, ["--testwake"])
         already = set(ask(bench, "status")["failing"])
         rows = []
-        for fault in random_faults(source, project["source"], args.random, args.seed):
-            file = bench.root / fault.path
-            original = file.read_bytes()
-            file.write_bytes(fault.text)
+        # Other kinds often stop collection, which leaves no order of tests to measure.
+        kinds = ["expression"]
+        for fault in random_faults(source, project["source"], args.random, args.seed, kinds):
+            originals = {path: (bench.root / path).read_bytes() for path in fault.files}
+            fault.apply(bench.root)
             usual, ranked = select(bench), select(bench, "--ordering=predictive")
             try:
                 bench.pytest(bench.args, limit=30 + 10 * bench.recording.cpu)
@@ -57,7 +59,8 @@ def main() -> None:
             except subprocess.TimeoutExpired:
                 failed = set()
             # The fix clears the failures, and leaves them in the history.
-            file.write_bytes(original)
+            for path, original in originals.items():
+                (bench.root / path).write_bytes(original)
             bench.pytest(bench.args)
             if failed := failed & dict(usual).keys():
                 rows.append((usual, ranked, failed))
