@@ -210,7 +210,7 @@ struct SelectOptions {
     std::size_t max_tests = 0;
     double budget = 0;
     uint32_t shard_index = 0, shard_count = 0;
-    std::string suite;
+    std::string suite{};
 
     static SelectOptions of_files(std::vector<std::string> changed) {
         SelectOptions options;
@@ -229,7 +229,7 @@ struct SelectOptions {
 
 /// tw_scan_options that own their strings. An empty string stands for NULL.
 struct ScanOptions {
-    std::string runner, build_dir, manifest, suite;
+    std::string runner, build_dir, manifest, suite{};
 };
 
 /// Many threads may call one workspace at once.

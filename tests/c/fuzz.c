@@ -125,7 +125,7 @@ static void call_with_json(void) {
 
 static void change_something(void) {
     tw_result results[] = {{text(), code(4), number()}, {text(), TW_OUTCOME_PASSED, 1}};
-    tw_scan_options scan = {sizeof scan, below(2) ? "meson" : text(), text(), text()};
+    tw_scan_options scan = {sizeof scan, below(2) ? "meson" : text(), text(), text(), text()};
     const char *absent[] = {"absent.xml", NULL, "\xff"};
     tw_workspace *other;
     size_t unmatched;

@@ -36,9 +36,9 @@ static void shards(const tw_workspace *workspace) {
     tw_explanation *explanation;
     tw_select_options options = changing(&a_c);
     options.shard_count = 2;
-    options.shard_index = 1;
-    SELECTS(workspace, &options, "parse=1");
     options.shard_index = 2;
+    SELECTS(workspace, &options, "parse=1");
+    options.shard_index = 1;
     OK(tw_select(workspace, &options, &selection));
     CHECK(tw_selection_get_info(selection)->tests_in_other_shards == 1);
     OK(tw_explain(workspace, "parse", &options, &explanation));
