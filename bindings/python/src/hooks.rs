@@ -16,6 +16,10 @@ thread_local! {
     static OBSERVING: Cell<bool> = const { Cell::new(false) };
 }
 
+pub fn is_observing() -> bool {
+    OBSERVING.get()
+}
+
 /// Runs an observer, unless one is running or tracing has stopped. If it fails, the tracer counts
 /// the current scope as untraceable. Only what must end the program, such as Ctrl-C, gets through.
 pub fn observe<'py>(
@@ -62,7 +66,11 @@ impl Hook {
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, tracer) = (args.py(), self.tracer.get());
-        let after = observe(py, tracer, || self.before.bind(py).call(args, kwargs))?;
+        let before = || {
+            tracer.visit(py);
+            self.before.bind(py).call(args, kwargs)
+        };
+        let after = observe(py, tracer, before)?;
         let result = self.original.bind(py).call(args, kwargs);
         if let Some(after) = after.filter(|it| !it.is_none()) {
             observe(py, tracer, || after.call0())?;
@@ -104,7 +112,11 @@ impl Auditor {
         let is_attribute = event.cast::<PyString>()? == "object.__getattr__";
         let key = if is_attribute { args.get_item(1)? } else { event.clone() };
         if let Some(observer) = self.observers.bind(event.py()).get_item(key)? {
-            observe(event.py(), self.tracer.get(), || observer.call1(args))?;
+            let (py, tracer) = (event.py(), self.tracer.get());
+            observe(py, tracer, || {
+                tracer.visit(py);
+                observer.call1(args)
+            })?;
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 //! package around it is the public interface; `_native.pyi` describes this one.
 
 mod api;
+mod attributes;
 mod hooks;
 mod journal;
 mod run;
@@ -13,11 +14,13 @@ mod _native {
     #[pymodule_export]
     use crate::api::{Failure, Workspace, main};
     #[pymodule_export]
+    use crate::attributes::{Attribute, set_on_class};
+    #[pymodule_export]
     use crate::hooks::{Auditor, Hook};
     #[pymodule_export]
     use crate::journal::Journal;
     #[pymodule_export]
-    use crate::run::Run;
+    use crate::run::{Run, is_framework};
     #[pymodule_export]
     use crate::tracer::Tracer;
     #[pymodule_export]

@@ -90,3 +90,9 @@ impl Run {
         call(py, || Ok(self.0.lock().summary(&chosen, &passed_over)))
     }
 }
+
+/// Whether a package keeps what it is told, and what it loads, to its own users.
+#[pyfunction]
+pub fn is_framework(package: &str) -> bool {
+    testwake::plugins::pytest::is_framework(package)
+}

@@ -54,7 +54,9 @@ impl Outputs {
             outputs.insert(path.clone(), is_seen.then(|| hash_file(&project.root().join(path))));
         }
         let is_there = |location: PathBuf| location.is_file() || location.is_symlink();
-        outputs.retain(|path, _| was_in_tree(path) || is_there(project.root().join(path)));
+        // The tree lists a link to a folder with a slash at the end.
+        let was_there = |path: &str| was_in_tree(path) || was_in_tree(&format!("{path}/"));
+        outputs.retain(|path, _| was_there(path) || is_there(project.root().join(path)));
         let later = later.iter().filter(|path| !ids::is_outside(path));
         outputs.extend(later.map(|path| (path.clone(), None)));
         let outputs: BTreeMap<_, _> = outputs.into_iter().take(KEPT).collect();

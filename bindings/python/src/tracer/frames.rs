@@ -1,4 +1,4 @@
-//! The interpreter's frames, objects and profile hook. Two functions here are outside the limited API, so
+//! The interpreter's frames, objects and profile hook. Three functions here are outside the limited API, so
 //! they are found at run time, and each has a slower way round.
 #![allow(unsafe_code)]
 
@@ -10,9 +10,11 @@ use pyo3::types::{PyDict, PyString};
 use pyo3::{ffi, intern};
 
 use super::Tracer;
+use super::calls::Exit;
 
 type GetVariable =
     unsafe extern "C" fn(*mut ffi::PyObject, *mut ffi::PyObject) -> *mut ffi::PyObject;
+type GetInstruction = unsafe extern "C" fn(*mut ffi::PyObject) -> c_int;
 type Profiler = unsafe extern "C" fn(
     *mut ffi::PyObject,
     *mut ffi::PyObject,
@@ -38,6 +40,8 @@ fn symbol(_: &CStr) -> *mut c_void {
 // SAFETY: these are the functions' signatures in every CPython that has them, and NULL is `None`.
 static GET_VARIABLE: LazyLock<Option<GetVariable>> =
     LazyLock::new(|| unsafe { std::mem::transmute(symbol(c"PyFrame_GetVar")) });
+static GET_INSTRUCTION: LazyLock<Option<GetInstruction>> =
+    LazyLock::new(|| unsafe { std::mem::transmute(symbol(c"PyFrame_GetLasti")) });
 static SET_PROFILE: LazyLock<Option<SetProfile>> =
     LazyLock::new(|| unsafe { std::mem::transmute(symbol(c"PyEval_SetProfile")) });
 
@@ -59,6 +63,72 @@ pub fn variable<'py>(
             unsafe { Bound::from_owned_ptr_or_err(py, get(frame.as_ptr(), name.as_ptr())) }.ok()
         }
         None => frame.getattr(intern!(py, "f_locals")).and_then(|it| it.get_item(name)).ok(),
+    }
+}
+
+/// Calls `each` with the index and the value of those of a frame's variables that are bound.
+pub fn variables<'py>(
+    frame: &Bound<'py, PyAny>,
+    names: &[Py<PyString>],
+    mut each: impl FnMut(usize, &Bound<'py, PyAny>),
+) {
+    let py = frame.py();
+    let is_slow = GET_VARIABLE.is_none() && !names.is_empty();
+    let locals = is_slow.then(|| frame.getattr(intern!(py, "f_locals")).ok()).flatten();
+    for (index, name) in names.iter().enumerate() {
+        let value = match locals.as_ref().map(|locals| locals.cast_exact::<PyDict>()) {
+            Some(locals) => locals.ok().and_then(|locals| locals.get_item(name).ok()?),
+            None => variable(frame, name.bind(py)),
+        };
+        value.into_iter().for_each(|value| each(index, &value));
+    }
+}
+
+/// The offset of the instruction that a frame is at.
+pub fn instruction(frame: &Bound<'_, PyAny>) -> i32 {
+    match *GET_INSTRUCTION {
+        // SAFETY: `frame` is a frame, and the GIL is held.
+        Some(get) => unsafe { get(frame.as_ptr()) },
+        None => (frame.getattr(intern!(frame.py(), "f_lasti")).and_then(|offset| offset.extract()))
+            .unwrap_or_default(),
+    }
+}
+
+pub fn caller<'py>(frame: &Bound<'py, PyAny>) -> Option<Bound<'py, PyAny>> {
+    frame.getattr(intern!(frame.py(), "f_back")).ok().filter(|caller| !caller.is_none())
+}
+
+pub fn code<'py>(frame: &Bound<'py, PyAny>) -> Bound<'py, PyAny> {
+    // SAFETY: `frame` is a frame, and the result is owned and never NULL.
+    unsafe { Bound::from_owned_ptr(frame.py(), ffi::PyFrame_GetCode(frame.as_ptr().cast()).cast()) }
+}
+
+/// The hash of a string of at most `limit` characters, whatever a subclass has overridden.
+pub fn text_hash(text: &Bound<'_, PyString>, limit: usize) -> Option<u64> {
+    // SAFETY: `text` is a string, and `str` has this slot, which cannot fail.
+    unsafe {
+        let hash: ffi::hashfunc = std::mem::transmute(ffi::PyType_GetSlot(
+            &raw mut ffi::PyUnicode_Type,
+            ffi::Py_tp_hash,
+        ));
+        (ffi::PyUnicode_GetLength(text.as_ptr()) as usize <= limit)
+            .then(|| hash(text.as_ptr()) as u64)
+    }
+}
+
+/// How a frame is being left. The profile hook has one event for all three ways.
+pub fn exit_of(frame: &Bound<'_, PyAny>, is_raising: bool, can_yield: bool) -> Exit {
+    // Its number in 3.10 and 3.11, the versions that use the hook.
+    const RETURN_VALUE: u8 = 83;
+    let opcode = || -> PyResult<u8> {
+        code(frame).getattr(intern!(frame.py(), "co_code"))?.get_item(instruction(frame))?.extract()
+    };
+    if is_raising {
+        Exit::Raise
+    } else if can_yield && opcode().is_ok_and(|opcode| opcode != RETURN_VALUE) {
+        Exit::Yield
+    } else {
+        Exit::Return
     }
 }
 
@@ -100,7 +170,7 @@ unsafe extern "C" fn profile(
     tracer: *mut ffi::PyObject,
     frame: *mut ffi::PyObject,
     event: c_int,
-    _: *mut ffi::PyObject,
+    result: *mut ffi::PyObject,
 ) -> c_int {
     if event != CALL && event != RETURN {
         return 0;
@@ -117,7 +187,8 @@ unsafe extern "C" fn profile(
         )
     };
     if event == RETURN {
-        tracer.get().leave_code(&code);
+        let exit = |can_yield| exit_of(&frame, result.is_null(), can_yield);
+        tracer.get().leave_code(&code, Some(&frame), exit);
     } else if let Err(error) = tracer.get().enter_code(&code, Some(&frame)) {
         error.restore(py);
         return -1;

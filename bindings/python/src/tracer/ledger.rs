@@ -2,9 +2,23 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// An item, by the number that the Python side gave it. With a scope, it stands instead for the
-/// [`Account::Held`] of that code and scope.
-pub type Entry = (u32, Option<u32>);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Entry {
+    /// By the number that the Python side gave it.
+    Item(u32),
+    /// The [`Account::Held`] of this code and scope.
+    Held(u32, u32),
+    /// The [`Account::Work`] of this number.
+    Work(u32),
+}
+
+/// Where something happened.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Place {
+    pub thread: usize,
+    /// The serial number of the innermost stretch that keeps what is used in it to itself.
+    pub level: u32,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Account {
@@ -16,6 +30,8 @@ pub enum Account {
     State(u32),
     /// The calls of such a function on the objects that a scope was the first to use.
     Held(u32, u32),
+    /// What a first call did, by its number.
+    Work(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +53,7 @@ struct Stretch {
     kind: Kind,
     /// What closes it: a code object's address or a scope's number, on a thread.
     key: (usize, usize),
+    serial: u32,
     entries: FxHashSet<Entry>,
 }
 
@@ -44,6 +61,9 @@ struct Stretch {
 pub struct Ledger {
     open: Vec<Stretch>,
     accounts: FxHashMap<Account, FxHashSet<Entry>>,
+    /// It grows whenever a stretch opens or closes, after which a repeated use counts again.
+    pub changes: u64,
+    opened: u32,
 }
 
 impl Ledger {
@@ -56,6 +76,19 @@ impl Ledger {
         {
             scope.entries.insert(entry);
         }
+    }
+
+    pub fn place(&self, thread: usize) -> Place {
+        let is_level = |stretch: &&Stretch| {
+            stretch.kind == Kind::Scope || stretch.kind == Kind::Module && stretch.key.1 == thread
+        };
+        Place { thread, level: self.open.iter().rfind(is_level).map_or(0, |level| level.serial) }
+    }
+
+    /// The level of the innermost stretch with this key, if it is a scope that is kept apart.
+    pub fn level_of(&self, key: (usize, usize)) -> Option<u32> {
+        let stretch = self.open.iter().rfind(|stretch| stretch.key == key)?;
+        (stretch.kind == Kind::Scope).then_some(stretch.serial)
     }
 
     /// The number of the innermost scope.
@@ -81,11 +114,15 @@ impl Ledger {
                 self.accounts.entry(top.account).or_default().extend(top.entries.drain());
             }
             top.account = Account::Statement(module, line);
+            self.changes += 1;
         }
     }
 
     pub fn open(&mut self, account: Account, kind: Kind, key: (usize, usize)) {
-        self.open.push(Stretch { account, kind, key, entries: FxHashSet::default() });
+        self.changes += 1;
+        self.opened += 1;
+        let (serial, entries) = (self.opened, FxHashSet::default());
+        self.open.push(Stretch { account, kind, key, serial, entries });
     }
 
     /// Closes the innermost stretch with this key, and credits its account if `keep`.
@@ -111,6 +148,7 @@ impl Ledger {
 
     fn close_at(&mut self, index: usize, keep: bool) {
         let mut stretch = self.open.remove(index);
+        self.changes += 1;
         // Calls that other threads began meanwhile hold some of what ran during this one.
         for later in
             self.open[index..].iter().filter(|it| !matches!(it.kind, Kind::Scope | Kind::Module))

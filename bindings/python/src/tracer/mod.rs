@@ -1,86 +1,38 @@
 //! Notes which code runs in which scope, through `sys.monitoring` or the profile hook.
 //!
-//! The project's code stays armed for the whole run and all other code is switched off at its
-//! first call, so `restart_events()`, which disturbs other tools, is never needed. The Python side
-//! is asked once about each code object. The lock is never held while Python code can run.
+//! One monitoring tool meets each code object once, and asks the Python side about it. A second is
+//! switched on and off for single functions, so `restart_events()`, which disturbs other tools, is
+//! never needed. The lock is never held while Python code can run.
 
+mod calls;
+mod events;
 mod frames;
+mod functions;
 mod holders;
+mod keys;
 mod ledger;
+mod state;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{OnceLock, Weak};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use pyo3::exceptions::PyRecursionError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::PyString;
-use rustc_hash::{FxHashMap, FxHashSet};
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyFunction, PyType};
+use rustc_hash::FxHashSet;
 use testwake::plugins::pytest::Watcher;
 
 use crate::hooks::observe;
-use holders::{Holder, Holders, Path};
-use ledger::{Account, Entry, Kind, Ledger};
+use calls::Exit;
+use functions::{Role, Switch};
+use ledger::{Account, Entry, Kind};
+use state::{State, thread};
 
 /// The item that stands for a failure of the tracer itself.
 const LOST: u32 = 0;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Ignored,
-    Plain,
-    Module,
-    Keeps(Kind),
-    /// It keeps results on the objects along the paths at this index in `State::paths`.
-    Lazy(usize),
-    Kept(usize),
-}
-
-struct RunningModule {
-    frame: Py<PyAny>,
-    instruction: i64,
-}
-
-#[derive(Default)]
-struct State {
-    /// By address. `code_objects` keeps an address from being reused.
-    codes: FxHashMap<usize, (u32, Role)>,
-    code_objects: Vec<Py<PyAny>>,
-    paths: Vec<Arc<[Path]>>,
-    modules: FxHashMap<usize, RunningModule>,
-    ledger: Ledger,
-    holders: Holders,
-    survivors: FxHashSet<(u32, u32)>,
-    error: Option<String>,
-}
-
-fn thread() -> usize {
-    thread_local!(static MARK: u8 = const { 0 });
-    MARK.with(|mark| std::ptr::from_ref(mark) as usize)
-}
-
-impl State {
-    fn note(&mut self, py: Python<'_>, entry: Entry) {
-        self.note_position(py);
-        self.ledger.note(entry, thread());
-    }
-
-    /// Tells the ledger which statement the running module has got to.
-    fn note_position(&mut self, py: Python<'_>) {
-        if let Some(module) = self.ledger.running_module().and_then(|it| self.modules.get_mut(&it))
-        {
-            // Finding the line reads the whole line table, so do it only when the frame has moved.
-            let number =
-                |name| module.frame.bind(py).getattr(name).and_then(|it| it.extract::<i64>());
-            let instruction = number(intern!(py, "f_lasti")).unwrap_or_default();
-            if instruction != module.instruction {
-                self.ledger.at_line(number(intern!(py, "f_lineno")).unwrap_or_default() as u32);
-                module.instruction = instruction;
-            }
-        }
-    }
-}
 
 #[pyclass(frozen, module = "testwake._native")]
 pub struct Tracer {
@@ -104,145 +56,46 @@ impl Tracer {
         // A test that exhausts the stack on purpose is no fault of ours.
         let message = (!error.is_instance_of::<PyRecursionError>(py)).then(|| error.to_string());
         let mut state = self.state.lock();
-        state.note(py, (LOST, None));
+        state.note(py, Entry::Item(LOST));
         state.error = state.error.take().or(message);
     }
 
-    /// Returns whether the code is of no interest.
-    fn enter_code(
-        &self,
-        code: &Bound<'_, PyAny>,
-        frame: Option<&Bound<'_, PyAny>>,
-    ) -> PyResult<bool> {
-        let (py, address) = (code.py(), code.as_ptr() as usize);
-        let known = {
-            let mut state = self.state.lock();
-            match state.codes.get(&address).copied() {
-                Some((_, Role::Ignored)) => return Ok(true),
-                Some((item, Role::Plain)) => {
-                    state.note(py, (item, None));
-                    return Ok(false);
-                }
-                known => known,
-            }
-        };
-        let Some(frame) = frame.cloned().or_else(|| frames::current(py)) else { return Ok(false) };
-        let Some((item, role)) =
-            known.map_or_else(|| self.meet(code, &frame), |it| Ok(Some(it)))?
-        else {
-            return Ok(false);
-        };
-        let key = (address, thread());
-        match role {
-            Role::Ignored => return Ok(true),
-            Role::Plain => self.state.lock().note(py, (item, None)),
-            Role::Module => {
-                let running = RunningModule { frame: frame.unbind(), instruction: -1 };
-                let mut state = self.state.lock();
-                state.ledger.open(Account::Statement(item, 0), Kind::Module, key);
-                let replaced = state.modules.insert(address, running);
-                drop((state, replaced));
-            }
-            Role::Keeps(kind) => {
-                let mut state = self.state.lock();
-                state.note(py, (item, None));
-                state.ledger.open(Account::State(item), kind, key);
-                state.note(py, (item, None));
-            }
-            Role::Lazy(paths) => self.enter_held(&frame, key, item, paths, Kind::Call),
-            Role::Kept(paths) => self.enter_held(&frame, key, item, paths, Kind::Memoized),
-        }
-        Ok(false)
+    /// Says that the running call has got as far as something that is observed, such as opening a file.
+    pub fn visit(&self, py: Python<'_>) {
+        let mut state = self.state.lock();
+        state.calls.visit(py, thread());
+        state.settle(py);
     }
 
-    fn enter_held(
-        &self,
-        frame: &Bound<'_, PyAny>,
-        key: (usize, usize),
-        item: u32,
-        paths: usize,
-        kind: Kind,
-    ) {
-        let py = frame.py();
-        let paths = self.state.lock().paths[paths].clone();
-        let objects: Vec<_> = paths.iter().flat_map(|path| holders::along(frame, path)).collect();
-        let mut state = self.state.lock();
-        state.note(py, (item, None));
-        let scope = state.ledger.scope();
-        let (mut earlier, mut new) = (None, Vec::new());
-        for object in &objects {
-            match state.holders.first_scope(object) {
-                // Statements of one module are apart, as tests are.
-                Some(first) if first != scope || !state.modules.is_empty() => {
-                    state.note(py, (item, Some(first)));
-                    earlier = Some(first);
-                }
-                Some(_) => {}
-                None => new.push(object),
-            }
-        }
-        let first = earlier.unwrap_or(scope);
-        if !new.is_empty() {
-            drop(state);
-            let new: Vec<_> = new.into_iter().map(|it| (it, Holder::new(it, first))).collect();
-            state = self.state.lock();
-            new.into_iter().for_each(|(object, holder)| state.holders.add(object, holder));
-        }
-        if kind == Kind::Memoized {
-            objects.iter().for_each(|object| state.holders.keep(object, item));
-        }
-        state.ledger.open(Account::Held(item, first), kind, key);
-        state.note(py, (item, None));
-    }
-
-    /// Asks the Python side about new code. `None` if it could not be asked just now.
-    fn meet(
-        &self,
-        code: &Bound<'_, PyAny>,
-        frame: &Bound<'_, PyAny>,
-    ) -> PyResult<Option<(u32, Role)>> {
-        let py = code.py();
-        let Some(answer) = observe(py, self, || self.classify.bind(py).call1((code, frame)))?
-        else {
-            return Ok(None);
-        };
-        let answer: Option<(u32, String, String)> = answer.extract()?;
-        let mut state = self.state.lock();
-        let known = answer.map_or((LOST, Role::Ignored), |(item, role, paths)| {
-            let mut held = || {
-                let names = |path: &str| {
-                    path.split('.').map(|it| PyString::intern(py, it).unbind()).collect()
-                };
-                state.paths.push(paths.split(' ').map(names).collect());
-                state.paths.len() - 1
-            };
-            let role = match role.as_str() {
-                "module" => Role::Module,
-                "shared" => Role::Keeps(Kind::Call),
-                "memoized" => Role::Keeps(Kind::Memoized),
-                "wrapper" => Role::Keeps(Kind::Wrapper),
-                "lazy" => Role::Lazy(held()),
-                "kept" => Role::Kept(held()),
-                _ => Role::Plain,
-            };
-            (item, role)
-        });
-        state.codes.insert(code.as_ptr() as usize, known);
-        state.code_objects.push(code.clone().unbind());
-        Ok(Some(known))
-    }
-
-    fn leave_code(&self, code: &Bound<'_, PyAny>) {
-        let address = code.as_ptr() as usize;
-        let mut state = self.state.lock();
-        state.ledger.close((address, thread()), true);
-        let module = if state.modules.is_empty() { None } else { state.modules.remove(&address) };
+    /// Ends an event, and gives up the lock.
+    fn settle(&self, py: Python<'_>, mut state: MutexGuard<'_, State>) {
+        state.settle(py);
+        let released = std::mem::take(&mut state.calls.released);
         drop(state);
-        module.into_iter().for_each(|it| it.frame.drop_ref(code.py()));
+        released.into_iter().for_each(|frame| frame.drop_ref(py));
     }
 }
 
-type Accounts = Vec<((&'static str, u32, u32), Vec<u32>, Vec<(u32, u32)>)>;
+/// An account, as a kind and two numbers.
+type Name = (&'static str, u32, u32);
+
+fn name_of(account: Account) -> Name {
+    match account {
+        Account::Scope(scope) => ("scope", scope, 0),
+        Account::Statement(item, line) => ("statement", item, line),
+        Account::State(item) => ("state", item, 0),
+        Account::Held(item, first) => ("held", item, first),
+        Account::Work(number) => ("first_call", number, 0),
+    }
+}
+
+static METHOD: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+
+fn is_function(object: Object<'_, '_>) -> bool {
+    object.is_exact_instance_of::<PyFunction>()
+}
+
+type Object<'a, 'py> = &'a Bound<'py, PyAny>;
 
 #[pymethods]
 impl Tracer {
@@ -252,11 +105,30 @@ impl Tracer {
         Self { classify, disable, active: AtomicBool::new(true), state, watcher }
     }
 
-    /// The `PY_START` and `PY_RESUME` callback.
+    /// Says how to switch the second tool for one function.
+    fn monitor(&self, switch: Switch) {
+        self.state.lock().functions.switch = Some(switch);
+    }
+
+    /// Has arguments of exactly this class count as paths.
+    fn set_path_class(&self, class: Object<'_, '_>) {
+        keys::PATH_CLASS.store(class.as_ptr() as usize, Ordering::Relaxed);
+    }
+
+    /// The first tool's `PY_START` and `PY_RESUME` callback.
+    fn on_new(&self, code: Object<'_, '_>, _offset: Object<'_, '_>) -> PyResult<Option<Py<PyAny>>> {
+        let is_known = || self.state.lock().functions.find(code).is_some();
+        if !is_known() {
+            self.enter_code(code, None)?;
+        }
+        Ok(is_known().then(|| self.disable.clone_ref(code.py())))
+    }
+
+    /// The second tool's `PY_START` and `PY_RESUME` callback.
     fn on_start(
         &self,
-        code: &Bound<'_, PyAny>,
-        _offset: &Bound<'_, PyAny>,
+        code: Object<'_, '_>,
+        _offset: Object<'_, '_>,
     ) -> PyResult<Option<Py<PyAny>>> {
         Ok(self.enter_code(code, None)?.then(|| self.disable.clone_ref(code.py())))
     }
@@ -264,21 +136,42 @@ impl Tracer {
     /// The `PY_THROW` callback, which may not disable itself.
     fn on_throw(
         &self,
-        code: &Bound<'_, PyAny>,
-        _offset: &Bound<'_, PyAny>,
-        _error: &Bound<'_, PyAny>,
+        code: Object<'_, '_>,
+        _offset: Object<'_, '_>,
+        _error: Object<'_, '_>,
     ) -> PyResult<()> {
         self.enter_code(code, None).map(drop)
     }
 
-    /// The `PY_RETURN`, `PY_YIELD` and `PY_UNWIND` callback.
-    fn on_end(
+    /// The `CALL` callback. A native callee may be a cache itself, so calling one proves nothing.
+    fn on_call(
         &self,
-        code: &Bound<'_, PyAny>,
-        _offset: &Bound<'_, PyAny>,
-        _value: &Bound<'_, PyAny>,
+        _code: Object<'_, '_>,
+        _offset: Object<'_, '_>,
+        callee: Object<'_, '_>,
+        _first: Object<'_, '_>,
     ) {
-        self.leave_code(code);
+        let py = callee.py();
+        let is_method = || {
+            let class = METHOD.import(py, "types", "MethodType");
+            class.is_ok_and(|class| callee.is_exact_instance(class))
+                && callee.getattr(intern!(py, "__func__")).is_ok_and(|it| is_function(&it))
+        };
+        if is_function(callee) || is_method() {
+            self.visit(py);
+        }
+    }
+
+    fn on_return(&self, code: Object<'_, '_>, _offset: Object<'_, '_>, _value: Object<'_, '_>) {
+        self.leave_code(code, None, |_| Exit::Return);
+    }
+
+    fn on_yield(&self, code: Object<'_, '_>, _offset: Object<'_, '_>, _value: Object<'_, '_>) {
+        self.leave_code(code, None, |_| Exit::Yield);
+    }
+
+    fn on_unwind(&self, code: Object<'_, '_>, _offset: Object<'_, '_>, _error: Object<'_, '_>) {
+        self.leave_code(code, None, |_| Exit::Raise);
     }
 
     /// Becomes this thread's profiler.
@@ -293,10 +186,13 @@ impl Tracer {
         event: &str,
         _arg: &Bound<'_, PyAny>,
     ) -> PyResult<()> {
-        let code = frame.getattr(intern!(this.py(), "f_code"))?;
+        let code = frame.getattr("f_code")?;
         match event {
             "call" => _ = this.get().enter_code(&code, Some(frame))?,
-            "return" => this.get().leave_code(&code),
+            "return" => {
+                let exit = |can_yield| frames::exit_of(frame, false, can_yield);
+                this.get().leave_code(&code, Some(frame), exit);
+            }
             _ => {}
         }
         if frames::has_native_profile() {
@@ -312,21 +208,58 @@ impl Tracer {
     }
 
     fn note(&self, py: Python<'_>, item: u32) {
-        self.state.lock().note(py, (item, None));
+        let mut state = self.state.lock();
+        state.note(py, Entry::Item(item));
+        self.settle(py, state);
+    }
+
+    /// Notes a file that `frame` reads. Any call that led there may keep what it finds.
+    fn note_file(&self, py: Python<'_>, item: u32, frame: Option<Bound<'_, PyAny>>) -> PyResult<()> {
+        self.follow_callers(frame, true)?;
+        self.state.lock().calls.credit_file(py, item, thread());
+        self.note(py, item);
+        Ok(())
+    }
+
+    /// Says that a cache now wraps a function. Gives its item, if it is the project's and has run.
+    fn memoize(&self, code: Object<'_, '_>) -> Option<u32> {
+        let functions = &mut self.state.lock().functions;
+        functions.unmute_all(code.py());
+        let function = functions.at(functions.own_number(code)?);
+        function.role = Role::Keeps(Kind::Memoized);
+        Some(function.item)
+    }
+
+    /// Says that a native object holds a function. Gives its item, in the same way.
+    fn hold_natively(&self, code: Object<'_, '_>) -> Option<u32> {
+        let state = &mut *self.state.lock();
+        let number = state.functions.own_number(code)?;
+        state.held_natively.insert(number);
+        Some(state.functions.at(number).item)
     }
 
     /// Opens a scope. What is used in an `apart` one counts for it alone.
     fn enter(&self, py: Python<'_>, scope: u32, apart: bool) {
         let mut state = self.state.lock();
-        if !apart {
+        if apart {
+            state.scope_changes += 1;
+        } else {
             state.note_position(py);
         }
         let kind = if apart { Kind::Scope } else { Kind::Call };
         state.ledger.open(Account::Scope(scope), kind, (scope as usize, thread()));
+        self.settle(py, state);
     }
 
-    fn leave(&self, scope: u32, keep: bool) {
-        self.state.lock().ledger.close((scope as usize, thread()), keep);
+    fn leave(&self, py: Python<'_>, scope: u32, keep: bool) {
+        let (mut state, key) = (self.state.lock(), (scope as usize, thread()));
+        if let Some(level) = state.ledger.level_of(key) {
+            state.scope_changes += 1;
+            state.calls.finish_from(level);
+            state.settle(py);
+        }
+        state.ledger.close(key, keep);
+        self.settle(py, state);
     }
 
     fn scope(&self) -> u32 {
@@ -344,8 +277,8 @@ impl Tracer {
     }
 
     /// Asks about every code object afresh, as a forked child must.
-    fn forget(&self) {
-        self.state.lock().codes.clear();
+    fn forget(&self, py: Python<'_>) {
+        self.state.lock().functions.forget(py);
     }
 
     /// The first error of an observer.
@@ -353,32 +286,34 @@ impl Tracer {
         self.state.lock().error.clone()
     }
 
-    /// Stops, and gives each account with its items and the held accounts that it used.
-    fn finish(&self) -> Accounts {
+    /// Switches the second tool off everywhere, before it is freed.
+    fn disarm(&self, py: Python<'_>) {
+        self.state.lock().functions.disarm_all(py);
+    }
+
+    /// The code whose first call did a piece of work.
+    fn code_of_work(&self, py: Python<'_>, work: usize) -> Py<PyAny> {
+        let mut state = self.state.lock();
+        let function = state.calls.works[work].function;
+        state.functions.at(function).code.clone_ref(py)
+    }
+
+    /// Stops, and gives each account with its items and the other accounts that it used.
+    fn finish(&self, py: Python<'_>) -> Vec<(Name, Vec<u32>, Vec<Name>)> {
         self.active.store(false, Ordering::Relaxed);
         let mut state = self.state.lock();
-        let mut accounts = state.ledger.finish();
-        for &(item, first) in &state.survivors {
-            accounts.entry(Account::State(item)).or_default().insert((item, Some(first)));
-        }
-        let entries = accounts.values().flatten();
-        let shared: FxHashSet<_> =
-            entries.filter_map(|&(item, first)| Some(Account::Held(item, first?))).collect();
-        accounts
-            .retain(|account, _| !matches!(account, Account::Held(..)) || shared.contains(account));
+        let accounts = state.accounts(py);
+        self.settle(py, state);
         let row = |(account, entries): (Account, FxHashSet<Entry>)| {
-            let name = match account {
-                Account::Scope(scope) => ("scope", scope, 0),
-                Account::Statement(item, line) => ("statement", item, line),
-                Account::State(item) => ("state", item, 0),
-                Account::Held(item, first) => ("held", item, first),
-            };
-            let items = entries.iter().filter(|it| it.1.is_none()).map(|it| it.0).collect();
-            (
-                name,
-                items,
-                entries.iter().filter_map(|&(item, first)| Some((item, first?))).collect(),
-            )
+            let (mut items, mut others) = (Vec::new(), Vec::new());
+            for entry in entries {
+                match entry {
+                    Entry::Item(item) => items.push(item),
+                    Entry::Held(item, first) => others.push(name_of(Account::Held(item, first))),
+                    Entry::Work(number) => others.push(name_of(Account::Work(number))),
+                }
+            }
+            (name_of(account), items, others)
         };
         accounts.into_iter().map(row).collect()
     }

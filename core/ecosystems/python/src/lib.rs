@@ -8,6 +8,7 @@
 //! | `scanning` | That analysis in the form that a cached scan needs |
 //! | `packages` | Fingerprints of what is installed |
 //! | `overrides` | Files that change what is imported by being there |
+//! | `settings` | pytest's own part of `pyproject.toml`, `setup.cfg` and `tox.ini` |
 //! | `context` | What only pytest's process knows, kept for callers outside it |
 //! | `discovery` | Tests that pytest has not seen yet |
 //! | `source` | The suite's graph as it is now |
@@ -24,6 +25,7 @@ mod packages;
 mod plain;
 pub mod plugin;
 mod scanning;
+mod settings;
 mod source;
 
 pub use adapter::Python;

@@ -79,7 +79,7 @@ impl Distribution {
         let title = folder.file_name().unwrap_or_default().to_string_lossy();
         Self {
             name: normal_name(title.split('-').next().unwrap_or_default()),
-            files: Digest::of_value(&(&title, &files)),
+            files: Digest::of_value(&(&title, &files, text("entry_points.txt"))),
             modules: files.iter().map(|line| module_of(line).to_owned()).collect(),
             // An optional requirement counts once a trace sees it imported.
             requires: required.filter(|it| !it.contains("extra ==")).map(normal_name).collect(),

@@ -1,10 +1,11 @@
 //! Python's analysis, in the form that a cached scan needs.
 
+use serde::{Deserialize, Serialize};
 use testwake_ecosystem::scanning::{Analysis, Linked, LinkedFile, SourceFile};
 use testwake_graph::PageError;
 use testwake_model::Result;
 
-use crate::analysis::{self, Facts, Watch, ids};
+use crate::analysis::{self, Facts, Loading, Watch, ids};
 
 pub struct PythonAnalysis;
 
@@ -12,7 +13,7 @@ impl Analysis for PythonAnalysis {
     type Facts = Facts;
     type Links = analysis::LinkedFile;
 
-    const VERSION: u32 = 4;
+    const VERSION: u32 = 5;
 
     fn is_source(path: &str) -> bool {
         path.ends_with(".py")
@@ -35,13 +36,13 @@ impl Analysis for PythonAnalysis {
             sources.iter().map(|&(path, facts)| analysis::Source { path, facts }).collect();
         let analysis::Linked { ids, edges, files, hooks, packages } = analysis::link(&sources);
         let split = |mut links: analysis::LinkedFile| {
-            let watches = std::mem::take(&mut links.watches);
+            let notes = Notes { watches: std::mem::take(&mut links.watches), loading: links.loading };
             LinkedFile {
                 units: std::mem::take(&mut links.units),
-                notes: if watches.is_empty() {
+                notes: if notes == Notes::default() {
                     Vec::new()
                 } else {
-                    testwake_graph::encode(&watches)
+                    testwake_graph::encode(&notes)
                 },
                 links,
             }
@@ -57,10 +58,18 @@ impl Analysis for PythonAnalysis {
     }
 }
 
-/// The functions of a source whose calls the tracer must delimit.
-pub fn watches(file: &SourceFile) -> Result<Vec<Watch>> {
-    if file.notes.is_empty() {
-        return Ok(Vec::new());
+/// What the plugin must know of a source before it is imported.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct Notes {
+    pub watches: Vec<Watch>,
+    pub loading: Loading,
+}
+
+impl Notes {
+    pub fn of(file: &SourceFile) -> Result<Self> {
+        if file.notes.is_empty() {
+            return Ok(Self::default());
+        }
+        Ok(postcard::from_bytes(&file.notes).map_err(|_| PageError::damaged())?)
     }
-    Ok(postcard::from_bytes(&file.notes).map_err(|_| PageError::damaged())?)
 }

@@ -9,11 +9,11 @@ use testwake_policy::Runner;
 use testwake_project::probes::OwnProbes;
 use testwake_project::{Project, tree};
 
-use crate::analysis::ids::{self, COMPILED, DISTRIBUTION, HOOKS, PACKAGE};
+use crate::analysis::ids::{self, COMPILED, DISTRIBUTION, HOOKS, PACKAGE, SETTINGS};
 use crate::context::Context;
 use crate::packages::Packages;
 use crate::scanning::PythonAnalysis;
-use crate::{discovery, overrides};
+use crate::{discovery, overrides, settings};
 
 pub struct PythonSource {
     project: Project,
@@ -43,6 +43,10 @@ impl PythonSource {
 
 impl OwnProbes for PythonSource {
     fn probe(&self, id: &str) -> Option<Digest> {
+        if let Some(path) = id.strip_suffix(SETTINGS) {
+            let bytes = std::fs::read(self.project.root().join(path)).ok();
+            return Some(settings::fingerprint(path, bytes.as_deref()));
+        }
         match id {
             OPTIONS => Some(self.context.options),
             HOOKS => Some(Digest::of_value(&self.scan.global_units)),
@@ -53,7 +57,7 @@ impl OwnProbes for PythonSource {
     }
 
     fn is_probe(&self, id: &str) -> bool {
-        id == HOOKS || id == COMPILED || id.starts_with(DISTRIBUTION)
+        id == HOOKS || id == COMPILED || id.starts_with(DISTRIBUTION) || id.ends_with(SETTINGS)
     }
 }
 
@@ -81,6 +85,10 @@ impl GraphSource for PythonSource {
     }
 
     fn configured_by(&self, file: &ChangedFile) -> Option<String> {
+        // A file from a caller's list counts as having come or gone, since its old text is unknown.
+        if file.came_or_went && settings::is_shared(&file.path) {
+            return Some([&file.path, SETTINGS].concat());
+        }
         overrides::redirects_imports(file).then(|| SESSION.to_owned())
     }
 
@@ -100,10 +108,17 @@ impl GraphSource for PythonSource {
     }
 
     fn changed_between(&self, old: &Texts<'_>, new: &Texts<'_>) -> Result<Vec<String>> {
-        if !old.iter().any(|(path, _)| self.is_source(path)) {
-            return Ok(Vec::new());
+        let mut changed = Vec::new();
+        for ((path, before), (_, after)) in old.iter().zip(new) {
+            let own = |text: &Option<Vec<u8>>| settings::fingerprint(path, text.as_deref());
+            if settings::is_shared(path) && own(before) != own(after) {
+                changed.push([path, SETTINGS].concat());
+            }
         }
-        let sides = [(PythonAnalysis, old), (PythonAnalysis, new)];
-        scanning::changed_between(&self.project, &self.scan, sides)
+        if old.iter().any(|(path, _)| self.is_source(path)) {
+            let sides = [(PythonAnalysis, old), (PythonAnalysis, new)];
+            changed.extend(scanning::changed_between(&self.project, &self.scan, sides)?);
+        }
+        Ok(changed)
     }
 }

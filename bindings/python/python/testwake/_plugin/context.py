@@ -9,7 +9,7 @@ import pytest
 from testwake._trace.places import FOLDER, Places
 
 #: Variables that the interpreter or the C library reads out of the tracer's sight.
-HIDDEN_VARIABLES = ("TZ", "LANG", "LC_ALL")
+HIDDEN_VARIABLES = ("TZ", "LANG", "LC_ALL", "PYTHONHASHSEED")
 
 #: Options that choose which tests run, where, or how results are shown, by their exact names. Any
 #: other may change an outcome, as `--log-cli-level` does by lowering the root logger's level.
@@ -45,7 +45,8 @@ _HARMLESS_PLUGINS = frozenset(
 def platform() -> str:
     """Evidence is kept apart for each value of this."""
     machine = os.uname().machine if hasattr(os, "uname") else os.environ["PROCESSOR_ARCHITECTURE"]
-    version = "{}.{}".format(*sys.version_info)
+    is_free_threaded = "t" in getattr(sys, "abiflags", "") or "free-threading" in sys.version
+    version = "{}.{}".format(*sys.version_info) + "t" * is_free_threaded
     return f"{sys.implementation.name} {version} {sys.platform} {machine}"
 
 

@@ -57,5 +57,5 @@ def _written_in(folder: str, started: float) -> Iterator[str]:
     """A report's folder may also hold the user's own files, and those are older than the run."""
     for path in Path(folder).rglob("*"):
         with suppress(OSError):
-            if path.is_file() and path.stat().st_ctime >= started:
+            if (path.is_symlink() or path.is_file()) and path.lstat().st_ctime >= started:
                 yield str(path)

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from types import FrameType, ModuleType
 from typing import Any
@@ -26,6 +26,18 @@ class Result:
         return visible and fixture.argname in self.fixtures
 
 
+def _list_requests(request: pytest.FixtureRequest, names: list[str]) -> None:
+    """Adds to `names` each fixture that is asked for through `request` from now on."""
+    find = request._get_active_fixturedef
+
+    def find_and_list(argname: str) -> Any:
+        __tracebackhide__ = True
+        names.append(argname)
+        return find(argname)
+
+    request._get_active_fixturedef = find_and_list  # type: ignore[method-assign]
+
+
 class Scopes:
     def __init__(self, config: pytest.Config, recording: Recording, names: Names) -> None:
         self._names = names
@@ -45,6 +57,8 @@ class Scopes:
         self._tearing_down: dict[int, int] = {}
         #: The wide fixtures that the running test has torn down.
         self._torn_down: list[pytest.FixtureDef[object]] = []
+        #: For each module that has fixtures, its file if that is the project's.
+        self._homes: dict[str, str | None] = {}
         #: The wide fixtures that are set up.
         self.alive: set[int] = set()
 
@@ -53,7 +67,7 @@ class Scopes:
         for name in HIDDEN_VARIABLES:
             self._tracer.credit(("session",), "env", name)
         if config.inipath:
-            self._tracer.credit(("session",), "read", self._name(config.inipath))
+            self._tracer.credit(("session",), "settings", self._name(config.inipath))
         # `--lf` drops tests before any hook sees them.
         whole = self._collected and not config.getoption("lf", False)
         named = {
@@ -205,10 +219,29 @@ class Scopes:
         request = getattr(item, "_request", None)
         if request and self._running:
             self._running.fixtures = list(request.fixturenames)
-            self._note_wide_fixtures(request)
+            self._note_wide_fixtures(request, request._fixture_defs)
+            if self._uses_installed_fixture(item, request):
+                self._tracer.note("scope", ("frameworks",))
 
-    def _note_wide_fixtures(self, request: pytest.FixtureRequest) -> None:
-        for name, active in request._fixture_defs.items():
+    def _uses_installed_fixture(self, item: pytest.Item, request: pytest.FixtureRequest) -> bool:
+        """Whether the test, or the project for it, asked for a fixture of an installed plugin."""
+        info, active = item._fixtureinfo, request._fixture_defs  # type: ignore[attr-defined]
+        asked = {*info.argnames, *(active.keys() - set(info.names_closure))}
+        asked.update(name for mark in item.iter_markers("usefixtures") for name in mark.args)
+        installed = set()
+        for name, fixture in active.items():
+            module = getattr(fixture.func, "__module__", None) or ""
+            if module not in self._homes:
+                self._homes[module] = self._module_file(sys.modules.get(module))
+            if self._homes[module]:
+                asked.update(fixture.argnames)
+            elif not module.startswith("_pytest."):
+                installed.add(name)
+        return not asked.isdisjoint(installed)
+
+    def _note_wide_fixtures(self, request: pytest.FixtureRequest, names: Iterable[str]) -> None:
+        for name in request._fixture_defs.keys() & names:
+            active = request._fixture_defs[name]
             # A fixture that asks for its own name builds on the one that it overrides.
             builds_on = name in active.argnames
             for fixture in request._arg2fixturedefs.get(name, ()) if builds_on else [active]:
@@ -226,13 +259,18 @@ class Scopes:
         self.alive.add(id(fixturedef))
         self._tracer.note("scope", key)
         scope = self._tracer.enter(key)
+        asked = list(fixturedef.argnames)
+        if "request" in asked:
+            _list_requests(request, asked)
         yield
-        if "request" in fixturedef.argnames:
-            self._tracer.native.observe(lambda: self._note_wide_fixtures(request))
+        self._tracer.native.observe(lambda: self._note_wide_fixtures(request, asked))
+        self._recording.note_served_children()
         self._tracer.leave(scope)
 
         def begin_teardown() -> None:
             self._recording.count_survivors()
+            if fixturedef.scope == "session":
+                self._recording.caches.find_native_holders()
             self._tearing_down[id(fixturedef)] = self._tracer.enter(key)
 
         # Finalizers run last to first, so this one comes before the fixture's own.

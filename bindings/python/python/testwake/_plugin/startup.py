@@ -26,9 +26,10 @@ def inputs(config: pytest.Config, places: Places) -> Iterator[tuple[str, str]]:
     start = config.invocation_params.dir
     listed = (start / it[1:] for it in map(str, config.invocation_params.args) if it[:1] == "@")
     opened = (path for path in early.stop() if not path.endswith(".py"))
-    for path in filter(None, map(places.absolute, [*_configurations(config), *listed, *opened])):
-        if places.in_project(path) and places.is_reported(path):
-            yield "read", places.name(path)
+    for kind, paths in [("settings", _configurations(config)), ("read", [*listed, *opened])]:
+        for path in filter(None, map(places.absolute, paths)):
+            if places.in_project(path) and places.is_reported(path):
+                yield kind, places.name(path)
     # An archive that appears there would be imported from.
     for entry in filter(None, map(places.absolute, config.getini("pythonpath"))):
         if not os.path.isdir(entry):

@@ -6,6 +6,7 @@ from testwake._trace.children import VARIABLE, Children
 from testwake._trace.imports import Imports
 from testwake._trace.inputs import Inputs
 from testwake._trace.places import Places
+from testwake._trace.reflection import Reflection
 from testwake._trace.tracer import Tracer
 
 
@@ -16,7 +17,7 @@ def start() -> None:
         tracer.places.scratch = (os.path.dirname(log),)
         inputs = Inputs(tracer)
         children = Children(tracer, inputs, lambda: os.path.dirname(log))
-        for part in (inputs, Imports(tracer), children):
+        for part in (inputs, Imports(tracer), Reflection(tracer), children):
             part.install()
         tracer.start()
         tracer.native.observe(lambda: children.become_child(log))

@@ -10,6 +10,8 @@ from __future__ import annotations
 import marshal
 import os
 import sys
+from contextlib import suppress
+from importlib import import_module
 
 from testwake._trace.places import LIBRARY, MACHINERY, STANDARD
 
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
 
 VARIABLE = "TESTWAKE_TRACE"
 
+#: Starts the name of the log of a fork server's child.
+_SERVED = "served-"
 _UNSEEN_CHILD = ("escaped", "children")
 
 #: Programs that read no file but those that their arguments name.
@@ -95,6 +99,9 @@ class Children:
         self._folder = folder
         self._count = 0
         self._forking: str | None = None
+        self._served: set[str] = set()
+        self._interpreters: Any = None
+        self._is_runners_child = False
         #: The logs of the children that this process started, each with the scope that did.
         self.started: list[tuple[str, int]] = []
 
@@ -102,6 +109,10 @@ class Children:
         tracer = self._tracer
         for event in ("os.system", "os.exec", "os.spawn", "os.startfile"):
             tracer.observers[event] = self._on_untraceable
+        if sys.version_info >= (3, 13):
+            with suppress(ImportError):
+                self._interpreters = import_module("_interpreters")
+            tracer.hook(self._interpreters, "create", self._on_interpreter)
         if sys.platform == "win32":
             tracer.observers["_winapi.CreateProcess"] = self._on_untraceable
             return
@@ -207,20 +218,43 @@ class Children:
                 return self._tracer.places.owner(last)[0] == STANDARD
         return False
 
-    def _new_log(self) -> str:
+    def _new_log(self, *, is_served: bool = False) -> str:
         self._count += 1
-        log = os.path.join(self._folder(), f"{_getpid()}-{self._count}")
+        log = os.path.join(self._folder(), f"{_SERVED * is_served}{_getpid()}-{self._count}")
+        if not is_served:
+            self._adopt(log)
+        return log
+
+    def _adopt(self, log: str) -> None:
         self._tracer.note("child", log)
         self.started.append((log, self._tracer.native.scope()))
-        return log
+
+    def adopt_served(self) -> None:
+        """Takes the new children of fork servers for the current scope's own."""
+        for name in set(os.listdir(self._folder())) - self._served:
+            self._served.add(name)
+            if name.startswith(_SERVED):
+                self._adopt(os.path.join(self._folder(), name))
+
+    def _on_interpreter(self, *_: object, **__: object) -> None:
+        for sense in ("code", "variables"):
+            self._tracer.note("escaped", sense)
+
+    def note_other_interpreters(self) -> None:
+        """Nothing that runs in a subinterpreter is traced."""
+        if self._interpreters and len(self._interpreters.list_all()) > 1:
+            self._on_interpreter()
 
     def _on_untraceable(self, *_: object) -> None:
         if not self._is_incidental(sys._getframe().f_back):
             self._tracer.note(*_UNSEEN_CHILD)
 
     def _on_fork(self) -> None:
-        self._before_program(sys._getframe().f_back)
-        self._forking = self._new_log()
+        frame = sys._getframe().f_back
+        self._before_program(frame)
+        # A fork server lasts for the whole run, and each child is for whoever asked for it.
+        is_server = frame and frame.f_globals.get("__name__") == "multiprocessing.forkserver"
+        self._forking = self._new_log(is_served=bool(is_server and self._is_runners_child))
 
     def _after_fork(self) -> None:
         self._forking = None
@@ -232,6 +266,8 @@ class Children:
             self._tracer.native.observe(lambda: self.become_child(log))
 
     def become_child(self, log: str) -> None:
+        runner = self._folder().rpartition("-of-")[2]
+        self._is_runners_child = os.path.basename(log).startswith(f"{runner}-")
         self._tracer.divert(log_to(log))
         self._tracer.number(("process", _getpid()))
         # The import system looked in these while the interpreter started.

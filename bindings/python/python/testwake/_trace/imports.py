@@ -6,7 +6,8 @@ import builtins
 import os
 import sys
 
-from testwake._trace.places import LIBRARY, MACHINERY, PROJECT, STANDARD
+from testwake import _native
+from testwake._trace.places import LIBRARY, MACHINERY, PROJECT, STANDARD, globals_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ _STATEMENT = next(
 )
 
 _BYSTANDERS = (STANDARD, MACHINERY)
+_OF_THE_PROJECT = ("loaded", "namespace", "exists")
 _NOT_INPUTS = sys.stdlib_module_names | {"_pytest"}
 
 
@@ -32,15 +34,6 @@ def _absolute(name: str, package: object, level: int) -> str:
     if level <= 0 or not isinstance(package, str):
         return name
     return ".".join(filter(None, [package.rsplit(".", level - 1)[0], name]))
-
-
-def _globals(module: object) -> dict[str, object]:
-    """A module's names, read so that a lazy module is not woken."""
-    try:
-        names: dict[str, object] = object.__getattribute__(module, "__dict__")
-    except AttributeError:
-        return {}
-    return names
 
 
 def _patch_target(frame: FrameType | None) -> list[str] | None:
@@ -58,6 +51,17 @@ def _patch_target(frame: FrameType | None) -> list[str] | None:
             return [*names, str(getattr(frame.f_locals.get("self"), "attribute", ""))]
         frame = frame.f_back
     return None
+
+
+def _submodules_named(package: str, frame: FrameType | None) -> list[str]:
+    """The loaded submodules on the way of a dotted name that `frame` is resolving step by step."""
+    found = []
+    if frame and "__path__" in globals_of(sys.modules.get(package)):
+        for value in list(frame.f_locals.values()):
+            if type(value) is str and value.startswith(f"{package}."):
+                parts = value[len(package) + 1 :].replace(":", ".").split(".")
+                found += [".".join(parts[: end + 1]) for end in range(len(parts))]
+    return [it for it in found if f"{package}.{it}" in sys.modules]
 
 
 class Imports:
@@ -133,7 +137,8 @@ class Imports:
             return None
         # A framework loads a module such as its list of routes once, and keeps what it found.
         keeper = owner if kind == LIBRARY else None
-        return self._watch(("computed", name, "", tuple(members)), keeper)
+        how = "by the project" if kind == PROJECT else "computed"
+        return self._watch((how, name, "", (*members, *_submodules_named(name, frame))), keeper)
 
     def _watch(self, key: Item, keeper: str | None) -> After:
         tracer, name = self._tracer, key[1]
@@ -153,11 +158,21 @@ class Imports:
             if scope is not None:
                 tracer.leave(scope, keep=("scope", ("package", top)) in seen[1] and bool(module))
             for item in seen[1]:
-                tracer.note(*item)
-                if keeper:
-                    tracer.credit(("package", keeper), *item)
+                self._note(item, name, keeper)
 
         return after
+
+    def _note(self, item: Item, module: str, keeper: str | None) -> None:
+        # Django applies its settings, such as the time zone, to the whole process.
+        is_contained = keeper and _native.is_framework(keeper) and item[0] in _OF_THE_PROJECT
+        if is_contained and not self._tracer.sink and module != os.environ.get("DJANGO_SETTINGS_MODULE"):
+            self._tracer.credit(("frameworks",), *item)
+            if item[0] != "loaded":
+                return
+            item = ("effects", item[1])
+        self._tracer.note(*item)
+        if keeper:
+            self._tracer.credit(("package", keeper), *item)
 
     def _meaning(
         self, how: str, name: str, importer: str, members: Sequence[str]
@@ -173,10 +188,12 @@ class Imports:
         if path is None or not places.in_project(path):
             if path and top not in sys.stdlib_module_names:
                 yield "scope", ("package", top)
+                if how == "by the project":
+                    yield "scope", ("frameworks",)
                 yield from self._home(top)
             if path:
                 return
-        elif how == "computed":
+        elif how != "statement":
             yield from [("loaded", places.name(path)), ("namespace", places.name(path))]
         else:
             yield "import", importer, places.name(path), tuple(members)
@@ -192,7 +209,7 @@ class Imports:
         module = sys.modules.get(top)
         path = self._file(module)
         if path:
-            is_package = "__path__" in _globals(module)
+            is_package = "__path__" in globals_of(module)
             folder = path.rsplit(os.sep, 2 if is_package else 1)[0]
             if self._places.is_reported(path) or folder not in sys.path:
                 yield "found", self._places.name(folder)
@@ -209,8 +226,8 @@ class Imports:
                 if folder and self._places.in_project(folder):
                     for entry in (part, part + ".py"):
                         yield "exists", self._places.name(os.path.join(folder, entry))
-            inner = _globals(sys.modules.get(".".join(parts[: depth + 1]))).get("__path__")
+            inner = globals_of(sys.modules.get(".".join(parts[: depth + 1]))).get("__path__")
             folders = list(inner) if hasattr(inner, "__iter__") else []
 
     def _file(self, module: object) -> str | None:
-        return self._places.absolute(_globals(module).get("__file__"))
+        return self._places.absolute(globals_of(module).get("__file__"))

@@ -8,6 +8,7 @@ from os import getcwd, lstat, stat
 from os.path import isabs
 from stat import S_ISDIR
 
+from testwake import _native
 from testwake._trace.places import FOLDER, LIBRARY, MACHINERY, STANDARD
 
 TYPE_CHECKING = False
@@ -35,6 +36,8 @@ _EXISTENCE = frozenset(
         "_access_check",
     ]
 )
+#: Code that Python runs only while its result is missing.
+_RUN_ON_A_MISS = frozenset(["__get__", "__getattr__", "__missing__", "<module>"])
 #: Callers that copy the environment only to restore it or to hand it on.
 _ENVIRONMENT_CARRIERS = frozenset(["mock.py", "subprocess.py", "pytester.py"])
 
@@ -49,6 +52,15 @@ def _cannot_be_made(path: object, flags: int) -> bool:
     except (OSError, ValueError, TypeError):
         return False
     return S_ISDIR(mode) or bool(flags & os.O_EXCL)
+
+
+def _quotes_a_function(frame: FrameType | None, caller: FrameType | None) -> bool:
+    """Whether `caller` is looking up a function's source, as FastAPI does for its error messages."""
+    while frame and frame.f_back is not caller:
+        frame = frame.f_back
+    if frame is None or frame.f_globals.get("__name__") != "inspect":
+        return False
+    return frame.f_code.co_name in ("getsourcefile", "getsourcelines")
 
 
 class Inputs:
@@ -77,8 +89,6 @@ class Inputs:
                 "os.utime": self._on_change,
                 "os.chmod": self._on_change,
                 "os.rename": self._on_rename,
-                "__defaults__": self._on_reflection,
-                "__kwdefaults__": self._on_reflection,
                 "sqlite3.connect": self._on_database,
                 "ctypes.dlopen": self._on_library,
             }
@@ -102,16 +112,11 @@ class Inputs:
                 tracer.hook(os.path, name, self._on_probe)
         tracer.hook(sys.modules["_frozen_importlib_external"], "_path_stat", self._on_upkeep_stat)
         tracer.hook(os, "getcwd", self._on_getcwd)
-        tracer.hook(os.environ, "encodekey", self._on_variable)
-        tracer.hook(os.environ, "decodekey", self._on_all_variables)
-        # These serve a second reader from a cache, or read a function without running it.
+        for variables in (os.environ, getattr(os, "environb", None)):
+            tracer.hook(variables, "encodekey", self._on_variable)
+            tracer.hook(variables, "decodekey", self._on_all_variables)
+        # It serves a second reader from a cache.
         tracer.hook(sys.modules.get("linecache"), "getlines", self._on_source_lines)
-        for module, name in [
-            ("inspect", "_signature_from_function"),
-            ("inspect", "getdoc"),
-            ("typing", "get_type_hints"),
-        ]:
-            tracer.hook(sys.modules.get(module), name, self._on_reflection)
 
     def use(
         self, kind: str, argument: object, frame: FrameType | None, *, opened: bool = False
@@ -132,12 +137,17 @@ class Inputs:
         if folder.endswith(".dist-info") and kind == "read":
             named = folder.rpartition(os.sep)[2].partition("-")[0]
             if owner != LIBRARY or file == "entry_points.txt":
-                self._tracer.note("distribution", "*" if file == "entry_points.txt" else named)
+                named = "*" if file == "entry_points.txt" else named
+                self._tracer.note("distribution", named)
         elif self._places.is_reported(path) and not self._made_here(path):
             name = self._places.name(path)
-            self._tracer.note(kind, name)
-            # A library that finds a file by itself, such as a template, tends to keep it.
-            if owner == LIBRARY and kind == "read" and not self._was_handed(path, caller):
+            if owner == LIBRARY and _native.is_framework(package) and _quotes_a_function(frame, caller):
+                return
+            if opened:
+                self._tracer.note_file(frame, kind, name)
+            else:
+                self._tracer.note(kind, name)
+            if owner == LIBRARY and self._is_kept_unseen(caller):
                 self._tracer.credit(("package", package), kind, name)
 
     def _on_runner_read(self, path: str, *, is_import: bool) -> None:
@@ -183,20 +193,17 @@ class Inputs:
             path = path.rpartition(os.sep)[0]
         return False
 
-    def _was_handed(self, path: str, frame: FrameType | None) -> bool:
-        """Whether the project called into the library with this very path."""
-        entry = frame
+    def _is_kept_unseen(self, frame: FrameType | None) -> bool:
+        """Whether a library may hand out what it reads again, with no call that could be seen."""
         while frame and self._places.owner(frame)[0] in (LIBRARY, STANDARD):
-            entry, frame = frame, frame.f_back
-        # With no project code below it, the library is a plugin that works for each test anew.
-        if entry is None or frame is None or self._places.owner(frame)[0] == MACHINERY:
-            return True
-        values = list(entry.f_locals.values())
-        values += [it for given in values if type(given) is tuple for it in given]
-        texts = (
-            it for it in values if type(it) is str or type(it).__module__.startswith("pathlib")
-        )
-        return any(self._places.absolute(it) == path for it in texts if len(str(it)) < 4096)
+            code = frame.f_code
+            # One that was wrapped before tracing began is known by its name.
+            named = type(frame.f_globals.get(code.co_name)).__name__
+            is_cached = id(code) in self._tracer.memoized or named == "_lru_cache_wrapper"
+            if is_cached or code.co_name in _RUN_ON_A_MISS:
+                return True
+            frame = frame.f_back
+        return False
 
     def _wrote(self, argument: object, *, anew: bool) -> None:
         path = self._places.absolute(argument)
@@ -271,24 +278,11 @@ class Inputs:
         if isinstance(filename, str) and not filename.startswith("<"):
             self.use("read", filename, sys._getframe().f_back)
 
-    def _on_reflection(self, *arguments: object, **_: object) -> None:
-        if self._places.caller(sys._getframe().f_back)[0] == MACHINERY:
-            return
-        for it in arguments[:2]:
-            function = it.__func__ if type(it) is type(self.use) else it  # type: ignore[attr-defined]
-            if type(function) is type(Inputs.use):
-                code = function.__code__
-                path = self._places.absolute(code.co_filename)
-                if path and path.endswith(".py") and self._places.in_project(path):
-                    typed = sys.version_info >= (3, 14) or bool(function.__annotations__)
-                    self._tracer.note(
-                        "declaration", self._places.name(path), code.co_firstlineno, typed
-                    )
-
     def _on_variable(self, name: object) -> None:
         frame = sys._getframe(1)
-        if frame.f_code.co_name != "__getitem__" or not isinstance(name, str):
+        if frame.f_code.co_name != "__getitem__" or not isinstance(name, (str, bytes)):
             return
+        name = os.fsdecode(name)
         # `dict(os.environ)` lists the names and then reads each, which is no read by name.
         if self._listed.pop(name, None) == self._position(frame) or self._is_carried(frame):
             return

@@ -12,7 +12,7 @@ from time import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import FrameType
+    from types import CodeType, FrameType
 
 PROJECT = "project"
 LIBRARY = "library"
@@ -57,6 +57,15 @@ def _folder(path: str) -> str:
     return path.rstrip(sep) + sep
 
 
+def globals_of(module: object) -> dict[str, object]:
+    """A module's names, read so that a lazy module is not woken."""
+    try:
+        names: dict[str, object] = object.__getattribute__(module, "__dict__")
+    except AttributeError:
+        return {}
+    return names
+
+
 class Places:
     def __init__(self, root: str, *, in_child: bool) -> None:
         self.root = root
@@ -65,7 +74,8 @@ class Places:
         self._inside = _folder(root)
         self._in_child = in_child
         self._standard = _folder(dirname(os.__file__))
-        self._own = _folder(dirname(dirname(__file__)))
+        #: testwake's own folder.
+        self.own = _folder(dirname(dirname(__file__)))
         prefixes = {_folder(sys.prefix), _folder(sys.base_prefix)}
         self._installed = (self._standard, *(p for p in prefixes if not self._inside.startswith(p)))
         sites = (_folder(entry) for entry in sys.path if _folder(entry).endswith(_SITES))
@@ -111,6 +121,13 @@ class Places:
             path = os.path.relpath(path, self.root)
         return path.replace(sep, "/").encode(errors="replace").decode()
 
+    def source_of(self, code: CodeType) -> str | None:
+        """The name of the project's Python source that some code is from, if it is."""
+        kind, path = self._owners.get(code.co_filename, (PROJECT, ""))
+        path = path or self.absolute(code.co_filename) or ""
+        is_source = kind == PROJECT and path.endswith(".py") and self.in_project(path)
+        return self.name(path) if is_source else None
+
     def is_reported(self, path: str) -> bool:
         """False for what is pytest's or the interpreter's own. The core judges every other path."""
         return not (
@@ -135,7 +152,7 @@ class Places:
         if isinstance(actual, str) and actual.rpartition(sep)[2] == filename.rpartition(sep)[2]:
             filename = actual
         path = self.absolute(filename) or filename
-        if path.startswith(self._own):
+        if path.startswith(self.own):
             return STANDARD, ""
         if self.in_project(path):
             return PROJECT, path

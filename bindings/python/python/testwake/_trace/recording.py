@@ -5,17 +5,23 @@ from __future__ import annotations
 import gc
 import os
 import shutil
+import sys
 import tempfile
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from testwake._trace.caches import Caches
 from testwake._trace.children import Children, read_log
 from testwake._trace.imports import Imports
 from testwake._trace.inputs import Inputs
 from testwake._trace.places import Places
+from testwake._trace.reflection import Reflection
 from testwake._trace.tracer import Tracer
 from testwake._trace.watching import Watching
 
 if TYPE_CHECKING:
+    from types import CodeType
+
     from testwake import _native
     from testwake._trace.tracer import Item, Watches
 
@@ -50,6 +56,7 @@ class Recording:
         self._inputs = Inputs(self.tracer)
         self._imports = Imports(self.tracer)
         self._children = Children(self.tracer, self._inputs, self._log_folder)
+        self.caches = Caches(self.tracer)
         self._folder: str | None = None
         self._lingering: list[str] = []
 
@@ -59,7 +66,9 @@ class Recording:
         self.tracer.enter(("session",))
         try:
             self._imports.note_loaded()
-            for part in (self._inputs, self._imports, self._children):
+            self.tracer.native.set_path_class(type(Path()))
+            reflection = Reflection(self.tracer)
+            for part in (self._inputs, self._imports, self._children, self.caches, reflection):
                 part.install()
             self.tracer.start()
             if watcher:
@@ -75,8 +84,15 @@ class Recording:
         if self._folder:
             shutil.rmtree(self._folder, ignore_errors=True)
 
+    def note_served_children(self) -> None:
+        """What a fork server has started since the last call was for the scope that is now ending."""
+        if self._folder and "multiprocessing.forkserver" in sys.modules:
+            self.tracer.native.observe(self._children.adopt_served)
+
     def note_lingering_children(self, test: int) -> None:
-        """A pool or server that an earlier test left running may serve the test now ending."""
+        """A pool, server or subinterpreter from an earlier test may serve the test now ending."""
+        self.note_served_children()
+        self._children.note_other_interpreters()
         for log in self._lingering:
             self.tracer.note("child", log)
         new = [log for log, scope in self._children.started if scope == test]
@@ -108,6 +124,7 @@ class Recording:
         tracer = self.tracer
         self._inputs.credit_runner_reads()
         self.count_survivors()
+        self.caches.find_native_holders()
         tracer.stop()
         accounts = tracer.native.finish()
         items, scopes = list(tracer.items), list(tracer.scopes)
@@ -115,17 +132,22 @@ class Recording:
         def scope_of(kind: str, first: int, second: int) -> Item:
             if kind == "scope":
                 return scopes[first]
+            if kind == "first_call":
+                return kind, *self._name_of(tracer.native.code_of_work(first)), first
+            if items[first][0] != "code":
+                return ("session",)
+            if kind == "state" and first in tracer.cached:
+                kind = "cached"
             _, path, line, _ = items[first]
             if kind == "held":
                 return kind, path, line, "::".join(scopes[second][1:]) or "start-up"
             return kind, path, second if kind == "statement" else line
 
+        shared = {key for _, _, others in accounts for key in others}
+        numbers_of = {key: tracer.number(("scope", scope_of(*key))) for key in sorted(shared)}
         used = [
-            (
-                scope_of(*key),
-                plain + [tracer.number(("scope", scope_of("held", *it))) for it in held],
-            )
-            for key, plain, held in accounts
+            (scope_of(*key), plain + [numbers_of[other] for other in others])
+            for key, plain, others in accounts
         ]
         # A template that is compiled is seen each time that it runs, so it needs no keeper.
         compiled = {tracer.items.get(("read", name)) for name in tracer.templates}
@@ -142,8 +164,17 @@ class Recording:
             "found_path": [it[1] for it in items if it[0] == "found"],
         }
 
+    def _name_of(self, code: CodeType) -> tuple[str, str]:
+        """The project's file that a function is in, if any, and how to name the function."""
+        source = self.tracer.places.source_of(code)
+        place = source or code.co_filename.rpartition(f"-packages{os.sep}")[2]
+        if os.path.isabs(place):
+            place = os.path.basename(place)
+        return source or "", f"{getattr(code, 'co_qualname', code.co_name)} in {place}"
+
     def _log_folder(self) -> str:
         if self._folder is None:
-            self._folder = tempfile.mkdtemp(prefix="testwake-")
+            # Its name tells a child whether this process is its parent.
+            self._folder = tempfile.mkdtemp(prefix="testwake-", suffix=f"-of-{os.getpid()}")
             self.tracer.places.scratch += (self._folder,)
         return self._folder

@@ -6,7 +6,7 @@ import sys
 from os import getpid
 
 from testwake import _native
-from testwake._trace.places import LOOSE, MACHINERY, PROJECT, STANDARD, Places
+from testwake._trace.places import LIBRARY, LOOSE, MACHINERY, PROJECT, STANDARD, Places
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,8 +25,10 @@ _LOST = ("lost",)
 #: Another profiler has taken the hook, so calls go unseen.
 _UNSEEN_CODE = ("escaped", "code")
 
-#: The ids that debuggers, coverage and optimisers do not claim, and then the profilers'.
-_TOOL_IDS = (4, 3, 2)
+#: The ids that nothing claims, and then the optimisers' and the profilers'.
+_TOOL_IDS = (4, 3, 5, 2)
+#: What the native side calls the code that is not the project's.
+_FOREIGN_ROLES = {LIBRARY: "library", STANDARD: "standard", MACHINERY: "boundary"}
 
 
 def _is_top_level_class(frame: FrameType) -> bool:
@@ -48,6 +50,10 @@ class Tracer:
         self.credits: dict[Item, set[int]] = {}
         #: The files that were run as code though they are not Python sources.
         self.templates: set[str] = set()
+        #: The code that a cache in native code wraps, by identity.
+        self.memoized: dict[int, CodeType] = {}
+        #: The items of the project's code that such a cache, or a descriptor, may keep results of.
+        self.cached: set[int | None] = set()
         self.observers: dict[str, Callable[..., None]] = {}
         self.watching: Watching | None = None
         #: What Python did with files: the scope, the path, and whether that was opened.
@@ -55,7 +61,6 @@ class Tracer:
         self._monitoring: Any = getattr(sys, "monitoring", None)
         self.native = _native.Tracer(self._classify, self._monitoring and self._monitoring.DISABLE)
         self._watches = watches
-        self._tool = 0
         self._undo: list[Callable[[], object]] = []
 
     def start(self) -> None:
@@ -87,6 +92,13 @@ class Tracer:
     def note(self, *item: object) -> None:
         self.native.note(self.number(item))
 
+    def note_file(self, frame: FrameType | None, *item: object) -> None:
+        """Notes a file that `frame` reads, which any call that led there may keep."""
+        if self.sink:
+            self.number(item)
+        else:
+            self.native.note_file(self.number(item), frame)
+
     def credit(self, scope: Item, *item: object) -> None:
         self.credits.setdefault(scope, set()).add(self.number(item))
 
@@ -110,6 +122,9 @@ class Tracer:
         self.native.leave(number, keep)
         if self.watching:
             self.watching.mark()
+
+    def on_stop(self, undo: Callable[[], object]) -> None:
+        self._undo.append(undo)
 
     def replace(self, holder: object, name: str, value: object) -> None:
         """Sets an attribute until tracing stops."""
@@ -145,27 +160,42 @@ class Tracer:
     def _monitor(self) -> None:
         monitoring, events = self._monitoring, self._monitoring.events
         free = [tool for tool in _TOOL_IDS if monitoring.get_tool(tool) is None]
-        if not free:
-            raise RuntimeError("other tools hold every id of sys.monitoring")
-        tool = self._tool = free[0]
-        monitoring.use_tool_id(tool, "testwake")
-        self._undo.append(lambda: monitoring.free_tool_id(tool))
-        for event, callback in [
-            (events.PY_START, self.native.on_start),
-            (events.PY_RESUME, self.native.on_start),
-            (events.PY_THROW, self.native.on_throw),
-            (events.PY_RETURN, self.native.on_end),
-            (events.PY_YIELD, self.native.on_end),
-            (events.PY_UNWIND, self.native.on_end),
+        if len(free) < 2:
+            raise RuntimeError("other tools hold the ids of sys.monitoring, and two are needed")
+        # One tool meets each code object once. The other follows the code that is of interest.
+        finder, follower = free[:2]
+        native = self.native
+        for tool, event, callback in [
+            (finder, events.PY_START, native.on_new),
+            (finder, events.PY_RESUME, native.on_new),
+            (follower, events.PY_START, native.on_start),
+            (follower, events.PY_RESUME, native.on_start),
+            (follower, events.CALL, native.on_call),
+            (follower, events.PY_THROW, native.on_throw),
+            (follower, events.PY_RETURN, native.on_return),
+            (follower, events.PY_YIELD, native.on_yield),
+            (follower, events.PY_UNWIND, native.on_unwind),
         ]:
+            if monitoring.get_tool(tool) is None:
+                monitoring.use_tool_id(tool, "testwake")
             monitoring.register_callback(tool, event, callback)
-        # An earlier run in this process has switched off the code that was not its own.
+
+        def release() -> None:
+            native.disarm()
+            for tool in (finder, follower):
+                monitoring.set_events(tool, 0)
+                monitoring.free_tool_id(tool)
+
+        self._undo.append(release)
+        # An earlier run in this process has switched off the code that it met.
         if getattr(sys, "_testwake_traced", False):
             monitoring.restart_events()
         sys._testwake_traced = True  # type: ignore[attr-defined]
-        everywhere = events.PY_START | events.PY_RESUME | events.PY_THROW | events.PY_UNWIND
-        monitoring.set_events(tool, everywhere)
-        self._undo.append(lambda: monitoring.set_events(tool, 0))
+        starts = events.PY_START | events.PY_RESUME
+        whole = starts | events.PY_RETURN | events.PY_YIELD
+        native.monitor((monitoring.set_local_events, follower, whole, events.CALL))
+        monitoring.set_events(follower, events.PY_THROW | events.PY_UNWIND)
+        monitoring.set_events(finder, starts)
 
     def _profile(self) -> None:
         import threading
@@ -186,7 +216,9 @@ class Tracer:
         if kind == LOOSE and path and is_module and self.places.is_reported(path):
             self.note("read", self.places.name(path))
         if kind != PROJECT:
-            return None
+            is_own = code.co_filename.startswith(self.places.own)
+            is_followed = kind in _FOREIGN_ROLES and not is_own and not self.sink
+            return (0, _FOREIGN_ROLES[kind], "") if is_followed else None
         name, role, holder = self.places.name(path), "plain", ""
         if not name.endswith(".py"):
             self.templates.add(name)
@@ -200,14 +232,21 @@ class Tracer:
             item = self.number(("code", name, code.co_firstlineno, anonymous))
             if code.co_name.startswith("Test") and _is_top_level_class(frame):
                 role = "module"
+            elif cache := self._cache_around(code, frame):
+                self.cached.add(item)
+                role, holder = cache
             elif not anonymous:
                 role, holder = self._watches.get(name, {}).get(code.co_firstlineno, (role, holder))
-        if self.sink:
-            return None
-        if role != "plain" and self._monitoring:
-            events = self._monitoring.events
-            self._monitoring.set_local_events(self._tool, code, events.PY_RETURN | events.PY_YIELD)
-        return item, role, holder
+        return None if self.sink else (item, role, holder)
+
+    def _cache_around(self, code: CodeType, frame: FrameType) -> tuple[str, str] | None:
+        """The role and holder of a function whose result a later use may get with no Python call."""
+        # The interpreter evaluates lazy annotations once.
+        if id(code) in self.memoized or code.co_name == "__annotate__":
+            return "memoized", ""
+        if frame.f_back and frame.f_back.f_code.co_name == "__get__":
+            return ("kept", code.co_varnames[0]) if code.co_argcount else ("memoized", "")
+        return None
 
     def _on_module(self, name: str, frame: FrameType) -> bool:
         """Notes how a module came to run; true if its statements are to be told apart."""

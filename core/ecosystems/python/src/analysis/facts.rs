@@ -13,8 +13,6 @@ pub struct Facts {
     pub(crate) imports: Vec<Import>,
     /// `__all__`, if it is one literal list.
     pub(crate) exports: Option<Vec<String>>,
-    /// Whether it reads the docstring of an object that analysis cannot name.
-    pub(crate) reads_docstrings: bool,
 }
 
 impl Facts {
@@ -62,6 +60,8 @@ pub(crate) struct Reflection {
 pub(crate) enum Kind {
     Declaration(Declaration),
     Body(Body),
+    /// A part of a function that matters only to reflection: its signature or its docstring.
+    Reflected,
     Class(Class),
     Value(Value),
     /// A name that an import binds.
@@ -87,8 +87,8 @@ pub(crate) struct Declaration {
     /// The name under which it is a pytest fixture.
     pub fixture: Option<String>,
     pub autouse: bool,
-    /// Whether a decorator's name says that it caches.
-    pub cached: bool,
+    /// Whether that is certain, so that only pytest calls it.
+    pub only_for_pytest: bool,
     /// Whether it is a context manager, which undoes what it stores.
     pub temporary: bool,
     /// Whether it has a decorator that could read the declaration.
@@ -147,8 +147,6 @@ pub(crate) enum Keeps {
 pub(crate) struct Class {
     /// Attributes that hold a container, which all instances share.
     pub containers: Vec<String>,
-    /// The hash of the methods' docstrings.
-    pub docstrings: u64,
     /// The hash of the test methods' names.
     pub test_methods: u64,
 }
@@ -158,8 +156,9 @@ pub(crate) struct Value {
     pub shape: Shape,
     /// The value is just another name, as in `name = module.other`.
     pub renames: bool,
-    /// It is the result of a call named like a cache, or like a fixture.
-    pub caches: bool,
+    /// The top-level module of the imported function or class whose result it is.
+    pub maker: Option<String>,
+    /// It is the result of a call named like a fixture.
     pub fixture: bool,
 }
 
@@ -168,7 +167,24 @@ pub(crate) enum Shape {
     Immutable,
     /// A plain dict, list or set: calling its methods changes nothing else.
     Container,
+    Logger,
     Unknown,
+}
+
+/// Who can tell what a statement did, beyond the readers of the bindings that it changes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Escape {
+    #[default]
+    Nowhere,
+    /// The users of a framework.
+    Frameworks,
+    Anywhere,
+}
+
+impl Escape {
+    pub fn widen(&mut self, to: Self) {
+        *self = to.max(*self);
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -244,6 +260,8 @@ pub(crate) enum Usage {
     Touch,
     /// It is called at import for its result, and may change its receiver too.
     TouchForValue,
+    /// It is called, and a method of the result may change that.
+    TouchResult,
     /// It is passed to a call, which may change it. The path goes on with a space and
     /// the callee's, which is empty if the call is made for its effect or has no name.
     Pass,

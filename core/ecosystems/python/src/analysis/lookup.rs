@@ -11,6 +11,16 @@ fn symbol_of(piece: &Piece) -> String {
     }
 }
 
+/// Whether it declares a test, by pytest's default rules.
+fn is_test(piece: &Piece) -> bool {
+    let Kind::Declaration(declaration) = &piece.kind else { return false };
+    let is_named = match declaration.owner {
+        Some(_) => declaration.test_method,
+        None => piece.symbol.starts_with("test"),
+    };
+    is_named && declaration.fixture.is_none()
+}
+
 impl Facts {
     /// The units that own the code object that starts at `line`. `anonymous` is true for a lambda
     /// or a comprehension, which may be in a declaration.
@@ -26,6 +36,30 @@ impl Facts {
             })
             .collect();
         if found.is_empty() { self.statements_at(line) } else { found }
+    }
+
+    /// The units that reading `part` of the function that starts at `line` reads: its signature or
+    /// its docstring. A nested function or a lambda is all in the code that holds it.
+    pub fn reflected_at(&self, line: u32, part: &str) -> Vec<String> {
+        let starts_here = |piece: &&Piece| piece.lines.0 == line;
+        let mut declared = self.pieces.iter().filter(starts_here);
+        match declared.find(|piece| matches!(piece.kind, Kind::Declaration(_))) {
+            Some(piece) => vec![symbol_of(piece), [&piece.symbol, part].concat()],
+            None => [self.code_at(line, true), self.code_at(line, false)].concat(),
+        }
+    }
+
+    /// The units through which a caller gets at the code that starts at `line`: its declaration and
+    /// its class, or the statement that holds it.
+    pub fn holders_at(&self, line: u32) -> Vec<String> {
+        let here = self.pieces.iter().filter(|piece| piece.covers(line));
+        let holders = here.filter(|piece| !matches!(piece.kind, Kind::Body(_)));
+        holders.map(symbol_of).collect()
+    }
+
+    /// Whether the code that starts at `line` is a test, or is nested in one.
+    pub fn is_test_at(&self, line: u32) -> bool {
+        self.pieces.iter().any(|piece| piece.covers(line) && is_test(piece))
     }
 
     /// The state that a call reads, if the code that starts at `line` is a caching wrapper.
@@ -44,9 +78,9 @@ impl Facts {
     /// The units of the top-level statements on `line`, or of the test method's declaration there;
     /// the module's if there are none.
     pub fn statements_at(&self, line: u32) -> Vec<String> {
-        let is_test =
+        let is_test_method =
             |piece: &&Piece| matches!(&piece.kind, Kind::Declaration(it) if it.test_method);
-        if let Some(test) = self.pieces.iter().filter(is_test).find(|piece| piece.covers(line)) {
+        if let Some(test) = self.pieces.iter().filter(is_test_method).find(|piece| piece.covers(line)) {
             return vec![symbol_of(test)];
         }
         let top = |piece: &&Piece| piece.owner().is_none() && !matches!(piece.kind, Kind::Body(_));
@@ -98,11 +132,7 @@ impl Facts {
         let mut tests = std::collections::BTreeMap::new();
         for piece in &self.pieces {
             let Kind::Declaration(declaration) = &piece.kind else { continue };
-            let is_test = match declaration.owner {
-                Some(_) => declaration.test_method,
-                None => piece.symbol.starts_with("test"),
-            };
-            if is_test && declaration.fixture.is_none() {
+            if is_test(piece) {
                 tests.insert(piece.symbol.as_str(), declaration.takes_arguments);
             }
         }

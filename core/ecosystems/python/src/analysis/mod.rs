@@ -9,5 +9,6 @@ mod vocabulary;
 
 pub use extract::extract;
 pub use facts::Facts;
-pub use link::{Linked, LinkedFile, Source, Watch, WatchKind, link};
+pub use link::{Linked, LinkedFile, Loading, Source, Watch, WatchKind, link};
+pub use vocabulary::is_framework;
 pub(crate) use vocabulary::{is_standard_library, is_test_file};

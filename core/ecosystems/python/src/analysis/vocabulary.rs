@@ -1,9 +1,11 @@
-//! What the analysis assumes from a name alone.
+//! What the analysis knows by name. A name that narrows a selection is exact, and has been resolved.
 
 use std::sync::LazyLock;
 
 use ruff_python_stdlib::sys::is_known_standard_library;
 use rustc_hash::FxHashSet;
+
+use super::facts::{Escape, Shape};
 
 /// Whether a name is among the words of a literal. Each call of every file asks, hence the set.
 macro_rules! listed {
@@ -11,11 +13,6 @@ macro_rules! listed {
         static WORDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| $list.split(' ').collect());
         WORDS.contains($name)
     }};
-}
-
-fn mentions(name: &str, words: &[&str]) -> bool {
-    let name = name.to_ascii_lowercase();
-    words.iter().any(|word| name.contains(word))
 }
 
 /// Only modules that every supported version has: the others may be installed backports.
@@ -68,23 +65,46 @@ pub(crate) fn mutates(method: &str) -> bool {
     )
 }
 
-/// Methods that leave their receiver as it was, as far as a test can tell.
-pub(crate) fn only_reads(method: &str) -> bool {
-    method.starts_with("is")
-        || method.starts_with("read")
-        || method.starts_with("get")
-        || listed!(
-            "keys items values copy format join split strip lower upper replace startswith \
-             endswith encode decode index count union intersection difference exists resolve \
-             absolute joinpath with_name with_suffix glob rglob iterdir open match fullmatch \
-             search findall sub debug info warning error exception critical log acquire release",
-            method,
-        )
+/// Whether a method is known to leave a value as it was, as far as a test can tell.
+pub(crate) fn only_reads(shape: Shape, method: &str) -> bool {
+    match shape {
+        Shape::Immutable => true,
+        Shape::Container => {
+            listed!("get keys items values copy index count union intersection difference", method)
+        }
+        Shape::Logger => is_logging(method) || listed!("isEnabledFor getChild", method),
+        Shape::Unknown => false,
+    }
+}
+
+fn is_logging(method: &str) -> bool {
+    listed!("debug info warning error exception critical log", method)
 }
 
 /// Functions outside the project whose call, with the result dropped, leaves nothing behind.
-pub(crate) fn leaves_nothing(function: &str) -> bool {
-    only_reads(function) || listed!("warn sleep update_wrapper write flush exit echo", function)
+pub(crate) fn leaves_nothing(package: &str, function: &str) -> bool {
+    match package {
+        "sys" => listed!("write flush exit", function),
+        "logging" => is_logging(function),
+        _ => matches!(
+            (package, function),
+            ("warnings", "warn")
+                | ("time", "sleep")
+                | ("functools", "update_wrapper")
+                | ("click", "echo")
+        ),
+    }
+}
+
+/// Who can tell that something was done to an installed package.
+pub(crate) fn escape_into(package: &str) -> Escape {
+    if is_framework(package) { Escape::Frameworks } else { Escape::Anywhere }
+}
+
+/// Packages that keep the models, routes and handlers which they are given to themselves. Only a
+/// test that uses an installed package can tell that there are any.
+pub fn is_framework(package: &str) -> bool {
+    listed!("django rest_framework fastapi starlette sqlalchemy sqlmodel", package)
 }
 
 /// Installed packages whose decorators, base classes and calls act only on what they return.
@@ -95,38 +115,65 @@ pub(crate) fn is_self_contained(package: &str) -> bool {
     )
 }
 
-/// Decorators that neither read a function's declaration nor run anything of note.
-pub(crate) fn is_plain_decorator(name: &str) -> bool {
+/// Decorators that cannot fail, and neither read a function's declaration nor run anything of note.
+pub(crate) fn is_plain_decorator(full_name: &str) -> bool {
+    is_context_manager(full_name)
+        || listed!(
+            "builtins.property builtins.staticmethod builtins.classmethod typing.overload \
+             typing.override typing.final",
+            full_name,
+        )
+}
+
+pub(crate) fn is_context_manager(full_name: &str) -> bool {
+    listed!("contextlib.contextmanager contextlib.asynccontextmanager", full_name)
+}
+
+pub(crate) fn is_pytest_fixture(full_name: &str) -> bool {
+    listed!("pytest.fixture pytest.yield_fixture pytest_asyncio.fixture", full_name)
+}
+
+/// Built-in classes, which any annotation may name, subscript or join with `|`.
+pub(crate) fn is_built_in_type(full_name: &str, is_subscripted: bool) -> bool {
+    full_name.strip_prefix("builtins.").is_some_and(|name| {
+        listed!("list dict set frozenset tuple type", name)
+            || !is_subscripted && listed!("str bytes int float complex bool object", name)
+    })
+}
+
+pub(crate) fn is_container_type(last_name: &str) -> bool {
     listed!(
-        "property setter getter deleter staticmethod classmethod overload override final \
-         contextmanager asynccontextmanager",
-        name,
+        "dict list set sorted defaultdict OrderedDict deque Counter WeakKeyDictionary \
+         WeakValueDictionary WeakSet",
+        last_name,
     )
 }
 
-pub(crate) fn is_cache_decorator(name: &str) -> bool {
-    mentions(name, &["cache", "memo", "lazy", "once", "reify", "singleton"])
-        && !mentions(name, &["never", "no_cache", "nocache", "control"])
+/// What calling a function or class gives.
+pub(crate) fn shape_made_by(full_name: &str) -> Shape {
+    let (module, name) = full_name.rsplit_once('.').unwrap_or_default();
+    let is_immutable = match module {
+        "builtins" => listed!("frozenset tuple str int float bool bytes object len range", name),
+        "typing" => listed!("TypeVar ParamSpec NewType", name),
+        "datetime" => listed!("date datetime timedelta", name),
+        "os.path" => listed!("dirname join abspath realpath", name),
+        _ => listed!(
+            "re.compile collections.namedtuple decimal.Decimal fractions.Fraction os.getenv \
+             os.environ.get",
+            full_name,
+        ),
+    };
+    match module {
+        _ if is_immutable => Shape::Immutable,
+        "builtins" | "collections" if is_container_type(name) => Shape::Container,
+        "logging" if name == "getLogger" => Shape::Logger,
+        _ => Shape::Unknown,
+    }
 }
 
-/// Cache decorators that keep a method's result on, or under the key of, its instance.
-pub(crate) fn caches_per_instance(name: &str) -> bool {
-    listed!("cache lru_cache cachedmethod reify", name)
-        || mentions(name, &["property", "attribute"])
-}
-
-pub(crate) fn is_container_type(name: &str) -> bool {
-    mentions(name, &["dict", "list", "set", "cache", "deque", "counter", "registry", "local"])
-        && !mentions(name, &["frozen", "field"])
-}
-
-/// Calls whose result cannot be changed afterwards.
-pub(crate) fn makes_immutable(name: &str) -> bool {
-    listed!(
-        "compile frozenset tuple str int float bool bytes object len range Path PurePath TypeVar \
-         ParamSpec NewType namedtuple Decimal Fraction date datetime timedelta dirname join",
-        name,
-    )
+/// Attributes and methods of a `pathlib` path that give another.
+pub(crate) fn gives_a_path(name: &str) -> bool {
+    listed!("parent parents resolve absolute joinpath with_name with_suffix", name)
 }
 
 /// First parameters that hold a class.

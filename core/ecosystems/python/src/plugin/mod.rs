@@ -13,13 +13,14 @@ mod watching;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use testwake_ecosystem::RunnerRequest;
 use testwake_ecosystem::plugin::{
     Choice, Host, Location, Narrowing, Plan, PluginOptions, Session, Summary,
 };
 use testwake_ecosystem::reconciling::{Event, Journal};
+use testwake_ecosystem::scanning::Scan;
 use testwake_graph::Digest;
 use testwake_model::{Error, Outcome, Result, TestResult};
 use testwake_policy::Runner;
@@ -28,13 +29,15 @@ use testwake_project::paths;
 use testwake_project::probes::Environment;
 use testwake_project::process::Exit;
 
-use crate::analysis::{Watch, ids};
+use crate::analysis::{Loading, Watch, ids, is_test_file};
 use crate::context::Context;
 use crate::packages::Packages;
 use crate::source::PythonSource;
-use crate::{discovery, scanning};
+use crate::discovery;
+use crate::scanning::Notes;
 use locating::{Located, locate};
 use report::{Item, Report};
+pub use crate::analysis::is_framework;
 pub use watching::{Mute, WatchRequest, Watcher};
 
 /// What the plugin knows before any of the project's code is loaded.
@@ -144,7 +147,7 @@ impl Run {
         })?;
         let mut watches = BTreeMap::new();
         for file in source.scan.files.iter().filter(|file| !file.notes.is_empty()) {
-            watches.insert(file.path.clone(), scanning::watches(file)?);
+            watches.insert(file.path.clone(), Notes::of(file)?.watches);
         }
         let edited = self.session.edited_sources(&source)?;
         self.begun = Some(Begun { source, concealer });
@@ -166,7 +169,7 @@ impl Run {
         source.broken = request.broken;
         self.plan = self.session.plan(source, &request.narrowing)?;
         self.filter = request.narrowing.filter;
-        Ok(())
+        import_what_others_feel(&mut self.plan, &source.scan)
     }
 
     /// The workers of pytest-xdist must collect alike, so each is to [`Self::follow`] this one plan.
@@ -255,6 +258,28 @@ impl Run {
     pub fn summary(&self, chosen: &[String], passed_over: &[String]) -> Summary {
         self.session.summary(&Choice { chosen, passed_over, noun: "test", has_run: true })
     }
+}
+
+/// Keeps the plan from leaving out a test file whose import bears on others: by its effects, or by a
+/// name that pytest may refuse to import twice.
+fn import_what_others_feel(plan: &mut Plan, scan: &Scan) -> Result<()> {
+    let mut imported = FxHashSet::default();
+    for file in scan.files.iter().filter(|file| is_test_file(&file.path)) {
+        if !plan.skip_files.contains_key(&file.path) {
+            imported.insert(module_name(scan, &file.path));
+        } else if Notes::of(file)?.loading != Loading::Private {
+            plan.skip_files.remove(&file.path);
+        }
+    }
+    plan.skip_files.retain(|path, _| !imported.contains(module_name(scan, path)));
+    Ok(())
+}
+
+/// A file's path from the folder above its outermost package.
+fn module_name<'p>(scan: &Scan, path: &'p str) -> &'p str {
+    let mut folders = path.rmatch_indices('/').map(|(end, _)| end);
+    let above = folders.find(|&end| scan.file(&paths::join(&path[..end], "__init__.py")).is_none());
+    above.map_or(path, |end| &path[end + 1..])
 }
 
 /// The folders outside the project that this run or `earlier` ones loaded modules from, and that the

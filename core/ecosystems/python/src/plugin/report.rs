@@ -56,6 +56,13 @@ pub(super) enum Scope {
     State(String, u32),
     /// Such calls on the objects that one scope, named last, was the first to use.
     Held(String, u32, String),
+    /// Calls of a function that a cache was seen to wrap, so that they are all that a later use sees.
+    Cached(String, u32),
+    /// Some of what a function's first call did: the function's file if it is the project's, its
+    /// name, and a number that is unique in the report.
+    FirstCall(String, String, u32),
+    /// All that frameworks were told, or loaded by themselves.
+    Frameworks,
     /// Importing an installed package, or what it loads and keeps.
     Package(String),
 }
@@ -64,11 +71,12 @@ impl Scope {
     /// The file that has been loaded whenever it is open; empty if there is none.
     pub fn file(&self) -> &str {
         match self {
-            Self::Session | Self::Package(_) => "",
+            Self::Session | Self::Frameworks | Self::Package(_) => "",
             Self::Collection(id) | Self::Test(id) | Self::Fixture(id, _) => {
                 testwake_graph::path_of(id)
             }
             Self::Statement(path, _) | Self::State(path, _) | Self::Held(path, ..) => path,
+            Self::Cached(path, _) | Self::FirstCall(path, ..) => path,
         }
     }
 }
@@ -79,8 +87,10 @@ impl Scope {
 pub(super) enum Item {
     /// The code object that starts on a line, and whether it is a lambda or a comprehension.
     Code(String, u32, bool),
-    /// The declaration of the function that starts on a line, and whether it has annotations.
-    Declaration(String, u32, bool),
+    /// The signature of the function that starts on a line.
+    Signature(String, u32),
+    /// Its docstring.
+    DocstringAt(String, u32),
     /// A name, or `Class.name`, in a module.
     Binding(String, String),
     /// The docstring of a name, or of `Class.name`, in a module.
@@ -91,6 +101,10 @@ pub(super) enum Item {
     Import(String, String, Vec<String>),
     /// Code that analysis cannot see imported a module.
     Loaded(String),
+    /// The same, where only the module's effects matter, and not whether it can be imported.
+    Effects(String),
+    /// pytest read its own part of a file of settings.
+    Settings(String),
     /// A module's top level ran in a process of its own, or as the main program.
     Program(String, bool),
     /// A module was loaded before tracing began.

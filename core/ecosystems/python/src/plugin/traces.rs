@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use testwake_ecosystem::scanning::Scan;
 use testwake_ecosystem::watching;
 use testwake_model::ids::{OPTIONS, SESSION, path_of};
@@ -12,9 +12,11 @@ use testwake_project::Project;
 
 use super::naming::{Closures, Naming, Source, binding, conftests};
 use super::report::{Item, Report, Scope, TestResult};
-use crate::analysis::{ids, is_standard_library};
+use crate::analysis::{Loading, ids, is_standard_library, is_test_file};
 use crate::discovery::symbol_of;
 use crate::packages::normal_name;
+use crate::scanning::Notes;
+use crate::settings;
 
 /// Native code opens files and sockets out of the tracer's sight, so only the watcher claims those.
 const CLAIMS: [Sense; 3] = [Sense::Code, Sense::Variables, Sense::Children];
@@ -33,7 +35,17 @@ pub(super) fn traces(
         closures: Closures::default(),
         wired: FxHashSet::default(),
         collected: BTreeMap::new(),
+        first_calls: FxHashMap::default(),
+        counts: FxHashMap::default(),
     };
+    for file in scan.files.iter().filter(|file| is_test_file(&file.path)) {
+        if Notes::of(file)?.loading == Loading::ChangesProcess {
+            let naming = &mut translator.naming;
+            let (session, effects) =
+                (naming.unit(SESSION), naming.symbol(&file.path, ids::SHARED_EFFECTS));
+            translator.link(session, [effects]);
+        }
+    }
     reports.iter().try_for_each(|report| translator.add(report, filter))?;
     let mut traces = translator.naming.traces;
     traces.collected = translator.collected.into_values().collect();
@@ -51,6 +63,10 @@ struct Translator<'a> {
     wired: FxHashSet<u32>,
     /// By file, since each xdist worker reports them all.
     collected: BTreeMap<String, Collected>,
+    /// The unit for each of the current report's first calls, by its number there.
+    first_calls: FxHashMap<u32, u32>,
+    /// How many such units each function has.
+    counts: FxHashMap<String, u32>,
 }
 
 /// What an item stands for.
@@ -65,10 +81,13 @@ struct Meaning {
     /// Whether it is a module's `__getattr__`, which import statements and pytest's collection
     /// call for names of their own. That can make them fail, and says nothing of a test.
     probed: bool,
+    /// Whether it is the code of a test. No other test would run that on finding a cache cold.
+    is_test: bool,
 }
 
 impl Translator<'_> {
     fn add(&mut self, report: &Report, filter: &str) -> Result<()> {
+        self.first_calls.clear();
         let meanings: Vec<Meaning> =
             report.items.iter().map(|item| self.meaning(item)).collect::<Result<_>>()?;
         for (scope, used) in &report.scopes {
@@ -83,6 +102,8 @@ impl Translator<'_> {
         for found in &report.collected {
             let file = &found.file;
             let mut trace = vec![self.collection(file)?, self.naming.file(file)];
+            // A framework that fails to start fails the run, even if no test uses it.
+            trace.push(self.naming.unit(ids::FRAMEWORKS));
             let loaded =
                 conftests(file).chain([file.clone()]).chain(report.plugins.iter().cloned());
             trace.extend(loaded.map(|path| self.naming.symbol(&path, ids::IMPORT)));
@@ -114,6 +135,9 @@ impl Translator<'_> {
                 used.extract_if(.., |meaning| meaning.probed)
                     .flat_map(|meaning| meaning.units.clone()),
             );
+        }
+        if matches!(scope, Scope::State(..) | Scope::Held(..) | Scope::FirstCall(..)) {
+            used.retain(|meaning| !meaning.is_test);
         }
         let mut units: Vec<u32> = used.iter().flat_map(|meaning| &meaning.units).copied().collect();
         if used.iter().any(|meaning| meaning.loads.is_some()) {
@@ -202,6 +226,22 @@ impl Translator<'_> {
             }
             Scope::Held(path, line, first) => naming
                 .within(path, |source| function(source, *line, &format!("(state from {first})")))?,
+            Scope::Cached(path, line) => {
+                let name = |source: &Source| function(source, *line, ids::STATE);
+                let states = naming.within(path, name)?;
+                for holder in naming.within(path, |source| source.facts.holders_at(*line))? {
+                    naming.traces.share(holder, states.iter().copied());
+                }
+                states
+            }
+            Scope::FirstCall(_, name, number) => {
+                vec![*self.first_calls.entry(*number).or_insert_with(|| {
+                    let count = self.counts.entry(name.clone()).or_default();
+                    *count += 1;
+                    naming.symbol("<first call>", &format!("{name} #{count}"))
+                })]
+            }
+            Scope::Frameworks => vec![naming.unit(ids::FRAMEWORKS)],
             Scope::Package(name) if is_standard_library(name) => Vec::new(),
             Scope::Package(name) => vec![naming.unit(&[ids::PACKAGE, name].concat())],
         })
@@ -213,21 +253,22 @@ impl Translator<'_> {
             Item::Code(path, line, anonymous) => return self.code(path, *line, *anonymous),
             Item::Import(importer, path, names) => return self.import(importer, path, names),
             Item::Loaded(path) => return self.loaded(path),
-            Item::Declaration(path, line, annotated) => {
-                naming.within(path, |Source { facts, .. }| {
-                    let functions = facts.code_at(*line, false);
-                    let declarations = functions
-                        .iter()
-                        .filter(|name| facts.defines(name))
-                        .flat_map(|name| facts.binding(name));
-                    // Whoever reads annotations may go on to resolve any name in them.
-                    let names = annotated.then(|| ids::NAMESPACE.to_owned());
-                    declarations.chain(functions.clone()).chain(names).collect()
-                })?
+            Item::Signature(path, line) => {
+                naming.within(path, |source| source.facts.reflected_at(*line, ids::SIGNATURE))?
+            }
+            Item::DocstringAt(path, line) => {
+                naming.within(path, |source| source.facts.reflected_at(*line, ids::DOCSTRING))?
+            }
+            Item::Effects(path) => naming.one_within(path, ids::MODULE)?,
+            Item::Settings(path) if settings::is_shared(path) => {
+                vec![naming.unit(&[path, ids::SETTINGS].concat())]
             }
             Item::Binding(path, name) => binding(naming, path, name)?,
             Item::Docstring(path, name) => match naming.source(path)? {
-                Some(source) if source.facts.defines(name) => binding(naming, path, name)?,
+                Some(source) if source.facts.defines(name) => {
+                    let own = naming.symbol(path, &[name, ids::DOCSTRING].concat());
+                    [binding(naming, path, name)?, vec![own]].concat()
+                }
                 _ => vec![naming.file(path)],
             },
             Item::Namespace(path) => naming.one_within(path, ids::NAMESPACE)?,
@@ -242,7 +283,7 @@ impl Translator<'_> {
                 let unseen = naming.traces.number(Observation::Escaped(Sense::Files));
                 [naming.one_within(path, ids::IMPORT)?, vec![naming.file(path), unseen]].concat()
             }
-            Item::Read(path) => vec![naming.file(path)],
+            Item::Read(path) | Item::Settings(path) => vec![naming.file(path)],
             Item::Exists(path) => vec![naming.traces.number(Observation::LookedFor(path.clone()))],
             Item::Listing(path) => vec![naming.traces.number(Observation::Listed(path.clone()))],
             Item::Env(name) => vec![naming.traces.number(Observation::ReadVariable(name.clone()))],
@@ -265,6 +306,11 @@ impl Translator<'_> {
         let Some(source) = self.naming.source(path)? else {
             return Ok(Meaning { units: vec![self.naming.file(path)], ..Meaning::default() });
         };
+        if line == 0 {
+            let (frameworks, own) =
+                (self.naming.unit(ids::FRAMEWORKS), self.naming.symbol(path, ids::SET_UP));
+            self.link(frameworks, [own]);
+        }
         let symbols = source.facts.code_at(line, anonymous);
         let state = source.facts.wrapper_state_at(line);
         let written = source
@@ -281,6 +327,7 @@ impl Translator<'_> {
                 .collect(),
             writes: written.map(|id| self.naming.unit(id)).collect(),
             probed: symbols == ["__getattr__"],
+            is_test: is_test_file(path) && source.facts.is_test_at(line),
             loads: None,
         })
     }

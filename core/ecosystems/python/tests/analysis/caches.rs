@@ -45,7 +45,6 @@ fn a_result_on_an_object_names_its_holder() {
         "def f(app):\n if 'k' not in app.cache: app.cache['k'] = work()",
         &[(1, Lazy, "app.cache")],
     );
-    check_watches("class C:\n @cached_property\n def f(self): return work()", &[(2, Kept, "self")]);
     check_watches(
         "class C(dict):\n def __missing__(self, k): self[k] = work()",
         &[(2, Kept, "self")],
@@ -66,9 +65,7 @@ fn a_cache_may_be_split_into_a_lookup_and_a_store() {
 }
 
 #[test]
-fn a_decorator_caches_by_its_name_or_by_what_it_does() {
-    check_watches("@functools.lru_cache(1)\ndef f(): return work()", &[(1, Memoized, "")]);
-    check_watches("def f(): return work()\ng = functools.cache(f)", &[(1, Memoized, "")]);
+fn a_decorator_of_the_project_caches_by_what_it_does() {
     check_watches(
         "
         def remember(function):
@@ -90,7 +87,7 @@ fn what_keeps_no_result_is_not_watched() {
         "class C:\n def __init__(self):\n  if not self.v: self.v = work()",
         "class C:\n def count(self):\n  if self.n: self.n += 1",
         "@never_cache\ndef f(): return work()",
-        "C = {}\n@contextmanager\ndef f():\n C['k'] = 1\n yield",
+        "from contextlib import contextmanager\nC = {}\n@contextmanager\ndef f():\n C['k'] = 1\n yield",
         "-- m.py --\n-- test_m.py --\nC = {}\ndef test_f(): C['k'] = 1",
     ] {
         let state = State::of(source, 0);
@@ -100,8 +97,17 @@ fn what_keeps_no_result_is_not_watched() {
 
 #[test]
 fn whoever_holds_a_cached_function_depends_on_its_state() {
-    let state =
-        State::of("@cache\ndef f(): pass\nclass C:\n @cached_property\n def g(self): pass", 0);
+    let state = State::of(
+        "
+        class kept:
+            def __get__(self, it, _): it.value = self.function(it)
+        @kept
+        def f(): pass
+        class C:
+            @kept
+            def g(self): pass",
+        0,
+    );
     assert!(state.dependencies("m.py::f(declaration)").contains(&"m.py::f(state)"));
     assert!(state.dependencies("m.py::C").contains(&"m.py::C.g(state)"));
 }

@@ -3,11 +3,13 @@
 mod caches;
 mod classes;
 mod definitions;
+mod effects;
 mod fuzz;
 mod imports;
 mod loading;
 mod lookup;
 mod reading;
+mod reflection;
 mod writes;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -12,11 +12,12 @@ use ruff_text_size::Ranged;
 
 use super::keeping::Accesses;
 use super::names;
+use super::origins::Origins;
 use super::source::hash;
 use super::statements::Extractor;
 use super::uses::Uses;
-use crate::analysis::facts::{Body, Class, Declaration, Function, Kind, Usage};
-use crate::analysis::vocabulary;
+use crate::analysis::facts::{Body, Class, Declaration, Function, Kind, Piece, Usage};
+use crate::analysis::{ids, vocabulary};
 
 /// A function's body piece, whose caches can be judged once its class's other methods are known.
 struct Method<'a> {
@@ -44,6 +45,11 @@ struct Outline<'a> {
 
 fn decorators(list: &[ast::Decorator]) -> Vec<ComparableDecorator<'_>> {
     list.iter().map(Into::into).collect()
+}
+
+fn annotations(function: &ast::StmtFunctionDef) -> impl Iterator<Item = &Expr> {
+    let parameters = function.parameters.iter().filter_map(|parameter| parameter.annotation());
+    parameters.chain(function.returns.as_deref())
 }
 
 /// The target and the value of an assignment.
@@ -76,7 +82,9 @@ impl<'a> Outline<'a> {
                     let test = method.name.starts_with("test") && is_test_class(class);
                     let symbol = format!("{symbol}.{}", method.name);
                     if !test {
-                        self.texts.push(hash(&(&symbol, decorators(&method.decorator_list))));
+                        // A mock of the class has a coroutine for each one here.
+                        let outside = (method.is_async, decorators(&method.decorator_list));
+                        self.texts.push(hash(&(&symbol, outside)));
                     }
                     self.methods.push(Member { symbol, definition: method, is_test: test });
                 }
@@ -126,14 +134,18 @@ fn without_literals(parameters: &ast::Parameters) -> (Cow<'_, ast::Parameters>, 
     (parameters, literals)
 }
 
-fn describe(function: &ast::StmtFunctionDef) -> Declaration {
+fn describe(function: &ast::StmtFunctionDef, origins: &Origins) -> Declaration {
     let mut declaration = Declaration::default();
     for decorator in function.decorator_list.iter().map(|it| &it.expression) {
-        let name = names::last_name(decorator);
-        declaration.cached |= vocabulary::is_cache_decorator(name);
-        declaration.temporary |= name.ends_with("contextmanager");
-        declaration.decorated |= !vocabulary::is_plain_decorator(name);
-        if name.contains("fixture") {
+        let (name, full_name) = (names::last_name(decorator), origins.full_name(decorator));
+        // `@size.setter`, below the property that it completes.
+        let is_accessor = names::dotted(decorator).is_some_and(
+            |parts| matches!(parts[..], [own, "setter" | "deleter"] if own == function.name.as_str()),
+        );
+        declaration.temporary |= vocabulary::is_context_manager(&full_name);
+        declaration.decorated |= !is_accessor && !vocabulary::is_plain_decorator(&full_name);
+        declaration.only_for_pytest |= vocabulary::is_pytest_fixture(&full_name);
+        if declaration.only_for_pytest || name.contains("fixture") {
             let keyword = |key| Some(&decorator.as_call_expr()?.arguments.find_keyword(key)?.value);
             let given = keyword("name").and_then(names::string);
             declaration.fixture = Some(given.unwrap_or(&function.name).to_owned());
@@ -156,21 +168,21 @@ impl Extractor<'_> {
         let mut uses = Uses::new(&mut self.facts, self.lines);
         outline.heads.iter().for_each(|head| uses.class_head(head));
         outline.statements.iter().for_each(|statement| uses.visit_stmt(statement));
-        let of = |test| outline.methods.iter().filter(move |method| method.is_test == test);
-        let docstrings: Vec<_> =
-            of(false).map(|method| names::docstring(&method.definition.body)).collect();
-        let tests: Vec<_> = of(true).map(|method| &method.symbol).collect();
-        let containers = outline.containers();
-        let shape = Class { containers, docstrings: hash(&docstrings), test_methods: hash(&tests) };
+        let tests = outline.methods.iter().filter(|method| method.is_test);
+        let test_methods = hash(&Vec::from_iter(tests.map(|method| &method.symbol)));
+        let shape = Class { containers: outline.containers(), test_methods };
         let (text, lines) = (hash(&outline.texts), self.lines.span(class));
         let piece = uses.into_piece(&class.name, Kind::Class(shape), text, lines);
         self.add(piece);
+        // The name is not bound until its methods have been defined.
+        let is_bound = self.bound.remove(class.name.as_str());
         let methods = (outline.methods.iter())
             .map(|method| {
                 self.define(method.definition, &method.symbol, Some(&class.name), method.is_test)
             })
             .collect();
         self.judge_caches(methods);
+        self.bound.extend(is_bound.then(|| class.name.to_string()));
     }
 
     /// Adds a declaration and, right after it, its body.
@@ -189,7 +201,7 @@ impl Extractor<'_> {
             owner: owner.clone(),
             test_method,
             takes_arguments,
-            ..describe(function)
+            ..describe(function, &self.origins)
         };
         let types = match (declaration.decorated, self.lazy_annotations) {
             (true, _) => Some(Usage::Name),
@@ -203,13 +215,12 @@ impl Extractor<'_> {
             function.type_params.as_ref().map(ComparableTypeParams::from),
             ComparableParameters::from(&*parameters),
             function.returns.as_ref().map(ComparableExpr::from),
-            docstring,
         ));
+        let (is_fallible, is_decorated) = (!self.cannot_fail(function), declaration.decorated);
         let mut uses = Uses::new(&mut self.facts, self.lines);
         uses.declaration(function, types);
         let mut piece = uses.into_piece(symbol, Kind::Declaration(declaration), text, lines);
-        let mut defaults = function.parameters.iter().filter_map(|it| it.default());
-        piece.fallible = !piece.refs.is_empty() || !defaults.all(names::is_literal);
+        piece.fallible = is_fallible;
         self.add(piece);
 
         let is_static = |it: &ast::Decorator| names::last_name(&it.expression) == "staticmethod";
@@ -233,10 +244,64 @@ impl Extractor<'_> {
         let statements = &function.body[usize::from(docstring.is_some())..];
         let literals: Vec<_> = literals.iter().map(ComparableExpr::from).collect();
         let text =
-            hash(&(statements.iter().map(ComparableStmt::from).collect::<Vec<_>>(), literals));
+            hash(&(statements.iter().map(ComparableStmt::from).collect::<Vec<_>>(), &literals));
         let piece = uses.into_piece(symbol, Kind::Body(body), text, lines);
         self.facts.pieces.push(piece);
-        Method { piece: self.facts.pieces.len() - 1, receiver, accesses }
+        let method = Method { piece: self.facts.pieces.len() - 1, receiver, accesses };
+
+        let mut uses = Uses::new(&mut self.facts, self.lines);
+        // A decorated function's declaration has these edges already.
+        annotations(function).filter(|_| !is_decorated).for_each(|it| uses.mention(it, Usage::Name));
+        uses.refs.retain(|it| matches!(it.usage, Usage::Name | Usage::Call));
+        if !uses.refs.is_empty() || !literals.is_empty() {
+            let symbol = [symbol, ids::SIGNATURE].concat();
+            let piece = uses.into_piece(&symbol, Kind::Reflected, hash(&literals), (0, 0));
+            self.facts.pieces.push(Piece { fallible: false, ..piece });
+        }
+        if let Some(docstring) = docstring {
+            let (uses, symbol) =
+                (Uses::new(&mut self.facts, self.lines), [symbol, ids::DOCSTRING].concat());
+            let piece = uses.into_piece(&symbol, Kind::Reflected, hash(&docstring), (0, 0));
+            self.facts.pieces.push(Piece { fallible: false, ..piece });
+        }
+        method
+    }
+
+    /// Whether the `def` statement itself is sure to succeed.
+    fn cannot_fail(&self, function: &ast::StmtFunctionDef) -> bool {
+        let is_bound = |name: &ast::ExprName| self.bound.contains(name.id.as_str());
+        let is_sure = |expr: &Expr| {
+            names::is_literal(expr) || expr.as_name_expr().is_some_and(is_bound) || self.is_type(expr)
+        };
+        let is_plain = |decorator: &ast::Decorator| {
+            let name = self.origins.full_name(&decorator.expression);
+            let first = names::dotted(&decorator.expression).map(|parts| parts[0]);
+            vocabulary::is_plain_decorator(&name)
+                && first.is_some_and(|it| name.starts_with("builtins.") || self.bound.contains(it))
+        };
+        function.decorator_list.iter().all(is_plain)
+            && function.parameters.iter().filter_map(|it| it.default()).all(is_sure)
+            && (self.lazy_annotations || annotations(function).all(is_sure))
+    }
+
+    /// Whether it is made of built-in types alone, as `list[int] | None` is.
+    fn is_type(&self, expr: &Expr) -> bool {
+        let is_built_in = |expr: &Expr, is_subscripted| {
+            expr.is_name_expr()
+                && vocabulary::is_built_in_type(&self.origins.full_name(expr), is_subscripted)
+        };
+        let is_argument = |expr: &Expr| expr.is_literal_expr() || self.is_type(expr);
+        match expr {
+            Expr::BinOp(union) if union.op.is_bit_or() => {
+                self.is_type(&union.left)
+                    && (union.right.is_none_literal_expr() || self.is_type(&union.right))
+            }
+            Expr::Subscript(generic) if is_built_in(&generic.value, true) => match &*generic.slice {
+                Expr::Tuple(arguments) => arguments.iter().all(is_argument),
+                argument => is_argument(argument),
+            },
+            _ => is_built_in(expr, false),
+        }
     }
 
     fn judge_caches(&mut self, methods: Vec<Method<'_>>) {

@@ -3,6 +3,7 @@
 mod definitions;
 mod keeping;
 mod names;
+mod origins;
 mod scope;
 mod source;
 mod statements;

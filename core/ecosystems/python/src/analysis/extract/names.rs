@@ -2,7 +2,7 @@
 
 use ruff_python_ast::{self as ast, Expr, Stmt};
 
-use crate::analysis::facts::{Binds, Import, Shape};
+use crate::analysis::facts::{Binds, Import};
 use crate::analysis::vocabulary;
 
 /// `a.b.c` as its parts, if that is all that `expr` is.
@@ -104,31 +104,15 @@ pub(super) fn is_literal(expr: &Expr) -> bool {
     }
 }
 
-pub(super) fn shape(expr: &Expr) -> Shape {
-    match expr {
-        Expr::Dict(_) | Expr::List(_) | Expr::Set(_) => Shape::Container,
-        Expr::DictComp(_) | Expr::ListComp(_) | Expr::SetComp(_) => Shape::Container,
-        Expr::Call(it) => match last_name(&it.func) {
-            "dict" | "list" | "set" | "sorted" | "defaultdict" | "OrderedDict" => Shape::Container,
-            name if vocabulary::makes_immutable(name) => Shape::Immutable,
-            _ => Shape::Unknown,
-        },
-        Expr::Tuple(it) if it.elts.iter().all(|it| shape(it) == Shape::Immutable) => {
-            Shape::Immutable
-        }
-        Expr::BinOp(it) if [&it.left, &it.right].iter().any(|it| it.is_literal_expr()) => {
-            if shape(&it.left) == Shape::Container { Shape::Container } else { Shape::Immutable }
-        }
-        Expr::FString(_) | Expr::Compare(_) | Expr::UnaryOp(_) => Shape::Immutable,
-        _ if expr.is_literal_expr() => Shape::Immutable,
-        _ => Shape::Unknown,
-    }
-}
-
-/// Whether `expr` makes something that holds items.
+/// Whether `expr` looks as if it makes something that holds items. A wrong guess only selects more.
 pub(super) fn is_container(expr: &Expr) -> bool {
-    shape(expr) == Shape::Container
-        || expr.is_call_expr() && vocabulary::is_container_type(last_name(expr))
+    match expr {
+        Expr::Dict(_) | Expr::List(_) | Expr::Set(_) => true,
+        Expr::DictComp(_) | Expr::ListComp(_) | Expr::SetComp(_) => true,
+        Expr::BinOp(it) => is_container(&it.left),
+        Expr::Call(_) => vocabulary::is_container_type(last_name(expr)),
+        _ => false,
+    }
 }
 
 pub(super) fn docstring(body: &[Stmt]) -> Option<&str> {

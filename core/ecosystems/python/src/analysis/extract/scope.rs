@@ -16,6 +16,8 @@ pub(super) struct Local<'a> {
     pub parameter: bool,
     /// A parameter whose default is a container, which lasts between calls.
     pub lasting_default: bool,
+    /// How many places bind it.
+    pub bindings: usize,
     /// The imports that bind it.
     pub imports: Vec<u32>,
     /// Objects that were assigned to it, so that a write through it is a write to them.
@@ -73,7 +75,9 @@ struct Binder<'a, 'i> {
 
 impl<'a> Binder<'a, '_> {
     fn bind(&mut self, name: &'a str) -> &mut Local<'a> {
-        self.scope.locals.entry(name).or_default()
+        let local = self.scope.locals.entry(name).or_default();
+        local.bindings += 1;
+        local
     }
 
     fn hold(&mut self, target: &'a Expr, value: &'a Expr) {

@@ -6,9 +6,10 @@ use ruff_python_ast::comparable::{ComparableExpr, ComparablePattern, ComparableS
 use ruff_python_ast::visitor::Visitor;
 use ruff_python_ast::{self as ast, Expr, Stmt};
 use ruff_text_size::Ranged;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names;
+use super::origins::Origins;
 use super::scope::Scope;
 use super::source::{Lines, hash};
 use super::uses::Uses;
@@ -18,6 +19,9 @@ use crate::analysis::{ids, vocabulary};
 pub(super) struct Extractor<'l> {
     pub facts: Facts,
     pub lines: &'l Lines,
+    pub origins: Origins,
+    /// The names that are sure to be bound by now.
+    pub bound: FxHashSet<String>,
     /// `from __future__ import annotations`.
     pub lazy_annotations: bool,
     /// The guard of the statements being read, and a hash of the branches that lead to them.
@@ -39,7 +43,7 @@ fn is_main_test(test: &Expr) -> bool {
 }
 
 fn unknown_value() -> Kind {
-    Kind::Value(Value { shape: Shape::Unknown, renames: false, caches: false, fixture: false })
+    Kind::Value(Value { shape: Shape::Unknown, renames: false, maker: None, fixture: false })
 }
 
 impl<'l> Extractor<'l> {
@@ -47,6 +51,8 @@ impl<'l> Extractor<'l> {
         let mut this = Self {
             facts: Facts::default(),
             lines,
+            origins: Origins::of(body),
+            bound: FxHashSet::default(),
             lazy_annotations: false,
             guard: None,
             runs: true,
@@ -84,6 +90,9 @@ impl<'l> Extractor<'l> {
                     && self.only_imported(&piece.symbol) => {}
             _ => *self.versions.entry(piece.symbol.clone()).or_default() += 1,
         }
+        if self.guard.is_none() && piece.owner().is_none() {
+            self.bound.insert(piece.symbol.clone());
+        }
         piece.guard = self.guard.map(|(guard, _)| guard);
         piece.fallible &= self.runs;
         self.facts.pieces.push(piece);
@@ -109,17 +118,34 @@ impl<'l> Extractor<'l> {
             Stmt::Assign(it) => {
                 self.assign(statement, it.targets.iter().collect(), Some(&it.value))
             }
-            Stmt::AnnAssign(it) => self.assign(statement, vec![&it.target], it.value.as_deref()),
+            Stmt::AnnAssign(it) => {
+                self.assign(statement, vec![&it.target], it.value.as_deref());
+                if it.value.is_none() {
+                    self.bound.remove(names::last_name(&it.target));
+                }
+            }
             Stmt::AugAssign(it) => self.assign(statement, vec![&it.target], None),
             Stmt::TypeAlias(it) => self.assign(statement, vec![&it.name], None),
-            Stmt::Delete(it) => self.assign(statement, it.targets.iter().collect(), None),
+            Stmt::Delete(it) => {
+                self.assign(statement, it.targets.iter().collect(), None);
+                let deleted = Scope::of_targets(&it.targets);
+                self.bound.retain(|name| !deleted.locals.contains_key(name.as_str()));
+            }
             Stmt::Expr(it) if it.value.is_literal_expr() => {}
             Stmt::Expr(it) => {
                 let call = it.value.as_call_expr();
                 let receiver = call.and_then(|call| call.func.as_attribute_expr());
-                match receiver.filter(|it| vocabulary::mutates(&it.attr)) {
-                    Some(method) => self.write(statement, &method.value),
-                    None => self.simple(statement, ids::MODULE, Kind::Effect),
+                let callee = call.and_then(|call| names::dotted(&call.func));
+                match (receiver, callee) {
+                    (Some(method), _) if vocabulary::mutates(&method.attr) => {
+                        self.write(statement, &method.value);
+                    }
+                    // Linking decides who can tell what it does.
+                    (Some(_), Some(callee)) => {
+                        let symbol = format!("<calls {}>", callee.join("."));
+                        self.simple(statement, &symbol, Kind::Effect);
+                    }
+                    _ => self.simple(statement, ids::MODULE, Kind::Effect),
                 }
             }
             Stmt::Assert(_) | Stmt::Raise(_) => self.simple(statement, ids::TOP_LEVEL, Kind::Check),
@@ -178,9 +204,11 @@ impl<'l> Extractor<'l> {
         for name in bound {
             let kind = value.map_or_else(unknown_value, |value| {
                 Kind::Value(Value {
-                    shape: names::shape(value),
+                    shape: self.origins.shape(value),
                     renames: statement.is_assign_stmt() && names::dotted(value).is_some(),
-                    caches: vocabulary::is_cache_decorator(callee),
+                    maker: (self.origins.full_name(value).split_once('.'))
+                        .filter(|_| value.is_call_expr())
+                        .map(|(module, _)| module.to_owned()),
                     fixture: callee.contains("fixture"),
                 })
             });

@@ -7,7 +7,7 @@ use super::program::{At, Program};
 use super::references::FileLinks;
 use super::resolve::{Target, Trail};
 use super::units::{Key, Part, Units};
-use crate::analysis::facts::{Kind, Usage};
+use crate::analysis::facts::{Escape, Kind, Usage};
 use crate::analysis::vocabulary;
 
 #[derive(Clone, Default)]
@@ -17,8 +17,8 @@ pub(super) struct Lineage {
     pub ancestors: Vec<At>,
     /// The metaclasses that it or an ancestor names.
     pub metaclasses: Vec<At>,
-    /// Whether it descends from an installed package that may keep a record of its subclasses.
-    pub foreign: bool,
+    /// It may descend from an installed package that keeps a record of its subclasses.
+    pub escape: Escape,
 }
 
 /// The symbol of the unit that stands for the subclasses of every class.
@@ -38,7 +38,7 @@ impl Program<'_> {
             let mut next = 0;
             while let Some(ancestor) = lineage.ancestors.get(next).map(|it| &direct[it]) {
                 next += 1;
-                lineage.foreign |= ancestor.foreign;
+                lineage.escape.widen(ancestor.escape);
                 lineage.metaclasses.extend(&ancestor.metaclasses);
                 for base in &ancestor.bases {
                     if !lineage.ancestors.contains(base) {
@@ -64,7 +64,9 @@ impl Program<'_> {
                     Target::Piece(at) if matches!(self.piece(at).kind, Kind::Class(_)) => {
                         list.push(at)
                     }
-                    Target::Outside(package) => lineage.foreign |= may_keep_records(package),
+                    Target::Outside(package) if may_keep_records(package) => {
+                        lineage.escape.widen(vocabulary::escape_into(package));
+                    }
                     _ => {}
                 }
             }

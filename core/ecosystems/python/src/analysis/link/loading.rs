@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use super::LinkedFile;
 use super::program::{At, Program};
 use super::references::{FileLinks, Links};
 use super::resolve::{Found, Target, Trail};
 use super::state::{Reach, links_of};
 use super::units::{Key, Part, Units};
+use super::{LinkedFile, Loading};
 use crate::analysis::extract::hash;
-use crate::analysis::facts::{Binds, Declaration, Kind, Piece, Root};
+use crate::analysis::facts::{Binds, Declaration, Escape, Kind, Piece, Root};
 use crate::analysis::{ids, vocabulary};
 
 /// For each file, the statements whose effect cannot be pinned on a binding.
@@ -41,7 +41,8 @@ pub(super) fn effects<'a>(
         let is_effect = |&at: &At| {
             let (piece, own) = (program.piece(at), links_of(links, at));
             match &piece.kind {
-                Kind::Body(_) | Kind::Main | Kind::Check | Kind::Effect => false,
+                Kind::Body(_) | Kind::Reflected | Kind::Main | Kind::Check => false,
+                Kind::Effect => piece.symbol != ids::MODULE,
                 _ if vocabulary::is_runner_name(&piece.symbol) => true,
                 Kind::Alias(import) => {
                     let for_effect = program.facts(file).imports[*import as usize].binds
@@ -53,7 +54,7 @@ pub(super) fn effects<'a>(
                         || declarations(program, &own.meanings).iter().any(|it| it.autouse)
                 }
                 Kind::Declaration(it) if it.autouse => it.owner.is_none(),
-                _ => reach.of(at).escapes && !program.is_test(at),
+                _ => reach.of(at).escape != Escape::Nowhere && !program.is_test(at),
             }
         };
         program.pieces(file).map(|(at, _)| at).filter(is_effect).collect()
@@ -66,7 +67,7 @@ fn has_effects<'a>(program: &Program<'a>, effects: &Effects, reach: &Reach<'a>) 
     let own = |file: u32| {
         let acts = |(at, piece): (At, &Piece)| match piece.kind {
             Kind::Effect => true,
-            Kind::Body(_) | Kind::Main => false,
+            Kind::Body(_) | Kind::Reflected | Kind::Main => false,
             Kind::Alias(import) | Kind::Star(import) => installed(program, file, import).is_some(),
             Kind::Class(_) if program.lineages[&at].bases.iter().any(|base| base.file != file) => {
                 true
@@ -126,7 +127,12 @@ pub(super) fn add_units<'a>(
         units.depend(top_level, module);
         units.depend(namespace, module);
         units.depend(import, top_level);
-        effects[file as usize].iter().for_each(|&at| units.depend_and_mix(module, program.key(at)));
+        for &at in &effects[file as usize] {
+            let is_set_up = only_sets_up_framework(program, links, reach, at);
+            let owner = if is_set_up { Key::plain(file, ids::SET_UP) } else { module };
+            units.depend_and_mix(owner, program.key(at));
+        }
+        files[file as usize].loading = add_shared_effects(program, reach, file, units);
         let mut seen = FxHashSet::from_iter([file]);
         for &loaded in table.loads.iter().filter(|&&it| seen.insert(it)) {
             units.depend_and_mix(import, Key::plain(loaded, ids::IMPORT));
@@ -148,6 +154,46 @@ pub(super) fn add_units<'a>(
     }
 }
 
+fn only_sets_up_framework<'a>(
+    program: &Program<'a>,
+    links: &[FileLinks<'a>],
+    reach: &Reach<'a>,
+    at: At,
+) -> bool {
+    let (piece, escape) = (program.piece(at), reach.of(at).escape);
+    let is_contained = match &piece.kind {
+        Kind::Effect => links_of(links, at).calls_framework && escape != Escape::Anywhere,
+        Kind::Declaration(declaration) if declaration.autouse => false,
+        _ => escape == Escape::Frameworks && !vocabulary::is_runner_name(&piece.symbol),
+    };
+    is_contained && !vocabulary::is_test_file(program.path(at.file))
+}
+
+/// pytest imports every test file before it runs any test, so one can change the tests of another.
+fn add_shared_effects<'a>(
+    program: &Program<'a>,
+    reach: &Reach<'a>,
+    file: u32,
+    units: &mut Units<'a, '_>,
+) -> Loading {
+    let is_test_file = |file| vocabulary::is_test_file(program.path(file));
+    let mut loading = Loading::Private;
+    for (at, piece) in program.pieces(file).filter(|_| is_test_file(file)) {
+        if !matches!(piece.kind, Kind::Effect | Kind::Write) {
+            continue;
+        }
+        // An unknown object that the file itself made, such as a mock, is its own business.
+        let (changes, is_own) = (reach.of(at), |key: &Key<'a>| key.file == file);
+        if changes.escape != Escape::Nowhere && !changes.bindings.iter().any(is_own) {
+            units.depend_and_mix(Key::plain(file, ids::SHARED_EFFECTS), program.key(at));
+            loading = Loading::ChangesProcess;
+        } else if !changes.bindings.iter().all(is_own) {
+            loading = loading.max(Loading::ChangesModules);
+        }
+    }
+    loading
+}
+
 fn paths(program: &Program<'_>, files: impl Iterator<Item = u32>) -> Vec<String> {
     let sorted: BTreeSet<&str> = files.map(|file| program.path(file)).collect();
     sorted.into_iter().map(str::to_owned).collect()
@@ -164,7 +210,8 @@ fn add_statements<'a>(
     for (at, piece) in program.pieces(file).filter(|(_, piece)| piece.fallible) {
         let own = links_of(links, at);
         match &piece.kind {
-            Kind::Body(_) | Kind::Check | Kind::Effect => {}
+            Kind::Body(_) | Kind::Check => {}
+            Kind::Effect if piece.symbol == ids::MODULE => {}
             // Only the existence of what it names can make an import fail.
             Kind::Alias(import) | Kind::Star(import) => {
                 let broken = is_broken(program, file, *import, own);
@@ -272,12 +319,16 @@ fn add_starred<'a>(
 }
 
 /// A hook in any `conftest.py` can act on tests in other folders, before a trace has seen it.
-pub(super) fn hooks(program: &Program<'_>) -> u64 {
+/// So can a test file with shared effects.
+pub(super) fn hooks(program: &Program<'_>, files: &[LinkedFile]) -> u64 {
     let conftests =
         program.files().filter(|&it| vocabulary::file_name(program.path(it)) == "conftest.py");
     let hooks =
         conftests.flat_map(|file| program.names(file).into_iter().map(move |name| (file, name)));
     let wide =
         hooks.filter(|(_, name)| name.starts_with("pytest_") && !vocabulary::is_local_hook(name));
-    hash(&wide.map(|(file, name)| (program.path(file), name)).collect::<Vec<_>>())
+    let sharing =
+        program.files().filter(|&file| files[file as usize].loading == Loading::ChangesProcess);
+    let all = wide.chain(sharing.map(|file| (file, ids::SHARED_EFFECTS)));
+    hash(&all.map(|(file, name)| (program.path(file), name)).collect::<Vec<_>>())
 }

@@ -46,6 +46,7 @@ pub struct LinkedFile {
     /// Symbols and fingerprints, sorted.
     pub units: Vec<(String, u64)>,
     pub watches: Vec<Watch>,
+    pub loading: Loading,
     /// For each function that may change a binding, the ids of those bindings.
     pub writers: Vec<(String, Vec<String>)>,
     /// Its bindings that something writes to, each of which has an `(initial)` unit too.
@@ -54,6 +55,17 @@ pub struct LinkedFile {
     pub imports: Vec<String>,
     /// Those that importing it loads at once, and its package.
     pub loads: Vec<String>,
+}
+
+/// What importing a test file does to the tests of other files.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Loading {
+    #[default]
+    Private,
+    /// It changes a binding of another module, whose readers have edges to that statement.
+    ChangesModules,
+    /// It changes something outside the project, such as a variable, which any test may notice.
+    ChangesProcess,
 }
 
 /// A function whose calls a tracer must delimit, because what runs during one may be kept for
@@ -96,5 +108,5 @@ pub fn link(sources: &[Source<'_>]) -> Linked {
     loading::add_units(&program, &links, &effects, &reach, &mut units, &mut files);
     classes::add_subclass_units(&program, &links, &mut units);
     state::add_writes(&program, &links, &reach, &mut units, &mut files);
-    Linked { hooks: loading::hooks(&program), ..units.finish(files) }
+    Linked { hooks: loading::hooks(&program, &files), ..units.finish(files) }
 }

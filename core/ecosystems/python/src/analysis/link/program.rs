@@ -28,6 +28,12 @@ impl At {
     }
 }
 
+/// `a.b` and `a.b.c`, for `a.b.c`.
+pub(super) fn submodules(dotted: &str) -> impl Iterator<Item = &str> {
+    let ends = dotted.match_indices('.').map(|(end, _)| end).chain([dotted.len()]);
+    ends.skip(1).map(|end| &dotted[..end])
+}
+
 #[derive(Default)]
 pub(super) struct Table<'a> {
     /// Every piece but the bodies.
@@ -48,16 +54,19 @@ pub(super) struct Program<'a> {
     pub modules: Modules<'a>,
     pub tables: Vec<Table<'a>>,
     pub lineages: FxHashMap<At, Lineage>,
+    /// For each submodule of a package outside the project, the files that import it.
+    pub submodule_importers: FxHashMap<&'a str, Vec<u32>>,
 }
 
 impl<'a> Program<'a> {
     pub fn new(sources: &'a [Source<'a>]) -> Self {
         let modules = Modules::new(sources.iter().map(|source| source.path));
-        let mut this =
-            Self { sources, modules, tables: Vec::new(), lineages: FxHashMap::default() };
+        let (lineages, submodule_importers) = Default::default();
+        let mut this = Self { sources, modules, tables: Vec::new(), lineages, submodule_importers };
         this.tables =
             (0..sources.len() as u32).into_par_iter().map(|file| this.index(file)).collect();
         this.expand_stars();
+        this.submodule_importers = this.find_submodule_importers();
         this.lineages = this.trace_lineages();
         this
     }
@@ -114,7 +123,7 @@ impl<'a> Program<'a> {
         let piece = self.piece(at);
         let named = piece.name().starts_with("test") || piece.name().starts_with("Test");
         named && vocabulary::is_test_file(self.path(at.file))
-            || matches!(&piece.kind, Kind::Declaration(it) if it.fixture.is_some() || it.test_method)
+            || matches!(&piece.kind, Kind::Declaration(it) if it.only_for_pytest || it.test_method)
     }
 
     /// The files that running an import statement loads, besides their parent packages.
@@ -165,6 +174,20 @@ impl<'a> Program<'a> {
         }
     }
 
+    fn find_submodule_importers(&self) -> FxHashMap<&'a str, Vec<u32>> {
+        let mut importers: FxHashMap<&str, Vec<u32>> = FxHashMap::default();
+        for file in self.files() {
+            for (import, imported) in self.facts(file).imports.iter().zip(&self.table(file).imports) {
+                // `os` always brings its `path`.
+                if import.runs && imported.modules.is_empty() && import.module != "os.path" {
+                    submodules(&import.module)
+                        .for_each(|name| importers.entry(name).or_default().push(file));
+                }
+            }
+        }
+        importers
+    }
+
     fn index(&self, file: u32) -> Table<'a> {
         let facts = self.facts(file);
         let imports = facts.imports.iter().map(|it| self.modules.resolve(file, it)).collect();
@@ -181,7 +204,7 @@ impl<'a> Program<'a> {
             for &import in imports.iter().filter(|&&it| facts.imports[it as usize].runs) {
                 table.loads.extend(self.loaded_by(file, import, &table.imports[import as usize]));
             }
-            if !matches!(piece.kind, Kind::Body(_)) {
+            if !matches!(piece.kind, Kind::Body(_) | Kind::Reflected) {
                 table.by_symbol.entry(&piece.symbol).or_default().push(at.piece);
             }
         }
@@ -191,7 +214,7 @@ impl<'a> Program<'a> {
     /// The names that a module binds at its top level, sorted.
     pub fn names(&self, file: u32) -> Vec<&'a str> {
         let table = self.table(file);
-        let own = table.by_symbol.keys().filter(|name| !name.contains(['<', '.']));
+        let own = table.by_symbol.keys().filter(|name| !name.contains(['<', '.', '(']));
         let mut names: Vec<&str> = own.chain(table.starred.keys()).copied().collect();
         names.sort_unstable();
         names.dedup();

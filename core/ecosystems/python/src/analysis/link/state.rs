@@ -6,8 +6,7 @@ use super::program::{At, Program};
 use super::references::{FileLinks, Links};
 use super::units::{Key, Part, Units};
 use super::{LinkedFile, Watch, WatchKind};
-use crate::analysis::facts::{Body, Function, Keeps, Kind, Piece, Ref, Usage};
-use crate::analysis::vocabulary;
+use crate::analysis::facts::{Body, Escape, Function, Keeps, Kind, Piece};
 
 /// How many calls deep a statement's effects are followed. A trace follows them all the way, so
 /// this bounds only what is foreseen of a statement that has never run.
@@ -17,7 +16,7 @@ const CALL_DEPTH: usize = 4;
 #[derive(Clone, Default)]
 pub(super) struct Changes<'a> {
     pub bindings: Vec<Key<'a>>,
-    pub escapes: bool,
+    pub escape: Escape,
     fills_arguments: bool,
 }
 
@@ -33,7 +32,7 @@ impl<'a> Reach<'a> {
             let it = links_of(links, at);
             Changes {
                 bindings: it.writes.iter().chain(&it.touches).copied().collect(),
-                escapes: it.escapes,
+                escape: it.escape,
                 fills_arguments: matches!(&piece.kind, Kind::Body(body) if body.fills_arguments),
             }
         };
@@ -55,7 +54,7 @@ impl<'a> Reach<'a> {
         let (mut changes, links) = (self.of(at).clone(), links_of(links, at));
         for callee in links.calls.iter().map(|&it| self.of(it)) {
             changes.bindings.extend(&callee.bindings);
-            changes.escapes |= callee.escapes;
+            changes.escape.widen(callee.escape);
             changes.fills_arguments |= callee.fills_arguments;
         }
         let altered = links.passes.iter().filter(|(_, callee)| self.of(*callee).fills_arguments);
@@ -100,7 +99,7 @@ pub(super) fn add_writes<'a>(
                     own.writes.iter().chain(&own.touches).map(|&it| units.id(it)).collect();
                 file.writers.extend((!changed.is_empty()).then(|| (piece.symbol.clone(), changed)));
             }
-            Kind::Main => {}
+            Kind::Main | Kind::Reflected => {}
             // Whatever does load a script depends on its effects through `<module>`.
             Kind::Effect if !imported[at.file as usize] => {}
             _ => {
@@ -143,26 +142,22 @@ impl<'a> Writes<'a, '_> {
             && matches!(&self.program.piece(decorator.body()).kind, Kind::Body(body) if body.functions.iter().any(watched))
     }
 
-    /// Whether what a method's cache holds is of use only with the same instance.
+    /// Whether a method's cache is a descriptor, whose results are of use only with the same instance.
     fn is_per_instance(&self, body: At) -> bool {
-        let decorators = self
-            .program
-            .piece(body.declaration())
-            .refs
-            .iter()
-            .filter(|it| it.usage == Usage::Decorate);
-        decorators.filter_map(|it| it.path.rsplit('.').next()).any(vocabulary::caches_per_instance)
+        let program = self.program;
+        let mut decorators = links_of(self.links, body.declaration()).decorators.iter();
+        decorators.any(|&at| {
+            program.lineages.contains_key(&at)
+                && !program.members(at, "__get__").is_empty()
+                && program.members(at, "__call__").is_empty()
+        })
     }
 
+    /// The tracer finds the caches that are not the project's own, such as `functools.cache`.
     fn find_memoized(&mut self, at: At) {
         let (program, own) = (self.program, links_of(self.links, at));
         let piece = program.piece(at);
-        let by_name = |it: &Ref| {
-            it.usage == Usage::Decorate
-                && it.path.rsplit('.').take(1).any(vocabulary::is_cache_decorator)
-        };
-        let decorated =
-            own.decorators.iter().any(|&it| self.memoizes(it)) || piece.refs.iter().any(by_name);
+        let decorated = own.decorators.iter().any(|&it| self.memoizes(it));
         let declarations = match &piece.kind {
             // The wrapper runs for each user of the method, so its own state serves, and the other
             // users of the class are spared.
@@ -174,9 +169,8 @@ impl<'a> Writes<'a, '_> {
             }
             Kind::Declaration(_) if decorated => vec![at],
             Kind::Class(_) if decorated => program.constructors(at),
-            Kind::Value(value) => {
-                let wrapped =
-                    value.caches || own.calls.iter().any(|it| self.memoizes(it.declaration()));
+            Kind::Value(_) => {
+                let wrapped = own.calls.iter().any(|it| self.memoizes(it.declaration()));
                 own.mentions.iter().copied().filter(|_| wrapped).collect()
             }
             _ => Vec::new(),

@@ -34,6 +34,9 @@ pub(super) enum Part {
 const NO_FILE: u32 = u32::MAX;
 
 impl<'a> Key<'a> {
+    pub const FRAMEWORKS: Self =
+        Self { file: NO_FILE - 1, symbol: ids::FRAMEWORKS, part: Part::Plain };
+
     pub fn plain(file: u32, symbol: &'a str) -> Self {
         Self { file, symbol, part: Part::Plain }
     }
@@ -85,6 +88,7 @@ impl<'a, 'p> Units<'a, 'p> {
     pub fn id(&self, key: Key<'_>) -> String {
         match key.symbol {
             name if key.is_package() => [ids::PACKAGE, name].concat(),
+            name if key == Key::FRAMEWORKS => name.to_owned(),
             "" => self.program.path(key.file).to_owned(),
             symbol => ids::unit(self.program.path(key.file), symbol, key.suffix()),
         }
@@ -122,7 +126,6 @@ impl<'a, 'p> Units<'a, 'p> {
 
     pub fn add_pieces(&mut self, links: &[FileLinks<'a>]) {
         let program = self.program;
-        let docstrings_matter = program.sources.iter().any(|source| source.facts.reads_docstrings);
         for (at, piece) in program.files().flat_map(|file| program.pieces(file)) {
             let (key, own) = (program.key(at), links_of(links, at));
             self.mix(key, (piece.text, own.resolution));
@@ -136,12 +139,8 @@ impl<'a, 'p> Units<'a, 'p> {
                 });
                 self.units[from].dependencies.push(to);
             }
-            match &piece.kind {
-                Kind::Class(class) if docstrings_matter => self.mix(key, class.docstrings),
-                Kind::Declaration(it) if it.decorated && !it.test_method => {
-                    program.owners(at).for_each(|class| self.depend(program.key(class), key));
-                }
-                _ => {}
+            if matches!(&piece.kind, Kind::Declaration(it) if it.decorated && !it.test_method) {
+                program.owners(at).for_each(|class| self.depend(program.key(class), key));
             }
         }
     }

@@ -35,7 +35,6 @@ impl<'a> Uses<'a, '_> {
                 self.reflection.own_names = true;
             }
             ("locals", []) => self.reflection.own_names |= self.at_import(),
-            ("getdoc", _) => self.facts.reads_docstrings = true,
             _ => {}
         }
         match method {
@@ -67,15 +66,25 @@ impl<'a> Uses<'a, '_> {
             return match &*call.func {
                 // `lru_cache()(f)` and `app.route("/")(f)` decorate.
                 Expr::Call(inner) if self.at_import() => self.call(inner, Usage::Decorate, false),
-                other => self.visit_expr(other),
+                other => {
+                    // `registry().define(…)` and `TABLE["a"].define(…)` may change what they start at.
+                    let receiver = other.as_attribute_expr().and_then(|it| names::place(&it.value));
+                    if let Some(place) = receiver.filter(|_| dropped || self.at_import()) {
+                        if place.result {
+                            self.emit(&place.parts, Usage::TouchResult);
+                        } else {
+                            self.emit(&[&place.parts[..], &["[]"]].concat(), Usage::TouchForValue);
+                        }
+                    }
+                    self.visit_expr(other);
+                }
             };
         };
         // `module.register(x)` looks like a mutation and is a call, which linking tells apart.
         if !only_writes {
             self.read(&parts, usage);
         }
-        let touches = usage == Usage::Decorate || !vocabulary::only_reads(parts[parts.len() - 1]);
-        if only_writes || touches && (dropped || self.at_import()) {
+        if dropped || self.at_import() {
             self.emit(&parts, if dropped { Usage::Touch } else { Usage::TouchForValue });
         }
         if let Some((local, def)) = self.local(parts[0]).filter(|(it, _)| it.imports.is_empty()) {

@@ -232,16 +232,15 @@ impl<'a, 'f> Uses<'a, 'f> {
     }
 
     fn read(&mut self, parts: &[&'a str], usage: Usage) {
-        let named = self.emit(parts, usage);
-        parts[1..].iter().for_each(|name| self.attribute(name, named));
+        self.emit(parts, usage);
+        parts[1..].iter().for_each(|name| self.attribute(name));
         if self.testing {
             self.test(Place { parts: parts.to_vec(), result: false, exact: true });
         }
     }
 
-    fn attribute(&mut self, name: &str, of_named: bool) {
+    fn attribute(&mut self, name: &str) {
         match name {
-            "__doc__" if !of_named => self.facts.reads_docstrings = true,
             "f_lineno" | "tb_lineno" | "co_firstlineno" => self.reflection.line_numbers = true,
             "f_globals" | "__globals__" | "modules" => self.reflection.own_names = true,
             _ => {}

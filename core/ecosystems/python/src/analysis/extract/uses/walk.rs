@@ -148,7 +148,7 @@ impl<'a> Visitor<'a> for Uses<'a, '_> {
                     self.read(&parts, if self.at_import() { Usage::Name } else { Usage::Read })
                 }
                 None => {
-                    self.attribute(names::last_name(expr), false);
+                    self.attribute(names::last_name(expr));
                     if let Some(place) = names::place(expr).filter(|_| self.testing) {
                         self.test(place);
                     }

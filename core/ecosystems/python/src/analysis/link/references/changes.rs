@@ -1,7 +1,7 @@
 //! Finds the bindings that a piece's stores, mutations and calls may change.
 
 use super::Linker;
-use crate::analysis::facts::{Kind, Ref, Root, Shape, Usage};
+use crate::analysis::facts::{Escape, Kind, Piece, Ref, Root, Shape, Usage, Value};
 use crate::analysis::link::classes::may_keep_records;
 use crate::analysis::link::program::At;
 use crate::analysis::link::resolve::{Found, Target, Trail};
@@ -20,6 +20,24 @@ impl<'a> Linker<'a, '_> {
             },
             _ => None,
         })
+    }
+
+    /// Who can tell that something was done to a target. A framework keeps what is done to its own
+    /// objects and classes.
+    pub(super) fn escape_through(&self, target: Target<'a>) -> Escape {
+        let program = self.program;
+        let escape = match target {
+            Target::Outside(package) => vocabulary::escape_into(package),
+            Target::Piece(at) if program.lineages.contains_key(&at) => program.lineages[&at].escape,
+            Target::Piece(at) => {
+                let Kind::Value(Value { maker: Some(maker), .. }) = &program.piece(at).kind else {
+                    return Escape::Anywhere;
+                };
+                vocabulary::escape_into(maker)
+            }
+            Target::Module(_) => Escape::Anywhere,
+        };
+        if escape == Escape::Frameworks { escape } else { Escape::Anywhere }
     }
 
     /// The module-level bindings that assigning to a reference would replace.
@@ -51,15 +69,18 @@ impl<'a> Linker<'a, '_> {
             targets.extend(self.holders(found));
             let stores = it.usage != Usage::Mutate;
             for found in found {
-                self.links.escapes |= match found.target {
+                let escapes = match found.target {
                     Target::Outside(_) => stores || found.within && self.at_import(),
                     Target::Module(_) => stores,
                     // An object of unknown kind may be a handle on something global, as a logger is.
                     Target::Piece(at) => {
                         matches!(program.piece(self.at).kind, Kind::Write)
-                            && matches!(&program.piece(at).kind, Kind::Value(it) if it.shape == Shape::Unknown)
+                            && matches!(&program.piece(at).kind, Kind::Value(it) if matches!(it.shape, Shape::Unknown | Shape::Logger))
                     }
                 };
+                if escapes {
+                    self.links.escape.widen(self.escape_through(found.target));
+                }
             }
         }
         trail
@@ -73,11 +94,12 @@ impl<'a> Linker<'a, '_> {
     }
 
     /// The bindings that hold what a function hands out.
-    fn returned_by(&self, found: &Found<'a>) -> Vec<Key<'a>> {
+    pub(super) fn returned_by(&self, found: &Found<'a>) -> Vec<Key<'a>> {
         let program = self.program;
         let Target::Piece(at) = found.target else { return Vec::new() };
         let Kind::Declaration(declaration) = &program.piece(at).kind else { return Vec::new() };
-        let mut keys = Vec::from_iter(declaration.cached.then(|| program.key(at)));
+        // A decorator may hand out one result every time.
+        let mut keys = Vec::from_iter(declaration.decorated.then(|| program.key(at)));
         for it in program.piece(at.body()).refs.iter().filter(|it| it.usage == Usage::Return) {
             let mut found = program.resolve(at.file, it.root, &it.path, &mut Trail::default());
             let is_value = |at| matches!(program.piece(at).kind, Kind::Value(_));
@@ -102,13 +124,28 @@ impl<'a> Linker<'a, '_> {
         let name = it.path.rsplit('.').next().unwrap_or_default();
         let decorates =
             matches!(program.piece(self.at).kind, Kind::Declaration(_) | Kind::Class(_));
+        if dropped && matches!(program.piece(self.at).kind, Kind::Effect) {
+            let is_framework = |one: &Found<'a>| self.escape_through(one.target) == Escape::Frameworks;
+            self.links.calls_framework = !found.is_empty() && found.iter().all(is_framework);
+        }
+        // Only a method of the value itself is known, as in `TABLE.get` and `settings.TABLE.get`.
+        let receiver = it.path.rsplit('.').nth(1);
+        let only_reads = |at: At| match program.piece(at) {
+            Piece { kind: Kind::Value(value), symbol, .. } if receiver == Some(symbol) => {
+                vocabulary::only_reads(value.shape, name)
+            }
+            _ => false,
+        };
         for one in found {
             match one.target {
                 Target::Outside(package) => {
-                    let harmless =
-                        vocabulary::leaves_nothing(name) || vocabulary::is_self_contained(package);
-                    self.links.escapes |= dropped && !harmless;
+                    let is_harmless = vocabulary::leaves_nothing(package, name)
+                        || vocabulary::is_self_contained(package);
+                    if dropped && !is_harmless {
+                        self.links.escape.widen(vocabulary::escape_into(package));
+                    }
                 }
+                Target::Piece(at) if only_reads(at) => {}
                 // `Class.make()` for its value is a constructor by another name.
                 Target::Piece(at)
                     if one.within

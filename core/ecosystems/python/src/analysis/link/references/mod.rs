@@ -5,12 +5,12 @@ mod changes;
 use std::cell::LazyCell;
 
 use super::classes::{EVERY_CLASS, may_keep_records};
-use super::program::{At, Program};
+use super::program::{At, Program, submodules};
 use super::resolve::{Found, Target, Trail};
 use super::units::{Key, Part};
 use crate::analysis::extract::hash;
-use crate::analysis::facts::{Kind, Ref, Root, Usage};
-use crate::analysis::ids;
+use crate::analysis::facts::{Escape, Kind, Ref, Root, Usage};
+use crate::analysis::{ids, vocabulary};
 
 #[derive(Default)]
 pub(super) struct Links<'a> {
@@ -40,7 +40,9 @@ pub(super) struct Links<'a> {
     /// The bindings that it reads to decide a branch.
     pub tests: Vec<Key<'a>>,
     /// Whether it changes something outside the project, or something that analysis cannot name.
-    pub escapes: bool,
+    pub escape: Escape,
+    /// For a statement that only calls a method, whether that is a framework's.
+    pub calls_framework: bool,
 }
 
 pub(super) struct FileLinks<'a> {
@@ -106,17 +108,19 @@ impl<'a> Linker<'a, '_> {
             }
             Kind::Class(_) => {
                 program.definers(at).into_iter().for_each(|it| self.call(it));
-                self.links.escapes |= program.lineages[&at].foreign;
+                self.links.escape.widen(program.lineages[&at].escape);
             }
             Kind::Guard(below) => {
                 let statements = below.iter().map(|&piece| At { piece, ..at });
-                let run_here =
-                    statements.filter(|&it| !matches!(program.piece(it).kind, Kind::Body(_)));
+                let run_here = statements
+                    .filter(|&it| !matches!(program.piece(it).kind, Kind::Body(_) | Kind::Reflected));
                 let keys: Vec<_> = run_here.map(|it| program.key(it)).collect();
                 self.mix(&keys.iter().map(|key| key.symbol).collect::<Vec<_>>());
                 self.links.edges.extend(keys);
             }
-            Kind::Write => self.links.escapes |= self.links.writes.is_empty(),
+            Kind::Write if self.links.writes.is_empty() && self.links.escape == Escape::Nowhere => {
+                self.links.escape = Escape::Anywhere;
+            }
             _ => {}
         }
         let Links { edges, writes, touches, tests, needs, .. } = &mut self.links;
@@ -128,7 +132,7 @@ impl<'a> Linker<'a, '_> {
     }
 
     fn at_import(&self) -> bool {
-        !matches!(self.program.piece(self.at).kind, Kind::Body(_) | Kind::Main)
+        !matches!(self.program.piece(self.at).kind, Kind::Body(_) | Kind::Main | Kind::Reflected)
     }
 
     fn mix(&mut self, value: &impl std::hash::Hash) {
@@ -162,6 +166,10 @@ impl<'a> Linker<'a, '_> {
         let imported = &program.table(file).imports[import as usize];
         trail.modules.extend(program.loaded_by(file, import, imported));
         trail.keys.extend(imported.package().map(Key::package));
+        // Any installed package may lead to a framework, as a factory of models does.
+        if imported.modules.is_empty() && imported.package().is_some_and(may_keep_records) {
+            trail.keys.push(Key::FRAMEWORKS);
+        }
         self.keep(trail);
         found
     }
@@ -198,7 +206,13 @@ impl<'a> Linker<'a, '_> {
         let found = program.resolve(self.at.file, it.root, &it.path, &mut trail);
         match it.usage {
             Usage::Return => {}
-            Usage::Annotation => self.links.needs.extend(trail.keys),
+            Usage::Annotation => {
+                self.links.needs.extend(trail.keys.into_iter().filter(|&key| key != Key::FRAMEWORKS));
+            }
+            Usage::TouchResult => {
+                let held = Vec::from_iter(found.iter().flat_map(|found| self.returned_by(found)));
+                self.links.touches.extend(held);
+            }
             Usage::Test => self
                 .links
                 .tests
@@ -208,7 +222,19 @@ impl<'a> Linker<'a, '_> {
             usage => {
                 self.keep(trail);
                 found.iter().for_each(|&found| self.reach(found, usage, it.root));
+                if found.iter().any(|found| matches!(found.target, Target::Outside(_))) {
+                    self.mix_importers(&it.path);
+                }
             }
+        }
+    }
+
+    /// After a bare `import xml`, `xml.dom` works only while another file imports that.
+    fn mix_importers(&mut self, path: &str) {
+        let (program, own) = (self.program, self.at.file);
+        let importers = submodules(path).filter_map(|name| program.submodule_importers.get(name));
+        for files in importers.filter(|files| !files.contains(&own)) {
+            self.mix(&Vec::from_iter(files.iter().map(|&file| program.path(file))));
         }
     }
 
@@ -220,8 +246,10 @@ impl<'a> Linker<'a, '_> {
                 return self.links.edges.extend(program.namespaces(module));
             }
             Target::Outside(package) => {
-                return self.links.escapes |=
-                    usage == Usage::Decorate && self.at_import() && may_keep_records(package);
+                if usage == Usage::Decorate && self.at_import() && may_keep_records(package) {
+                    self.links.escape.widen(vocabulary::escape_into(package));
+                }
+                return;
             }
             Target::Piece(at) if !found.within => at,
             _ => return,
@@ -243,7 +271,7 @@ impl<'a> Linker<'a, '_> {
             Kind::Value(_) if self.at_import() && !program.is_test(self.at) => {
                 if matches!(usage, Usage::Subclass | Usage::Decorate) {
                     self.links.touches.push(program.key(at));
-                    self.links.escapes = true;
+                    self.links.escape.widen(self.escape_through(found.target));
                 }
             }
             _ => {}
