@@ -1,11 +1,11 @@
-"""The scenarios that need installed frameworks or Python 3.14. `make test-frameworks` brings both."""
+"""The scenarios that need frameworks or Python 3.14. `make test-frameworks` brings both."""
 
 from pathlib import Path
 
 import pytest
-from test_scenarios import PYTEST, environment, require_ok
 
 from scenarios.run import HERE, judge
+from test_scenarios import PYTEST, environment, require_ok
 
 
 @pytest.mark.frameworks

@@ -1,7 +1,7 @@
 """What watching adds to a run: watching.py FOLDER PLAIN_COMMAND RECORDING_COMMAND [ROUNDS]
 
-The commands are for `sh`, and each must run all the tests of the project in FOLDER. It prints median
-CPU seconds, and exits 1 if watching adds more than the limit's share of the plain run.
+The commands are for `sh`, and each must run all the tests of the project in FOLDER. It prints
+median CPU seconds, and exits 1 if watching adds more than the limit's share of the plain run.
 """
 
 import ctypes

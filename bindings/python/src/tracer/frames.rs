@@ -107,10 +107,8 @@ pub fn code<'py>(frame: &Bound<'py, PyAny>) -> Bound<'py, PyAny> {
 pub fn text_hash(text: &Bound<'_, PyString>, limit: usize) -> Option<u64> {
     // SAFETY: `text` is a string, and `str` has this slot, which cannot fail.
     unsafe {
-        let hash: ffi::hashfunc = std::mem::transmute(ffi::PyType_GetSlot(
-            &raw mut ffi::PyUnicode_Type,
-            ffi::Py_tp_hash,
-        ));
+        let hash: ffi::hashfunc =
+            std::mem::transmute(ffi::PyType_GetSlot(&raw mut ffi::PyUnicode_Type, ffi::Py_tp_hash));
         (ffi::PyUnicode_GetLength(text.as_ptr()) as usize <= limit)
             .then(|| hash(text.as_ptr()) as u64)
     }

@@ -55,9 +55,10 @@ impl Parameters {
         let mut keys = Keys::default();
         frames::variables(frame, &self.names, |index, value| {
             if index >= self.count {
-                let code = value.cast_exact::<PyFunction>().ok().and_then(|function| {
-                    function.getattr(intern!(frame.py(), "__code__")).ok()
-                });
+                let code = value
+                    .cast_exact::<PyFunction>()
+                    .ok()
+                    .and_then(|function| function.getattr(intern!(frame.py(), "__code__")).ok());
                 keys.names.extend(code.map(|code| identity(&code)));
             } else if let Ok(items) = value.cast_exact::<PyTuple>() {
                 items.iter().take(MAX_ITEMS).for_each(|item| _ = keys.add(&item));

@@ -214,7 +214,12 @@ impl Tracer {
     }
 
     /// Notes a file that `frame` reads. Any call that led there may keep what it finds.
-    fn note_file(&self, py: Python<'_>, item: u32, frame: Option<Bound<'_, PyAny>>) -> PyResult<()> {
+    fn note_file(
+        &self,
+        py: Python<'_>,
+        item: u32,
+        frame: Option<Bound<'_, PyAny>>,
+    ) -> PyResult<()> {
         self.follow_callers(frame, true)?;
         self.state.lock().calls.credit_file(py, item, thread());
         self.note(py, item);

@@ -36,7 +36,8 @@ impl Analysis for PythonAnalysis {
             sources.iter().map(|&(path, facts)| analysis::Source { path, facts }).collect();
         let analysis::Linked { ids, edges, files, hooks, packages } = analysis::link(&sources);
         let split = |mut links: analysis::LinkedFile| {
-            let notes = Notes { watches: std::mem::take(&mut links.watches), loading: links.loading };
+            let notes =
+                Notes { watches: std::mem::take(&mut links.watches), loading: links.loading };
             LinkedFile {
                 units: std::mem::take(&mut links.units),
                 notes: if notes == Notes::default() {

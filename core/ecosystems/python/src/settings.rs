@@ -11,9 +11,9 @@ pub fn is_shared(path: &str) -> bool {
 
 /// A file that pytest may fail to read counts whole. `bytes` is `None` if there is no file.
 pub fn fingerprint(path: &str, bytes: Option<&[u8]>) -> Digest {
-    let own = bytes.and_then(|bytes| str::from_utf8(bytes).ok()).and_then(|text| {
-        if path.ends_with(".toml") { toml_part(text) } else { ini_part(text) }
-    });
+    let own = bytes
+        .and_then(|bytes| str::from_utf8(bytes).ok())
+        .and_then(|text| if path.ends_with(".toml") { toml_part(text) } else { ini_part(text) });
     Digest::of_value(&own.ok_or(bytes))
 }
 

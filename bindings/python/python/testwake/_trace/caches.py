@@ -11,7 +11,7 @@ import sys
 from importlib.machinery import EXTENSION_SUFFIXES
 from typing import TYPE_CHECKING
 
-from testwake._trace.functions import functions_behind
+from testwake._trace.functions import code_behind
 from testwake._trace.places import globals_of
 
 if TYPE_CHECKING:
@@ -19,22 +19,22 @@ if TYPE_CHECKING:
 
     from testwake._trace.tracer import Tracer
 
-LRU_CACHE = type(functools.lru_cache(len))
+_LRU_CACHE = type(functools.lru_cache(len))
 
 #: Packages whose native objects call the functions that they hold afresh each time.
-_KEEP_NO_RESULTS = frozenset(["pydantic_core", "testwake"])
+_KEEP_NO_RESULTS = frozenset(["greenlet", "pydantic_core", "testwake"])
 #: The flag of a class whose instances can hold other objects.
 _HAS_REFERENTS = 1 << 14
 
 
 def _native_classes() -> Iterator[type]:
     """The classes of installed extension modules."""
-    suffixes = tuple(EXTENSION_SUFFIXES)
+    suffixes, passed_over = tuple(EXTENSION_SUFFIXES), sys.stdlib_module_names | _KEEP_NO_RESULTS
     for name, module in list(sys.modules.items()):
         package, names = name.partition(".")[0], globals_of(module)
         file = names.get("__file__")
         is_extension = isinstance(file, str) and file.endswith(suffixes)
-        if is_extension and package not in sys.stdlib_module_names | _KEEP_NO_RESULTS:
+        if is_extension and package not in passed_over:
             for value in list(names.values()):
                 if type(value) is type and value.__flags__ & _HAS_REFERENTS:
                     # PyO3 leaves a class in `builtins` unless it is told otherwise.
@@ -52,9 +52,11 @@ class Caches:
         # `lru_cache` looks this up whenever it is applied, whatever it was imported as.
         self._tracer.hook(functools, "update_wrapper", self._on_wrapper)
 
-    def _on_wrapper(self, wrapper: object = None, wrapped: object = None, *_: object, **__: object) -> None:
-        if type(wrapper) is LRU_CACHE:
-            for code in (function.__code__ for function in functions_behind(wrapped)):
+    def _on_wrapper(
+        self, wrapper: object = None, wrapped: object = None, *_: object, **__: object
+    ) -> None:
+        if type(wrapper) is _LRU_CACHE:
+            for code in code_behind(wrapped):
                 self._tracer.memoized[id(code)] = code
                 self._tracer.cached.add(self._tracer.native.memoize(code))
 
@@ -72,5 +74,5 @@ class Caches:
         holders = [it for it in gc.get_objects() if id(type(it)) in classes] if classes else []
         held = {id(it): it for it in gc.get_referents(*holders) if callable(it)}
         for target in (it for key, it in held.items() if key not in classes):
-            for code in (function.__code__ for function in functions_behind(target)):
+            for code in code_behind(target):
                 self._tracer.cached.add(self._tracer.native.hold_natively(code))

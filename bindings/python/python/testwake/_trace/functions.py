@@ -1,38 +1,42 @@
-"""Finds the functions behind a callable, without running any of the project's code."""
+"""Finds the code behind a callable, without running any of the project's code."""
 
 from __future__ import annotations
 
+from functools import partial
 from types import FunctionType, MethodType
 
 from testwake._trace.places import globals_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from types import CodeType
+    from typing import Any
 
+_CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 _MAX_WRAPPERS = 16
 
 
-def functions_behind(target: object) -> Iterator[FunctionType]:
-    """A function and those that it says it wraps, or the constructors of a class."""
-    if issubclass(type(target), type):
-        for base in type.__dict__["__mro__"].__get__(target):
-            names = type.__dict__["__dict__"].__get__(base)
-            for name in names.keys() & ("__new__", "__init__", "__post_init__"):
-                yield from _unwrapped(names[name])
-    else:
-        yield from _unwrapped(target)
+def code_behind(target: object) -> list[CodeType]:
+    """That of a function and of those that it says it wraps, or of the constructors of a class."""
+    if type(target) is FunctionType and "__wrapped__" not in target.__dict__:
+        return [target.__code__]
+    if not issubclass(type(target), type):
+        return _unwrapped(target)
+    bases = [
+        type.__dict__["__dict__"].__get__(it) for it in type.__dict__["__mro__"].__get__(target)
+    ]
+    constructors = (names[name] for names in bases for name in names.keys() & _CONSTRUCTORS)
+    return [code for constructor in constructors for code in _unwrapped(constructor)]
 
 
-def _unwrapped(target: object) -> Iterator[FunctionType]:
+def _unwrapped(target: Any) -> list[CodeType]:
+    found = []
     for _ in range(_MAX_WRAPPERS):
         if type(target) in (MethodType, staticmethod, classmethod):
-            target = target.__func__  # type: ignore[attr-defined]
+            target = target.__func__
         if type(target) is FunctionType:
-            yield target
-        names = globals_of(target)
-        # A `functools.partial` has its function in a slot.
-        is_partial = type(target).__module__ == "functools" and type(target).__name__ == "partial"
-        target = target.func if is_partial else names.get("__wrapped__")  # type: ignore[attr-defined]
+            found.append(target.__code__)
+        target = target.func if type(target) is partial else globals_of(target).get("__wrapped__")
         if target is None:
-            return
+            break
+    return found

@@ -165,7 +165,11 @@ class Imports:
     def _note(self, item: Item, module: str, keeper: str | None) -> None:
         # Django applies its settings, such as the time zone, to the whole process.
         is_contained = keeper and _native.is_framework(keeper) and item[0] in _OF_THE_PROJECT
-        if is_contained and not self._tracer.sink and module != os.environ.get("DJANGO_SETTINGS_MODULE"):
+        if (
+            is_contained
+            and not self._tracer.sink
+            and module != os.environ.get("DJANGO_SETTINGS_MODULE")
+        ):
             self._tracer.credit(("frameworks",), *item)
             if item[0] != "loaded":
                 return

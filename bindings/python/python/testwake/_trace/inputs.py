@@ -1,4 +1,4 @@
-"""Notes the files, folders and environment variables that are used."""
+"""Notes the files and folders that are used."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from stat import S_ISDIR
 
 from testwake import _native
 from testwake._trace.places import FOLDER, LIBRARY, MACHINERY, STANDARD
+from testwake._trace.variables import Variables
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,11 +39,6 @@ _EXISTENCE = frozenset(
 )
 #: Code that Python runs only while its result is missing.
 _RUN_ON_A_MISS = frozenset(["__get__", "__getattr__", "__missing__", "<module>"])
-#: Callers that copy the environment only to restore it or to hand it on.
-_ENVIRONMENT_CARRIERS = frozenset(["mock.py", "subprocess.py", "pytester.py"])
-
-#: Variables that the shell and pytest set afresh for each command.
-_BOOKKEEPING = frozenset(["_", "OLDPWD", "SHLVL", "PYTEST_CURRENT_TEST", "PYTEST_VERSION"])
 
 
 def _cannot_be_made(path: object, flags: int) -> bool:
@@ -55,7 +51,7 @@ def _cannot_be_made(path: object, flags: int) -> bool:
 
 
 def _quotes_a_function(frame: FrameType | None, caller: FrameType | None) -> bool:
-    """Whether `caller` is looking up a function's source, as FastAPI does for its error messages."""
+    """Whether `caller` looks up a function's source, as FastAPI does for its error messages."""
     while frame and frame.f_back is not caller:
         frame = frame.f_back
     if frame is None or frame.f_globals.get("__name__") != "inspect":
@@ -69,8 +65,6 @@ class Inputs:
         self._places = tracer.places
         #: What the run created, each with the scope that did.
         self._made: dict[str, int] = {}
-        #: The variables that were last seen in a listing, each with where that was made.
-        self._listed: dict[str, tuple[int, int]] = {}
         #: The files other than sources that pytest and its kin opened, each with the open scope.
         self._runner_reads: set[tuple[int, str]] = set()
         self._written: set[str] = set()
@@ -112,9 +106,7 @@ class Inputs:
                 tracer.hook(os.path, name, self._on_probe)
         tracer.hook(sys.modules["_frozen_importlib_external"], "_path_stat", self._on_upkeep_stat)
         tracer.hook(os, "getcwd", self._on_getcwd)
-        for variables in (os.environ, getattr(os, "environb", None)):
-            tracer.hook(variables, "encodekey", self._on_variable)
-            tracer.hook(variables, "decodekey", self._on_all_variables)
+        Variables(tracer).install()
         # It serves a second reader from a cache.
         tracer.hook(sys.modules.get("linecache"), "getlines", self._on_source_lines)
 
@@ -141,7 +133,11 @@ class Inputs:
                 self._tracer.note("distribution", named)
         elif self._places.is_reported(path) and not self._made_here(path):
             name = self._places.name(path)
-            if owner == LIBRARY and _native.is_framework(package) and _quotes_a_function(frame, caller):
+            if (
+                owner == LIBRARY
+                and _native.is_framework(package)
+                and _quotes_a_function(frame, caller)
+            ):
                 return
             if opened:
                 self._tracer.note_file(frame, kind, name)
@@ -277,36 +273,3 @@ class Inputs:
     def _on_source_lines(self, filename: object = None, *_: object, **__: object) -> None:
         if isinstance(filename, str) and not filename.startswith("<"):
             self.use("read", filename, sys._getframe().f_back)
-
-    def _on_variable(self, name: object) -> None:
-        frame = sys._getframe(1)
-        if frame.f_code.co_name != "__getitem__" or not isinstance(name, (str, bytes)):
-            return
-        name = os.fsdecode(name)
-        # `dict(os.environ)` lists the names and then reads each, which is no read by name.
-        if self._listed.pop(name, None) == self._position(frame) or self._is_carried(frame):
-            return
-        owner, package, _ = self._places.caller(frame)
-        if owner != MACHINERY and name not in _BOOKKEEPING and not name.startswith("PYTEST_XDIST_"):
-            name = name.encode(errors="replace").decode()
-            self._tracer.note("env", name)
-            if owner == LIBRARY:
-                self._tracer.credit(("package", package), "env", name)
-
-    def _on_all_variables(self, name: str | bytes) -> None:
-        frame = sys._getframe(1)
-        if self._places.caller(frame)[0] != MACHINERY and not self._is_carried(frame):
-            self._listed[os.fsdecode(name)] = self._position(frame)
-            self._tracer.note("env", "*")
-
-    def _position(self, frame: FrameType) -> tuple[int, int]:
-        """The instruction on whose behalf a call is made."""
-        caller = self._places.caller(frame)[2] or frame
-        return id(caller.f_code), caller.f_lasti
-
-    def _is_carried(self, frame: FrameType | None) -> bool:
-        while frame and self._places.owner(frame)[0] == STANDARD:
-            if frame.f_code.co_filename.rpartition(os.sep)[2] in _ENVIRONMENT_CARRIERS:
-                return True
-            frame = frame.f_back
-        return False

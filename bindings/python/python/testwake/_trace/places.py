@@ -85,6 +85,7 @@ class Places:
         #: Folders whose content the run makes for itself.
         self.scratch: tuple[str, ...] = ()
         self._owners: dict[str, tuple[str, str]] = {}
+        self._sources: dict[str, str | None] = {}
         self._real_folders: dict[str, str] = {}
 
     def absolute(self, path: object) -> str | None:
@@ -123,10 +124,13 @@ class Places:
 
     def source_of(self, code: CodeType) -> str | None:
         """The name of the project's Python source that some code is from, if it is."""
-        kind, path = self._owners.get(code.co_filename, (PROJECT, ""))
-        path = path or self.absolute(code.co_filename) or ""
-        is_source = kind == PROJECT and path.endswith(".py") and self.in_project(path)
-        return self.name(path) if is_source else None
+        filename = code.co_filename
+        if filename not in self._sources:
+            kind, path = self._owners.get(filename, (PROJECT, ""))
+            path = path or self.absolute(filename) or ""
+            is_source = kind == PROJECT and path.endswith(".py") and self.in_project(path)
+            self._sources[filename] = self.name(path) if is_source else None
+        return self._sources[filename]
 
     def is_reported(self, path: str) -> bool:
         """False for what is pytest's or the interpreter's own. The core judges every other path."""

@@ -85,7 +85,7 @@ class Recording:
             shutil.rmtree(self._folder, ignore_errors=True)
 
     def note_served_children(self) -> None:
-        """What a fork server has started since the last call was for the scope that is now ending."""
+        """What a fork server has started since the last call was for the scope now ending."""
         if self._folder and "multiprocessing.forkserver" in sys.modules:
             self.tracer.native.observe(self._children.adopt_served)
 

@@ -6,7 +6,7 @@ import sys
 from types import FunctionType
 
 from testwake import _native
-from testwake._trace.functions import functions_behind
+from testwake._trace.functions import code_behind
 from testwake._trace.places import MACHINERY
 
 TYPE_CHECKING = False
@@ -51,7 +51,7 @@ class Reflection:
 
     def _note(self, kind: str, target: object, frame: FrameType | None) -> None:
         places = self._tracer.places
-        for code in (function.__code__ for function in functions_behind(target)):
+        for code in code_behind(target):
             name = places.source_of(code)
-            if name and places.caller(frame)[0] != MACHINERY and not _only_hands_on(frame):
+            if name and not _only_hands_on(frame) and places.caller(frame)[0] != MACHINERY:
                 self._tracer.note(kind, name, code.co_firstlineno)

@@ -240,7 +240,7 @@ class Tracer:
         return None if self.sink else (item, role, holder)
 
     def _cache_around(self, code: CodeType, frame: FrameType) -> tuple[str, str] | None:
-        """The role and holder of a function whose result a later use may get with no Python call."""
+        """The role and holder of a function whose result a later use may get with no call."""
         # The interpreter evaluates lazy annotations once.
         if id(code) in self.memoized or code.co_name == "__annotate__":
             return "memoized", ""

@@ -55,5 +55,7 @@ pub fn unit(path: &str, symbol: &str, suffix: &str) -> String {
 /// shows something else of the same file.
 pub fn is_derived(symbol: &str) -> bool {
     [TOP_LEVEL, IMPORT, NAMESPACE, SET_UP, SHARED_EFFECTS].contains(&symbol)
-        || [STATE, INITIAL, FIXTURE, CONTENTS, SIGNATURE].iter().any(|suffix| symbol.ends_with(suffix))
+        || [STATE, INITIAL, FIXTURE, CONTENTS, SIGNATURE]
+            .iter()
+            .any(|suffix| symbol.ends_with(suffix))
 }

@@ -80,7 +80,9 @@ impl Facts {
     pub fn statements_at(&self, line: u32) -> Vec<String> {
         let is_test_method =
             |piece: &&Piece| matches!(&piece.kind, Kind::Declaration(it) if it.test_method);
-        if let Some(test) = self.pieces.iter().filter(is_test_method).find(|piece| piece.covers(line)) {
+        if let Some(test) =
+            self.pieces.iter().filter(is_test_method).find(|piece| piece.covers(line))
+        {
             return vec![symbol_of(test)];
         }
         let top = |piece: &&Piece| piece.owner().is_none() && !matches!(piece.kind, Kind::Body(_));

@@ -29,15 +29,15 @@ use testwake_project::paths;
 use testwake_project::probes::Environment;
 use testwake_project::process::Exit;
 
+pub use crate::analysis::is_framework;
 use crate::analysis::{Loading, Watch, ids, is_test_file};
 use crate::context::Context;
-use crate::packages::Packages;
-use crate::source::PythonSource;
 use crate::discovery;
+use crate::packages::Packages;
 use crate::scanning::Notes;
+use crate::source::PythonSource;
 use locating::{Located, locate};
 use report::{Item, Report};
-pub use crate::analysis::is_framework;
 pub use watching::{Mute, WatchRequest, Watcher};
 
 /// What the plugin knows before any of the project's code is loaded.

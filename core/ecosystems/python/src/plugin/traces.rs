@@ -253,12 +253,8 @@ impl Translator<'_> {
             Item::Code(path, line, anonymous) => return self.code(path, *line, *anonymous),
             Item::Import(importer, path, names) => return self.import(importer, path, names),
             Item::Loaded(path) => return self.loaded(path),
-            Item::Signature(path, line) => {
-                naming.within(path, |source| source.facts.reflected_at(*line, ids::SIGNATURE))?
-            }
-            Item::DocstringAt(path, line) => {
-                naming.within(path, |source| source.facts.reflected_at(*line, ids::DOCSTRING))?
-            }
+            Item::Signature(path, line) => return self.reflected(path, *line, ids::SIGNATURE),
+            Item::DocstringAt(path, line) => return self.reflected(path, *line, ids::DOCSTRING),
             Item::Effects(path) => naming.one_within(path, ids::MODULE)?,
             Item::Settings(path) if settings::is_shared(path) => {
                 vec![naming.unit(&[path, ids::SETTINGS].concat())]
@@ -327,9 +323,19 @@ impl Translator<'_> {
                 .collect(),
             writes: written.map(|id| self.naming.unit(id)).collect(),
             probed: symbols == ["__getattr__"],
-            is_test: is_test_file(path) && source.facts.is_test_at(line),
+            is_test: self.is_test_at(path, line)?,
             loads: None,
         })
+    }
+
+    fn reflected(&mut self, path: &str, line: u32, part: &str) -> Result<Meaning> {
+        let units = self.naming.within(path, |source| source.facts.reflected_at(line, part))?;
+        Ok(Meaning { units, is_test: self.is_test_at(path, line)?, ..Meaning::default() })
+    }
+
+    fn is_test_at(&mut self, path: &str, line: u32) -> Result<bool> {
+        let source = self.naming.source(path)?.filter(|_| is_test_file(path));
+        Ok(source.is_some_and(|source| source.facts.is_test_at(line)))
     }
 
     fn loaded(&mut self, path: &str) -> Result<Meaning> {

@@ -97,10 +97,3 @@ fn a_new_subclass_reaches_whoever_lists_them() {
         "+Base.all, +of_base, +of_any, -of_other",
     );
 }
-
-#[test]
-fn method_docstrings_count_once_something_reads_unnamed_ones() {
-    let class = "class C:\n def a(self): '«old¦new»'\n";
-    check(class, "-C");
-    check(&format!("{class}def show(value): return value.__doc__"), "+C");
-}

@@ -14,7 +14,7 @@ fn an_effect_reaches_all_that_loads_the_module() {
         "import os\nos.environ['A'] = '«1¦2»'",
         "import sys\nsys.path.append('«a¦b»')",
         "import atexit\n@atexit.register\ndef «a¦b»(): pass",
-        "from django.db import Model\nclass «A¦B»(Model): pass",
+        "from peewee import Model\nclass «A¦B»(Model): pass",
         "«¦import gevent»",
         "def setup():\n import os\n os.chdir('«a¦b»')\nX = setup()",
     ] {

@@ -251,7 +251,9 @@ impl Extractor<'_> {
 
         let mut uses = Uses::new(&mut self.facts, self.lines);
         // A decorated function's declaration has these edges already.
-        annotations(function).filter(|_| !is_decorated).for_each(|it| uses.mention(it, Usage::Name));
+        annotations(function)
+            .filter(|_| !is_decorated)
+            .for_each(|it| uses.mention(it, Usage::Name));
         uses.refs.retain(|it| matches!(it.usage, Usage::Name | Usage::Call));
         if !uses.refs.is_empty() || !literals.is_empty() {
             let symbol = [symbol, ids::SIGNATURE].concat();
@@ -271,7 +273,9 @@ impl Extractor<'_> {
     fn cannot_fail(&self, function: &ast::StmtFunctionDef) -> bool {
         let is_bound = |name: &ast::ExprName| self.bound.contains(name.id.as_str());
         let is_sure = |expr: &Expr| {
-            names::is_literal(expr) || expr.as_name_expr().is_some_and(is_bound) || self.is_type(expr)
+            names::is_literal(expr)
+                || expr.as_name_expr().is_some_and(is_bound)
+                || self.is_type(expr)
         };
         let is_plain = |decorator: &ast::Decorator| {
             let name = self.origins.full_name(&decorator.expression);
@@ -296,10 +300,12 @@ impl Extractor<'_> {
                 self.is_type(&union.left)
                     && (union.right.is_none_literal_expr() || self.is_type(&union.right))
             }
-            Expr::Subscript(generic) if is_built_in(&generic.value, true) => match &*generic.slice {
-                Expr::Tuple(arguments) => arguments.iter().all(is_argument),
-                argument => is_argument(argument),
-            },
+            Expr::Subscript(generic) if is_built_in(&generic.value, true) => {
+                match &*generic.slice {
+                    Expr::Tuple(arguments) => arguments.iter().all(is_argument),
+                    argument => is_argument(argument),
+                }
+            }
             _ => is_built_in(expr, false),
         }
     }

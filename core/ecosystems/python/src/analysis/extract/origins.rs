@@ -53,7 +53,11 @@ impl Origins {
                 Shape::Immutable
             }
             Expr::BinOp(it) if it.left.is_literal_expr() || it.right.is_literal_expr() => {
-                if names::is_container(&it.left) { Shape::Container } else { Shape::Immutable }
+                if names::is_container(&it.left) {
+                    Shape::Container
+                } else {
+                    Shape::Immutable
+                }
             }
             Expr::FString(_) | Expr::Compare(_) | Expr::UnaryOp(_) => Shape::Immutable,
             _ if expr.is_literal_expr() => Shape::Immutable,

@@ -177,7 +177,8 @@ impl<'a> Program<'a> {
     fn find_submodule_importers(&self) -> FxHashMap<&'a str, Vec<u32>> {
         let mut importers: FxHashMap<&str, Vec<u32>> = FxHashMap::default();
         for file in self.files() {
-            for (import, imported) in self.facts(file).imports.iter().zip(&self.table(file).imports) {
+            for (import, imported) in self.facts(file).imports.iter().zip(&self.table(file).imports)
+            {
                 // `os` always brings its `path`.
                 if import.runs && imported.modules.is_empty() && import.module != "os.path" {
                     submodules(&import.module)

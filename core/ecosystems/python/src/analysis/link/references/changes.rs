@@ -125,7 +125,8 @@ impl<'a> Linker<'a, '_> {
         let decorates =
             matches!(program.piece(self.at).kind, Kind::Declaration(_) | Kind::Class(_));
         if dropped && matches!(program.piece(self.at).kind, Kind::Effect) {
-            let is_framework = |one: &Found<'a>| self.escape_through(one.target) == Escape::Frameworks;
+            let is_framework =
+                |one: &Found<'a>| self.escape_through(one.target) == Escape::Frameworks;
             self.links.calls_framework = !found.is_empty() && found.iter().all(is_framework);
         }
         // Only a method of the value itself is known, as in `TABLE.get` and `settings.TABLE.get`.

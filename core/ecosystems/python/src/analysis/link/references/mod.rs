@@ -112,8 +112,9 @@ impl<'a> Linker<'a, '_> {
             }
             Kind::Guard(below) => {
                 let statements = below.iter().map(|&piece| At { piece, ..at });
-                let run_here = statements
-                    .filter(|&it| !matches!(program.piece(it).kind, Kind::Body(_) | Kind::Reflected));
+                let run_here = statements.filter(|&it| {
+                    !matches!(program.piece(it).kind, Kind::Body(_) | Kind::Reflected)
+                });
                 let keys: Vec<_> = run_here.map(|it| program.key(it)).collect();
                 self.mix(&keys.iter().map(|key| key.symbol).collect::<Vec<_>>());
                 self.links.edges.extend(keys);
@@ -207,7 +208,9 @@ impl<'a> Linker<'a, '_> {
         match it.usage {
             Usage::Return => {}
             Usage::Annotation => {
-                self.links.needs.extend(trail.keys.into_iter().filter(|&key| key != Key::FRAMEWORKS));
+                self.links
+                    .needs
+                    .extend(trail.keys.into_iter().filter(|&key| key != Key::FRAMEWORKS));
             }
             Usage::TouchResult => {
                 let held = Vec::from_iter(found.iter().flat_map(|found| self.returned_by(found)));
