@@ -12,6 +12,7 @@ import pytest
 
 from testwake._plugin.context import HIDDEN_VARIABLES
 from testwake._plugin.names import Names
+from testwake._trace.functions import code_behind
 from testwake._trace.recording import Recording
 
 
@@ -195,6 +196,11 @@ class Scopes:
     def _note_definition(self, item: pytest.Item) -> None:
         """Notes what makes the test what it is, which need not run."""
         note, file = self._tracer.note, self._names.file(item.nodeid)
+        if not any(
+            map(self._tracer.places.source_of, code_behind(getattr(item, "function", None)))
+        ):
+            # No function of the project says what it can get at.
+            note("scope", ("frameworks",))
         if isinstance(item, pytest.Function):
             for cls in getattr(item.cls, "__mro__", ()):
                 if home := self._module_file(sys.modules.get(cls.__module__)):

@@ -68,6 +68,7 @@ class Imports:
     def __init__(self, tracer: Tracer) -> None:
         self._tracer = tracer
         self._places = tracer.places
+        self._has_django = False
         #: For each import, the module that it found and the items that it stands for.
         self._seen: dict[Item, tuple[int, list[Item]]] = {}
 
@@ -159,6 +160,25 @@ class Imports:
                 tracer.leave(scope, keep=("scope", ("package", top)) in seen[1] and bool(module))
             for item in seen[1]:
                 self._note(item, name, keeper)
+            if name == "django" and not self._has_django and "setup" in globals_of(module):
+                self._has_django = True
+                tracer.hook(module, "setup", self._on_django_setup)
+
+        return after
+
+    def _on_django_setup(self, *_: object, **__: object) -> After:
+        """What its applications do as they get ready is for Django's users. Imports are for all."""
+        tracer = self._tracer
+        if tracer.sink or tracer.native.scope() != tracer.scopes[("session",)]:
+            return None
+        before, scope = set(sys.modules), tracer.enter(("frameworks",))
+
+        def after() -> None:
+            tracer.leave(scope)
+            loaded = [module for name, module in list(sys.modules.items()) if name not in before]
+            for path in filter(None, map(self._file, loaded)):
+                if self._places.in_project(path):
+                    tracer.note("effects", self._places.name(path))
 
         return after
 

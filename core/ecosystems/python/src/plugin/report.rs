@@ -61,7 +61,7 @@ pub(super) enum Scope {
     /// Some of what a function's first call did: the function's file if it is the project's, its
     /// name, and a number that is unique in the report.
     FirstCall(String, String, u32),
-    /// All that frameworks were told, or loaded by themselves.
+    /// All that frameworks were told or loaded by themselves, and what ran as they started.
     Frameworks,
     /// Importing an installed package, or what it loads and keeps.
     Package(String),

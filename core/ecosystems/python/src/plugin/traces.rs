@@ -78,6 +78,8 @@ struct Meaning {
     loads: Option<Rc<FxHashSet<u32>>>,
     /// The bindings that a function may change.
     writes: Vec<u32>,
+    /// Whether it is a function that changes something outside the project.
+    escapes: bool,
     /// Whether it is a module's `__getattr__`, which import statements and pytest's collection
     /// call for names of their own. That can make them fail, and says nothing of a test.
     probed: bool,
@@ -155,7 +157,11 @@ impl Translator<'_> {
         }
         for owner in self.owners(scope)? {
             self.link(owner, units.iter().copied());
-            if matches!(scope, Scope::Statement(..)) {
+            if *scope == Scope::Frameworks && used.iter().any(|meaning| meaning.escapes) {
+                let session = self.naming.unit(SESSION);
+                self.link(session, [owner]);
+            }
+            if matches!(scope, Scope::Statement(..) | Scope::Frameworks) {
                 used.iter()
                     .flat_map(|meaning| &meaning.writes)
                     .for_each(|&binding| self.link(binding, [owner]));
@@ -322,6 +328,7 @@ impl Translator<'_> {
                 .map(|name| self.naming.symbol(path, name))
                 .collect(),
             writes: written.map(|id| self.naming.unit(id)).collect(),
+            escapes: symbols.iter().any(|name| source.links.escaping.contains(name)),
             probed: symbols == ["__getattr__"],
             is_test: self.is_test_at(path, line)?,
             loads: None,

@@ -36,8 +36,15 @@ fn what_a_framework_is_told_is_kept_apart_from_other_effects() {
     check("from django.contrib import admin\nadmin.site.register(«a¦b»)", contained);
     check("import dotenv\ndotenv.load_dotenv(«'a'¦'b'»)", "+<module>");
     check("from other import FastAPI\napi = FastAPI()\napi.include_router(«a¦b»)", "+<module>");
-    let user = State::of("import factory", 0);
-    assert!(user.dependencies("m.py::factory").contains(&"<frameworks>"));
+}
+
+#[test]
+fn a_function_that_can_get_at_an_installed_package_may_use_a_framework() {
+    let source = "import factory\nfactory.start()\nclass Maker(factory.Factory): pass\n\
+                  def uses(): return Maker()\ndef plain(): return 1";
+    let state = State::of(source, 0);
+    let users = state.edges().filter(|(_, to)| *to == "<frameworks>").map(|(from, _)| from);
+    assert_eq!(Vec::from_iter(users), ["m.py::uses"]);
 }
 
 #[test]

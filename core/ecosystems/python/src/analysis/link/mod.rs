@@ -49,6 +49,8 @@ pub struct LinkedFile {
     pub loading: Loading,
     /// For each function that may change a binding, the ids of those bindings.
     pub writers: Vec<(String, Vec<String>)>,
+    /// The functions that change something outside the project, other than a framework.
+    pub escaping: Vec<String>,
     /// Its bindings that something writes to, each of which has an `(initial)` unit too.
     pub written: Vec<String>,
     /// The files that its import statements are known to load.
@@ -108,5 +110,6 @@ pub fn link(sources: &[Source<'_>]) -> Linked {
     loading::add_units(&program, &links, &effects, &reach, &mut units, &mut files);
     classes::add_subclass_units(&program, &links, &mut units);
     state::add_writes(&program, &links, &reach, &mut units, &mut files);
+    units.give_frameworks_to_functions();
     Linked { hooks: loading::hooks(&program, &files), ..units.finish(files) }
 }

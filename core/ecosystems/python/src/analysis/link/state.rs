@@ -95,6 +95,7 @@ pub(super) fn add_writes<'a>(
                 if writes.edges.len() > before {
                     units.mix(state, piece.text);
                 }
+                file.escaping.extend((own.escape == Escape::Anywhere).then(|| piece.symbol.clone()));
                 let changed: Vec<_> =
                     own.writes.iter().chain(&own.touches).map(|&it| units.id(it)).collect();
                 file.writers.extend((!changed.is_empty()).then(|| (piece.symbol.clone(), changed)));

@@ -145,6 +145,36 @@ impl<'a, 'p> Units<'a, 'p> {
         }
     }
 
+    /// Moves the edges to `<frameworks>` from imports to the functions that can get at what those
+    /// import. An effect such as `load_dotenv()` names a package too, and every test depends on it.
+    pub fn give_frameworks_to_functions(&mut self) {
+        let Some(&frameworks) = self.numbers.get(&Key::FRAMEWORKS) else { return };
+        let program = self.program;
+        let mut is_function = vec![false; self.units.len()];
+        for (at, piece) in program.files().flat_map(|file| program.pieces(file)) {
+            if matches!(piece.kind, Kind::Body(_) | Kind::Main) {
+                is_function[self.numbers[&program.key(at)] as usize] = true;
+            }
+        }
+        let mut dependents = vec![Vec::new(); self.units.len()];
+        for (from, unit) in self.units.iter_mut().enumerate() {
+            unit.dependencies.iter().for_each(|&to| dependents[to as usize].push(from));
+            unit.dependencies.retain(|&to| to != frameworks);
+        }
+        let mut pending = std::mem::take(&mut dependents[frameworks as usize]);
+        let mut is_reached = vec![false; self.units.len()];
+        while let Some(number) = pending.pop() {
+            let unit = &mut self.units[number];
+            let is_loading = [ids::MODULE, ids::TOP_LEVEL, ids::SET_UP].contains(&unit.key.symbol);
+            if std::mem::replace(&mut is_reached[number], true) || is_loading {
+            } else if is_function[number] {
+                unit.dependencies.push(frameworks);
+            } else {
+                pending.append(&mut dependents[number]);
+            }
+        }
+    }
+
     pub fn finish(self, mut files: Vec<LinkedFile>) -> Linked {
         let mut linked = Linked::default();
         for (from, unit) in (0..).zip(&self.units) {

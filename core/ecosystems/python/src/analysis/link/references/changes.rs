@@ -64,7 +64,15 @@ impl<'a> Linker<'a, '_> {
         let program = self.program;
         let mut targets = if it.usage == Usage::Store { self.rebound(it) } else { Vec::new() };
         if it.usage == Usage::MutateResult {
-            found.iter().for_each(|found| targets.extend(self.returned_by(found)));
+            for found in found {
+                targets.extend(self.returned_by(found));
+                // As with `decimal.getcontext().prec = 4`.
+                if let Target::Outside(package) = found.target
+                    && !vocabulary::is_self_contained(package)
+                {
+                    self.links.escape.widen(vocabulary::escape_into(package));
+                }
+            }
         } else if targets.is_empty() {
             targets.extend(self.holders(found));
             let stores = it.usage != Usage::Mutate;
