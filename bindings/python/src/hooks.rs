@@ -50,13 +50,20 @@ pub struct Hook {
     #[pyo3(get, name = "__wrapped__")]
     original: Py<PyAny>,
     before: Py<PyAny>,
+    /// `module:name`, if it stands in a module.
+    home: Option<String>,
 }
 
 #[pymethods]
 impl Hook {
     #[new]
-    fn new(tracer: Py<Tracer>, original: Py<PyAny>, before: Py<PyAny>) -> Self {
-        Self { tracer, original, before }
+    fn new(
+        tracer: Py<Tracer>,
+        original: Py<PyAny>,
+        before: Py<PyAny>,
+        home: Option<String>,
+    ) -> Self {
+        Self { tracer, original, before, home }
     }
 
     #[pyo3(signature = (*args, **kwargs))]
@@ -86,10 +93,17 @@ impl Hook {
         self.original.bind(py).repr()
     }
 
-    /// A pickle or a copy of it is the original.
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<impl IntoPyObject<'py>> {
-        let first = py.import("operator")?.getattr("getitem")?;
-        Ok((first, ((self.original.clone_ref(py),), 0)))
+    /// A pickle or a copy of it is whatever its module has under that name, or else the original.
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        match &self.home {
+            Some(home) => {
+                (py.import("pkgutil")?.getattr("resolve_name")?, (home,)).into_pyobject(py)
+            }
+            None => {
+                let first = py.import("operator")?.getattr("getitem")?;
+                (first, ((self.original.clone_ref(py),), 0)).into_pyobject(py)
+            }
+        }
     }
 }
 

@@ -184,7 +184,7 @@ impl Calls {
             }
             skipped.extend(&first.works);
         }
-        for &key in keys.others.iter().flatten() {
+        if let Some(key) = keys.receiver {
             let first = self.firsts.get(&(callee.function, key));
             skipped.extend(first.into_iter().flat_map(|first| &first.works));
         }
@@ -262,18 +262,20 @@ impl Calls {
         ended.into_iter().for_each(|call| self.finish(call, Exit::Return));
     }
 
-    /// Credits a file to the calls of a thread that are no first calls. Their caches, if they have
-    /// any, go by something other than a name, such as the object that they were called on.
-    pub fn credit_file(&mut self, py: Python<'_>, item: u32, thread: usize) {
+    /// Credits an item to the calls of a thread that are no first calls. Their caches, if they have
+    /// any, go by the object that they were called on, or by nothing. Unless it is a file, that is
+    /// only a package's calls, since the project's own branches would each get the code of all.
+    pub fn credit(&mut self, py: Python<'_>, item: u32, thread: usize, is_file: bool) {
         let mut credits = Vec::new();
-        for call in self.stacks.get(&thread).into_iter().flatten() {
-            let Some(frame) = call.frame.as_ref().filter(|_| call.new_keys.is_empty()) else {
-                continue;
-            };
-            let (function, site) = (call.callee.function, frames::instruction(frame.bind(py)));
-            let mut keys = Vec::from_iter(call.keys.others.iter().flatten().copied());
-            keys.extend((keys.is_empty() && call.keys.names.is_empty()).then_some(ANY_KEY));
-            credits.extend(keys.into_iter().map(|key| (function, key, site)));
+        let calls = self.stacks.get(&thread).into_iter().flatten();
+        for call in calls.filter(|call| is_file || !call.callee.sees_threads) {
+            let has_no_key = is_file && call.keys.names.is_empty();
+            let key = call.keys.receiver.or(has_no_key.then_some(ANY_KEY));
+            let is_recorded =
+                call.new_keys.contains(&ANY_KEY) || is_file && !call.new_keys.is_empty();
+            if let Some((key, frame)) = key.zip(call.frame.as_ref()).filter(|_| !is_recorded) {
+                credits.push((call.callee.function, key, frames::instruction(frame.bind(py))));
+            }
         }
         for (function, key, site) in credits {
             let work = self.number(function, vec![Entry::Item(item)]);

@@ -108,7 +108,10 @@ impl Tracer {
         if function.role.is_foreign() {
             state.calls.visit(py, thread());
         } else {
-            let item = function.item;
+            let (item, has_run) = (function.item, std::mem::replace(&mut function.has_run, true));
+            if !has_run {
+                state.calls.credit(py, item, thread(), false);
+            }
             state.note(py, Entry::Item(item));
         }
         if can_yield && state.calls.resume(number, frame, thread(), is_followed) {

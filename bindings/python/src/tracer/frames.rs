@@ -6,7 +6,7 @@ use std::ffi::{CStr, c_int, c_void};
 use std::sync::LazyLock;
 
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyDict, PyString, PyType};
 use pyo3::{ffi, intern};
 
 use super::Tracer;
@@ -114,6 +114,12 @@ pub fn text_hash(text: &Bound<'_, PyString>, limit: usize) -> Option<u64> {
     }
 }
 
+/// `isinstance`, without any hook of a metaclass.
+pub fn is_instance(object: &Bound<'_, PyAny>, class: &Py<PyType>) -> bool {
+    // SAFETY: both are alive, and `class` is a class.
+    unsafe { ffi::PyObject_TypeCheck(object.as_ptr(), class.as_ptr().cast()) != 0 }
+}
+
 /// How a frame is being left. The profile hook has one event for all three ways.
 pub fn exit_of(frame: &Bound<'_, PyAny>, is_raising: bool, can_yield: bool) -> Exit {
     // Its number in 3.10 and 3.11, the versions that use the hook.
@@ -143,6 +149,15 @@ pub fn attribute<'py>(
         )
     };
     own.ok()?.cast::<PyDict>().ok()?.get_item(name).ok()?
+}
+
+/// The same for a class, which also has those of its bases.
+pub fn class_attribute<'py>(
+    class: &Bound<'py, PyType>,
+    name: &Bound<'py, PyString>,
+) -> Option<Bound<'py, PyAny>> {
+    let names = |base: Bound<'py, PyAny>| base.getattr(intern!(class.py(), "__dict__")).ok();
+    class.mro().into_iter().filter_map(names).find_map(|names| names.get_item(name).ok())
 }
 
 pub fn references(object: &Bound<'_, PyAny>) -> isize {

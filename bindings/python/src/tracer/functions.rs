@@ -74,6 +74,7 @@ pub struct Function {
     flags: u32,
     /// Whether a file has been read beneath it, so that all its calls are followed.
     pub reads_files: bool,
+    pub has_run: bool,
     /// The scope of its latest call, and how many it has had there.
     pub calls: (u32, u32),
     /// The moment at which it was last noted, and how often it has been called since.
@@ -141,6 +142,7 @@ impl Functions {
             parameters: None,
             flags: 0,
             reads_files: false,
+            has_run: false,
             calls: (0, 0),
             repeats: (0, 0),
         });

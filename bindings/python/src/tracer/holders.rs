@@ -23,6 +23,13 @@ pub fn along<'py>(frame: &Bound<'py, PyAny>, path: &Path) -> Vec<Bound<'py, PyAn
     let mut objects = Vec::from_iter(frames::variable(frame, path[0].bind(py)));
     for name in &path[1..] {
         let Some(next) = objects.last().and_then(|it| frames::attribute(it, name.bind(py))) else {
+            // A property or the class leads on, as `request.app` does, and any test may share that.
+            let class = objects.last().map(Bound::get_type);
+            let is_slot = |found: Bound<'py, PyAny>| {
+                found.get_type().name().is_ok_and(|name| name == "member_descriptor")
+            };
+            let found = class.and_then(|class| frames::class_attribute(&class, name.bind(py)));
+            objects.extend(found.is_some_and(|found| !is_slot(found)).then(|| frames::code(frame)));
             break;
         };
         // What only its owner and this function hold is shared no further than its owner is.

@@ -1,11 +1,11 @@
 //! The arguments of a call that a cache is likely to go by. None of the project's code runs.
 
 use std::hash::BuildHasher;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::OnceLock;
 
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFunction, PyInt, PyString, PyTuple, PyType};
+use pyo3::types::{PyDict, PyFunction, PyString, PyTuple, PyType};
 use rustc_hash::FxBuildHasher;
 
 use super::frames;
@@ -20,12 +20,12 @@ const CO_VARKEYWORDS: u32 = 0x8;
 
 #[derive(Default)]
 pub struct Keys {
-    /// Strings, paths, classes and wrapped functions, and their combination. A new one makes a call
+    /// Its plain values, classes and wrapped functions, and their combination. A new one makes a call
     /// a first call.
     pub names: Vec<u64>,
-    /// The object that it is called on, and its numbers. There are too many of those to record a first
-    /// call for each, so only files are credited to them.
-    pub others: [Option<u64>; 2],
+    /// The object that it is called on. There are too many of those to record a first call for each,
+    /// so only files, and code that has never run, are credited to it.
+    pub receiver: Option<u64>,
 }
 
 pub struct Parameters {
@@ -66,7 +66,7 @@ impl Parameters {
             } else if index == 0 && self.is_wrapper {
                 keys.names.push(identity(value));
             } else if index == 0 {
-                keys.others[0] = Some(identity(value));
+                keys.receiver = Some(identity(value));
             } else if let Ok(items) = value.cast_exact::<PyDict>()
                 && index + 1 == self.count
             {
@@ -84,26 +84,28 @@ fn identity(object: &Bound<'_, PyAny>) -> u64 {
     object.as_ptr() as u64
 }
 
-/// The address of the class of `pathlib`'s paths. A subclass could run the project's code.
-pub static PATH_CLASS: AtomicUsize = AtomicUsize::new(0);
-
-fn is_path(value: &Bound<'_, PyAny>) -> bool {
-    value.get_type_ptr() as usize == PATH_CLASS.load(Ordering::Relaxed)
+/// The standard library's classes whose instances are plain values.
+pub struct ValueClasses {
+    /// Only these exactly, since a subclass's `__hash__` could be the project's code.
+    pub hashed: Vec<Py<PyType>>,
+    /// The class of enumerations.
+    pub enumeration: Py<PyType>,
 }
+
+pub static VALUE_CLASSES: OnceLock<ValueClasses> = OnceLock::new();
 
 impl Keys {
     /// Returns whether the value is of a kind that counts.
     fn add(&mut self, value: &Bound<'_, PyAny>) -> bool {
+        let (class, known) = (value.get_type(), VALUE_CLASSES.get());
         if let Ok(text) = value.cast::<PyString>() {
             self.names.extend(frames::text_hash(text, MAX_NAME_LENGTH));
-        } else if value.is_instance_of::<PyType>() {
+        } else if value.is_instance_of::<PyType>()
+            || known.is_some_and(|known| frames::is_instance(&class, &known.enumeration))
+        {
             self.names.push(identity(value));
-        } else if value.is_exact_instance_of::<PyInt>() {
-            let number = value.hash().unwrap_or_default();
-            self.others[1] = Some(FxBuildHasher.hash_one((self.others[1], number, 1)));
-        } else if is_path(value) {
-            let text = value.str().ok();
-            self.names.extend(text.and_then(|text| frames::text_hash(&text, MAX_NAME_LENGTH)));
+        } else if known.is_some_and(|known| known.hashed.iter().any(|other| class.is(other))) {
+            self.names.extend(value.hash().ok().map(|hash| FxBuildHasher.hash_one((hash, 1))));
         } else {
             return false;
         }

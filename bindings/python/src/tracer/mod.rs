@@ -110,9 +110,9 @@ impl Tracer {
         self.state.lock().functions.switch = Some(switch);
     }
 
-    /// Has arguments of exactly this class count as paths.
-    fn set_path_class(&self, class: Object<'_, '_>) {
-        keys::PATH_CLASS.store(class.as_ptr() as usize, Ordering::Relaxed);
+    /// Says which arguments, besides strings and classes, a cache is likely to go by.
+    fn set_value_classes(&self, hashed: Vec<Py<PyType>>, enumeration: Py<PyType>) {
+        keys::VALUE_CLASSES.get_or_init(|| keys::ValueClasses { hashed, enumeration });
     }
 
     /// The first tool's `PY_START` and `PY_RESUME` callback.
@@ -221,7 +221,7 @@ impl Tracer {
         frame: Option<Bound<'_, PyAny>>,
     ) -> PyResult<()> {
         self.follow_callers(frame, true)?;
-        self.state.lock().calls.credit_file(py, item, thread());
+        self.state.lock().calls.credit(py, item, thread(), true);
         self.note(py, item);
         Ok(())
     }

@@ -10,8 +10,8 @@ use super::functions::Functions;
 use super::holders::Holders;
 use super::ledger::{Account, Entry, Ledger};
 
-/// After this many calls in one scope, a function's calls are no longer told apart. Each then
-/// inherits all of its first call.
+/// After this many calls in one scope, a function's calls are no longer told apart. One of the
+/// project's then inherits all of its first call, and a package's no more than those calls did.
 const FOLLOWED_CALLS: u32 = 32;
 /// After this many calls that add nothing, it is switched off until one could.
 const IDLE_CALLS: u32 = 32;
@@ -114,10 +114,13 @@ impl State {
             }
             return;
         }
-        let own = (!function.role.is_foreign()).then_some(Entry::Item(function.item));
+        let mut entries = Vec::new();
+        if !function.role.is_foreign() {
+            entries.push(Entry::Item(function.item));
+            entries.extend(self.calls.first_work(number).map(Entry::Work));
+        }
         self.calls.visit(py, thread());
-        let inherited = Vec::from_iter(self.calls.first_work(number).map(Entry::Work));
-        own.into_iter().chain(inherited).for_each(|entry| self.note_here(py, entry));
+        entries.into_iter().for_each(|entry| self.note_here(py, entry));
         self.functions.at(number).repeats = (self.moment(), 0);
     }
 

@@ -7,6 +7,7 @@ import os
 import sys
 
 from testwake import _native
+from testwake._trace.functions import code_behind
 from testwake._trace.places import LIBRARY, MACHINERY, PROJECT, STANDARD, globals_of
 
 TYPE_CHECKING = False
@@ -160,9 +161,11 @@ class Imports:
                 tracer.leave(scope, keep=("scope", ("package", top)) in seen[1] and bool(module))
             for item in seen[1]:
                 self._note(item, name, keeper)
-            if name == "django" and not self._has_django and "setup" in globals_of(module):
-                self._has_django = True
-                tracer.hook(module, "setup", self._on_django_setup)
+            if top == "django" and not self._has_django:
+                setup = globals_of(sys.modules.get(top)).get("setup")
+                tracer.boundaries += code_behind(setup)
+                hook = tracer.hook(sys.modules.get(top), "setup", self._on_django_setup)
+                self._has_django = hook is not None
 
         return after
 

@@ -7,8 +7,11 @@ import os
 import shutil
 import sys
 import tempfile
+from datetime import date
+from enum import EnumMeta
 from pathlib import Path
 from typing import TYPE_CHECKING
+from uuid import UUID
 
 from testwake._trace.caches import Caches
 from testwake._trace.children import Children, read_log
@@ -66,7 +69,7 @@ class Recording:
         self.tracer.enter(("session",))
         try:
             self._imports.note_loaded()
-            self.tracer.native.set_path_class(type(Path()))
+            self.tracer.native.set_value_classes([int, date, UUID, type(Path())], EnumMeta)
             reflection = Reflection(self.tracer)
             for part in (self._inputs, self._imports, self._children, self.caches, reflection):
                 part.install()

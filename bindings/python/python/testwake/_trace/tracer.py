@@ -54,6 +54,8 @@ class Tracer:
         self.memoized: dict[int, CodeType] = {}
         #: The items of the project's code that such a cache, or a descriptor, may keep results of.
         self.cached: set[int | None] = set()
+        #: The functions of packages that open a scope, so that their callers guard nothing in it.
+        self.boundaries: list[CodeType] = []
         self.observers: dict[str, Callable[..., None]] = {}
         self.watching: Watching | None = None
         #: What Python did with files: the scope, the path, and whether that was opened.
@@ -144,7 +146,8 @@ class Tracer:
         original = getattr(holder, name, None)
         if original is None:
             return None
-        hook = _native.Hook(self.native, original, before)
+        home = f"{holder.__name__}:{name}" if isinstance(holder, type(sys)) else None
+        hook = _native.Hook(self.native, original, before, home)
         self.replace(holder, name, hook)
         return hook
 
@@ -216,6 +219,7 @@ class Tracer:
         if kind == LOOSE and path and is_module and self.places.is_reported(path):
             self.note("read", self.places.name(path))
         if kind != PROJECT:
+            kind = MACHINERY if code in self.boundaries else kind
             is_own = code.co_filename.startswith(self.places.own)
             is_followed = kind in _FOREIGN_ROLES and not is_own and not self.sink
             return (0, _FOREIGN_ROLES[kind], "") if is_followed else None

@@ -46,8 +46,7 @@ fn a_body_depends_on_its_declaration_its_module_and_what_it_names() {
 
 #[test]
 fn each_part_of_a_function_counts_for_its_body_or_its_declaration() {
-    for body in ["def f(): return «1¦2»", "def f():\n def g(«a¦b»): pass"]
-    {
+    for body in ["def f(): return «1¦2»", "def f():\n def g(«a¦b»): pass"] {
         check_fingerprints(body, &["f"]);
     }
     for declaration in [

@@ -176,15 +176,31 @@ fn add_shared_effects<'a>(
     file: u32,
     units: &mut Units<'a, '_>,
 ) -> Loading {
-    let is_test_file = |file| vocabulary::is_test_file(program.path(file));
     let mut loading = Loading::Private;
-    for (at, piece) in program.pieces(file).filter(|_| is_test_file(file)) {
-        if !matches!(piece.kind, Kind::Effect | Kind::Write) {
+    if !vocabulary::is_test_file(program.path(file)) {
+        return loading;
+    }
+    let tests = program.pieces(file).filter(|(_, piece)| piece.name().starts_with("test"));
+    let with_tests = FxHashSet::from_iter(tests.filter_map(|(_, piece)| piece.owner()));
+    for (at, piece) in program.pieces(file) {
+        let is_statement = matches!(piece.kind, Kind::Effect | Kind::Write);
+        let is_definition = matches!(piece.kind, Kind::Declaration(_) | Kind::Class(_))
+            && !program.is_test(at)
+            && !with_tests.contains(piece.owner().unwrap_or(&piece.symbol));
+        if !is_statement && !is_definition {
             continue;
         }
         // An unknown object that the file itself made, such as a mock, is its own business.
         let (changes, is_own) = (reach.of(at), |key: &Key<'a>| key.file == file);
-        if changes.escape != Escape::Nowhere && !changes.bindings.iter().any(is_own) {
+        if changes.escape == Escape::Frameworks {
+            let set_up = Key::plain(file, ids::SET_UP);
+            units.depend_and_mix(set_up, program.key(at));
+            units.depend(Key::FRAMEWORKS, set_up);
+            loading = loading.max(Loading::ChangesModules);
+        } else if is_statement
+            && changes.escape == Escape::Anywhere
+            && !changes.bindings.iter().any(is_own)
+        {
             units.depend_and_mix(Key::plain(file, ids::SHARED_EFFECTS), program.key(at));
             loading = Loading::ChangesProcess;
         } else if !changes.bindings.iter().all(is_own) {

@@ -64,7 +64,7 @@ pub struct LinkedFile {
 pub enum Loading {
     #[default]
     Private,
-    /// It changes a binding of another module, whose readers have edges to that statement.
+    /// It changes a binding of another module, or a framework, whose users have edges to that statement.
     ChangesModules,
     /// It changes something outside the project, such as a variable, which any test may notice.
     ChangesProcess,

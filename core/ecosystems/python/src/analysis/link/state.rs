@@ -95,7 +95,8 @@ pub(super) fn add_writes<'a>(
                 if writes.edges.len() > before {
                     units.mix(state, piece.text);
                 }
-                file.escaping.extend((own.escape == Escape::Anywhere).then(|| piece.symbol.clone()));
+                file.escaping
+                    .extend((own.escape == Escape::Anywhere).then(|| piece.symbol.clone()));
                 let changed: Vec<_> =
                     own.writes.iter().chain(&own.touches).map(|&it| units.id(it)).collect();
                 file.writers.extend((!changed.is_empty()).then(|| (piece.symbol.clone(), changed)));
@@ -198,6 +199,9 @@ impl<'a> Writes<'a, '_> {
         let checked = self.checks_before_writing(at);
         self.edges.extend(checked.iter().map(|&key| (key, state)));
         let keeps_globally = own.stores || own.writes.iter().any(|key| own.tests.contains(key));
+        // As with the `get` and `set` of Django's cache.
+        let keeps_outside = own.outside_fills.iter().any(|name| own.outside_tests.contains(name));
+        self.edges.extend(keeps_outside.then_some((program.key(at), state)));
         let mut watches = Vec::new();
         for (number, function) in body.functions.iter().enumerate() {
             let shared = if function.wraps { WatchKind::Wrapper } else { WatchKind::Shared };
@@ -207,7 +211,7 @@ impl<'a> Writes<'a, '_> {
                     (WatchKind::Kept, &**receiver)
                 }
                 _ if memoized => (WatchKind::Memoized, ""),
-                _ if function.writes_globals && keeps_globally => (shared, ""),
+                _ if function.writes_globals && (keeps_globally || keeps_outside) => (shared, ""),
                 _ if own.lends_cache || function.branches && !checked.is_empty() => (shared, ""),
                 (Some(Keeps::Privately), _) => (shared, ""),
                 (Some(Keeps::Hidden(holder)), _) => (WatchKind::Kept, &**holder),

@@ -39,6 +39,9 @@ pub(super) struct Links<'a> {
     pub passes: Vec<(Key<'a>, At)>,
     /// The bindings that it reads to decide a branch.
     pub tests: Vec<Key<'a>>,
+    /// The imported objects that it tests, and those that it fills, by their names.
+    pub outside_tests: Vec<&'a str>,
+    pub outside_fills: Vec<&'a str>,
     /// Whether it changes something outside the project, or something that analysis cannot name.
     pub escape: Escape,
     /// For a statement that only calls a method, whether that is a framework's.
@@ -205,6 +208,14 @@ impl<'a> Linker<'a, '_> {
         let program = self.program;
         let mut trail = Trail::default();
         let found = program.resolve(self.at.file, it.root, &it.path, &mut trail);
+        if found.iter().any(|found| matches!(found.target, Target::Outside(_))) {
+            let object = it.path.rsplit_once('.').map_or("", |(object, _)| object);
+            match it.usage {
+                Usage::Test => self.links.outside_tests.extend([object, &it.path]),
+                Usage::Mutate | Usage::StoreItem => self.links.outside_fills.push(&it.path),
+                _ => {}
+            }
+        }
         match it.usage {
             Usage::Return => {}
             Usage::Annotation => {
