@@ -123,6 +123,7 @@ def test_an_edit_to_a_source_that_is_not_built_selects_nothing_but_a_new_one_may
         assert project.select().tests == project.select("--base", "HEAD").tests == set()
     with project.edited({"new.c": checks("1")}):
         assert project.select().tests == {"t"}
+        assert project.configure().build().select().tests == set()
 
 
 def test_what_the_build_reads_without_declaring_it_still_selects(tmp_path):

@@ -111,7 +111,7 @@ impl<T: BuildSystem> Describer for TreeDescriber<T> {
     }
 
     fn may_build_from(&self, notes: &[u8], path: &str, came_or_went: bool) -> Result<bool> {
-        Ok(Notes::decode(notes)?.may_build_from(path, came_or_went))
+        Ok(Notes::decode(notes)?.may_build_from(self.system.project().root(), path, came_or_went))
     }
 
     fn consequences(&self, notes: &[u8], change: &Change<'_>) -> Result<Widening> {

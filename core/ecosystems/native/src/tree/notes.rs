@@ -43,6 +43,8 @@ pub(super) struct Notes {
     pub mentioned: BTreeSet<String>,
     /// The names that a generator or the assembler is given.
     pub given: BTreeSet<String>,
+    /// When the tree was last configured.
+    pub configured: Option<SystemTime>,
     /// Why no part of the tree can be trusted.
     pub unusable: Option<String>,
 }
@@ -93,6 +95,7 @@ impl Grapher<'_> {
         unstartable: Vec<String>,
     ) -> Result<Notes> {
         let mut notes = Notes { build_files, folders: self.folders.clone(), ..Notes::default() };
+        notes.configured = self.steps.configured;
         notes.test_targets = self.test_targets();
         notes.libraries = self.linker.libraries.clone();
         notes.mentioned = self.mentioned_from(self.steps.build_files.clone())?;

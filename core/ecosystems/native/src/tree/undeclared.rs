@@ -10,9 +10,10 @@ use testwake_model::ids::GENERATED;
 use testwake_model::{Error, Result};
 use testwake_policy::is_prose;
 use testwake_project::paths;
+use testwake_project::tree::Stamp;
 
 use super::commands::words;
-use super::disk::Place;
+use super::disk::{self, Place};
 use super::graph::Grapher;
 use super::notes::Notes;
 use super::steps::{Action, has_extension, name_of};
@@ -63,13 +64,17 @@ fn read_by_cmake(texts: &[String]) -> BTreeSet<&str> {
 impl Notes {
     /// A new source or build file may be found by a glob, and a new header may shadow another. The
     /// build lists those that it compiles or configures from, so an edit to any other can matter only
-    /// to a generator.
-    pub fn may_build_from(&self, path: &str, came_or_went: bool) -> bool {
+    /// to a generator. So can a new one that configuring has had its chance to find.
+    pub fn may_build_from(&self, root: &Path, path: &str, came_or_went: bool) -> bool {
         let file = Path::new(path);
-        let is_listed_if_used = Dialect::of(path).is_some()
-            || has_extension(file, &["cmake", "s", "S", "asm"])
-            || ["CMakeLists.txt", "meson.build"].contains(&name_of(file));
-        let is_configured_from = if is_listed_if_used {
+        let is_found_by_configuring =
+            has_extension(file, &["c", "cc", "cpp", "cxx", "cmake", "s", "S", "asm"])
+                || ["CMakeLists.txt", "meson.build"].contains(&name_of(file));
+        let was_there = |(stamp, configured): (Stamp, _)| !stamp.changed_since(configured);
+        let is_configured_from = if is_found_by_configuring {
+            came_or_went
+                && !disk::stamp(&root.join(path)).zip(self.configured).is_some_and(was_there)
+        } else if Dialect::of(path).is_some() {
             came_or_went
         } else {
             has_extension(file, &["wrap"]) || self.mentioned.contains(name_of(file))

@@ -66,3 +66,10 @@ fn a_submodule_that_only_another_file_imports_may_be_gone() {
     check("import xml\ndef f(): xml.dom.parse()\n-- a.py --\n«import xml.dom¦»", "+f");
     check("import xml.dom\ndef f(): xml.dom.parse()\n-- a.py --\n«import xml.dom¦»", "-f");
 }
+
+#[test]
+fn a_result_that_is_changed_is_shared_only_if_a_decorator_may_keep_it() {
+    let change = "def get(): return {}\ndef change(): get()['k'] = «1¦2»";
+    check(&format!("from functools import cache as once\n@once\n{change}"), "+get(declaration)");
+    check(&format!("def same(function): return function\n@same\n{change}"), "-get(declaration)");
+}

@@ -123,20 +123,21 @@ pub(super) fn add_writes<'a>(
     }
 }
 
-impl<'a> Writes<'a, '_> {
+impl Program<'_> {
     /// Whether applying a function or class to a function caches its results.
-    fn memoizes(&self, at: At) -> bool {
-        let program = self.program;
-        let body = |at: At| matches!(&program.piece(at.body()).kind, Kind::Body(it) if it.memoizes);
-        match program.piece(at).kind {
+    pub fn memoizes(&self, at: At) -> bool {
+        let body = |at: At| matches!(&self.piece(at.body()).kind, Kind::Body(it) if it.memoizes);
+        match self.piece(at).kind {
             Kind::Declaration(_) => body(at),
             Kind::Class(_) => {
-                ["__get__", "__call__"].iter().flat_map(|it| program.members(at, it)).any(body)
+                ["__get__", "__call__"].iter().flat_map(|it| self.members(at, it)).any(body)
             }
             _ => false,
         }
     }
+}
 
+impl<'a> Writes<'a, '_> {
     fn has_watched_wrapper(&self, decorator: At) -> bool {
         let is_function = matches!(self.program.piece(decorator).kind, Kind::Declaration(_));
         let watched = |it: &Function| it.wraps && it.keeps.is_some();
@@ -159,7 +160,7 @@ impl<'a> Writes<'a, '_> {
     fn find_memoized(&mut self, at: At) {
         let (program, own) = (self.program, links_of(self.links, at));
         let piece = program.piece(at);
-        let decorated = own.decorators.iter().any(|&it| self.memoizes(it));
+        let decorated = own.decorators.iter().any(|&it| program.memoizes(it));
         let declarations = match &piece.kind {
             // The wrapper runs for each user of the method, so its own state serves, and the other
             // users of the class are spared.
@@ -172,7 +173,7 @@ impl<'a> Writes<'a, '_> {
             Kind::Declaration(_) if decorated => vec![at],
             Kind::Class(_) if decorated => program.constructors(at),
             Kind::Value(_) => {
-                let wrapped = own.calls.iter().any(|it| self.memoizes(it.declaration()));
+                let wrapped = own.calls.iter().any(|it| program.memoizes(it.declaration()));
                 own.mentions.iter().copied().filter(|_| wrapped).collect()
             }
             _ => Vec::new(),

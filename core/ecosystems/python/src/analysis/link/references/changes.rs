@@ -106,8 +106,17 @@ impl<'a> Linker<'a, '_> {
         let program = self.program;
         let Target::Piece(at) = found.target else { return Vec::new() };
         let Kind::Declaration(declaration) = &program.piece(at).kind else { return Vec::new() };
-        // A decorator may hand out one result every time.
-        let mut keys = Vec::from_iter(declaration.decorated.then(|| program.key(at)));
+        let decorators = program.piece(at).refs.iter().filter(|it| it.usage == Usage::Decorate);
+        let mut decorators = decorators
+            .flat_map(|it| program.resolve(at.file, it.root, &it.path, &mut Trail::default()));
+        let may_cache = |decorator: Found<'a>| match decorator.target {
+            Target::Outside(package) => !vocabulary::is_self_contained(package),
+            Target::Piece(at) => program.memoizes(at),
+            Target::Module(_) => false,
+        };
+        // A cache hands out one result every time.
+        let is_cached = declaration.decorated && decorators.any(may_cache);
+        let mut keys = Vec::from_iter(is_cached.then(|| program.key(at)));
         for it in program.piece(at.body()).refs.iter().filter(|it| it.usage == Usage::Return) {
             let mut found = program.resolve(at.file, it.root, &it.path, &mut Trail::default());
             let is_value = |at| matches!(program.piece(at).kind, Kind::Value(_));
