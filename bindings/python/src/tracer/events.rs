@@ -47,7 +47,9 @@ impl Tracer {
         let is_followed = state.count_call(number);
         let may_resume = state.calls.is_unfinished(number);
         let function = state.functions.at(number);
-        if !is_followed && !function.role.is_delimited() && !(may_resume && function.can_yield()) {
+        let needs_frame =
+            is_followed || function.role.is_delimited() || may_resume && function.can_yield();
+        if !needs_frame {
             state.note_frequent(py, number);
             state.settle(py);
             return Ok(false);
