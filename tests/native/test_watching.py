@@ -113,15 +113,15 @@ def test_an_edit_to_a_source_that_is_not_built_selects_nothing_but_a_new_one_may
     optional = "if(EXAMPLES)\nadd_executable(e example.c)\nadd_subdirectory(more)\nendif()\n"
     files = {
         "CMakeLists.txt": HEAD + targets + optional,
-        "t.c": checks("1"),
-        "example.c": checks("1"),
+        "t.c": checks("1", ";"),
+        "example.c": checks("1", ";"),
         "more/CMakeLists.txt": "# 1\n",
     }
     project = Project(tmp_path, "ninja-new", files).configure()
     assert project.run().report["passed"]
-    with project.edited({"example.c": checks("0"), "more/CMakeLists.txt": "# 2\n"}):
+    with project.edited({"example.c": checks("0", ";"), "more/CMakeLists.txt": "# 2\n"}):
         assert project.select().tests == project.select("--base", "HEAD").tests == set()
-    with project.edited({"new.c": checks("1")}):
+    with project.edited({"new.c": checks("1", ";")}):
         assert project.select().tests == {"t"}
         assert project.configure().build().select().tests == set()
 
