@@ -11,15 +11,13 @@ import sys
 from importlib.machinery import EXTENSION_SUFFIXES
 from typing import TYPE_CHECKING
 
-from testwake._trace.functions import code_behind
+from testwake._trace.functions import LRU_CACHE, code_behind
 from testwake._trace.places import globals_of
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from testwake._trace.tracer import Tracer
-
-_LRU_CACHE = type(functools.lru_cache(len))
 
 #: Packages whose native objects call the functions that they hold afresh each time.
 _KEEP_NO_RESULTS = frozenset(["greenlet", "pydantic_core", "testwake"])
@@ -55,7 +53,7 @@ class Caches:
     def _on_wrapper(
         self, wrapper: object = None, wrapped: object = None, *_: object, **__: object
     ) -> None:
-        if type(wrapper) is _LRU_CACHE:
+        if type(wrapper) is LRU_CACHE:
             for code in code_behind(wrapped):
                 self._tracer.memoized[id(code)] = code
                 self._tracer.cached.add(self._tracer.native.memoize(code))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import lru_cache, partial
 from types import FunctionType, MethodType
 
 from testwake._trace.places import globals_of
@@ -11,6 +11,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType
     from typing import Any
+
+#: The class of what `functools.lru_cache` and `functools.cache` give.
+LRU_CACHE = type(lru_cache(len))
 
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 _MAX_WRAPPERS = 16

@@ -9,6 +9,7 @@ from os.path import isabs
 from stat import S_ISDIR
 
 from testwake import _native
+from testwake._trace.functions import LRU_CACHE
 from testwake._trace.places import FOLDER, LIBRARY, MACHINERY, STANDARD
 from testwake._trace.variables import Variables
 
@@ -129,8 +130,7 @@ class Inputs:
         if folder.endswith(".dist-info") and kind == "read":
             named = folder.rpartition(os.sep)[2].partition("-")[0]
             if owner != LIBRARY or file == "entry_points.txt":
-                named = "*" if file == "entry_points.txt" else named
-                self._tracer.note("distribution", named)
+                self._tracer.note("distribution", "*" if file == "entry_points.txt" else named)
         elif self._places.is_reported(path) and not self._made_here(path):
             name = self._places.name(path)
             if (
@@ -194,8 +194,8 @@ class Inputs:
         while frame and self._places.owner(frame)[0] in (LIBRARY, STANDARD):
             code = frame.f_code
             # One that was wrapped before tracing began is known by its name.
-            named = type(frame.f_globals.get(code.co_name)).__name__
-            is_cached = id(code) in self._tracer.memoized or named == "_lru_cache_wrapper"
+            named = frame.f_globals.get(code.co_name)
+            is_cached = id(code) in self._tracer.memoized or type(named) is LRU_CACHE
             if is_cached or code.co_name in _RUN_ON_A_MISS:
                 return True
             frame = frame.f_back
