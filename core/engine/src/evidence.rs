@@ -76,11 +76,11 @@ impl Evidence {
         tests: impl Iterator<Item = &'t str>,
     ) -> Result<Self> {
         let store = project.store()?;
-        let mut rows: FxHashMap<String, TestRow> =
-            store.tests(&platform)?.into_iter().map(|row| (row.id.clone(), row)).collect();
-        let row_of = |id: &str| rows.remove(id).unwrap_or_else(|| unrecorded(id.to_owned()));
-        let mut tests: Vec<TestRow> = tests.map(row_of).collect();
-        tests.sort_by(|a, b| a.id.cmp(&b.id));
+        let mut unmet: FxHashSet<&str> = tests.collect();
+        let mut tests = store.tests(&platform)?;
+        tests.retain(|row| unmet.remove(row.id.as_str()));
+        tests.extend(unmet.into_iter().map(|id| unrecorded(id.to_owned())));
+        tests.sort_unstable_by(|a, b| a.id.cmp(&b.id));
         Ok(Self { earlier: store.earlier_passes(&platform)?, platform, tests, ..Self::default() })
     }
 

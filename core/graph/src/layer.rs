@@ -82,7 +82,7 @@ impl Layer {
 
     /// The ids that start with `prefix`. This reads a page of every component.
     pub fn ids_with_prefix(&self, prefix: &str) -> Result<Vec<&str>> {
-        Ok(self.real_records(prefix)?.iter().map(|record| record.id).collect())
+        self.of_real_records(prefix, |record| Some(record.id))
     }
 
     pub fn listing(&self) -> Result<Listing<'_>> {
@@ -123,9 +123,9 @@ impl Layer {
         if self.root.size.tests == 0 {
             return Ok(Vec::new());
         }
-        let records = self.real_records(prefix)?;
-        let tests = records.iter().filter(|record| record.is(flag::TEST));
-        Ok(tests.map(|record| (record.id, record.duration)).collect())
+        self.of_real_records(prefix, |record| {
+            record.is(flag::TEST).then_some((record.id, record.duration))
+        })
     }
 
     pub(crate) fn always_run(&self) -> impl Iterator<Item = (&str, Option<f64>)> {
@@ -205,13 +205,18 @@ impl Layer {
         Ok(Some(Precedent { nodes: ids.into_iter().zip(numbers).collect(), first_ids }))
     }
 
-    fn real_records(&self, prefix: &str) -> Result<Vec<Record<'_>>> {
-        let mut records = Vec::new();
+    /// Records are large, so only one component's are held at a time.
+    fn of_real_records<'s, T>(
+        &'s self,
+        prefix: &str,
+        take: impl Fn(Record<'s>) -> Option<T>,
+    ) -> Result<Vec<T>> {
+        let mut taken = Vec::new();
         for component in 0..self.components.len() as u32 {
             let found = self.with_prefix(component, prefix)?.into_iter();
-            records.extend(found.filter(|record| !record.is(flag::GHOST)));
+            taken.extend(found.filter(|record| !record.is(flag::GHOST)).filter_map(&take));
         }
-        Ok(records)
+        Ok(taken)
     }
 
     fn with_prefix(&self, component: u32, prefix: &str) -> Result<Vec<Record<'_>>> {

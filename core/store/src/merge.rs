@@ -95,14 +95,19 @@ impl Merge<'_> {
         let mut found = query.query([])?;
         while let Some(row) = found.next()? {
             let (platform, id): (String, String) = (row.get(0)?, row.get(1)?);
-            let sql = "INSERT INTO tests (platform, id, stamp) VALUES (?1, ?2, ?3)
-                       ON CONFLICT DO UPDATE SET stamp = max(stamp, ?3) WHERE snapshot IS NULL";
-            self.to.execute(sql, (&platform, &id, row.get::<_, i64>(4)?))?;
-            let (theirs, ours_were_unsettled) =
-                (Outcomes::at(row, 3)?, is_unsettled(self.to.connection, &platform, &id)?);
-            self.to.join_outcomes(&platform, &id, &theirs, row.get(2)?)?;
+            let (failures, theirs, stamp) = (row.get(2)?, Outcomes::at(row, 3)?, row.get(4)?);
+            if self.to.adopt_outcomes(&platform, &id, &theirs, failures, stamp)? {
+                self.join_passes(&platform, &id, &[])?;
+                continue;
+            }
+            let sql = "UPDATE tests SET stamp = max(stamp, ?3)
+                       WHERE platform = ?1 AND id = ?2 AND snapshot IS NULL";
+            self.to.execute(sql, (&platform, &id, stamp))?;
+            let ours_were_unsettled = is_unsettled(self.to.connection, &platform, &id)?;
+            self.to.join_outcomes(&platform, &id, &theirs, failures)?;
             // The store that settled the test dropped its doubtful passes. The other still has them.
-            if !is_unsettled(self.to.connection, &platform, &id)? {
+            let were_unsettled = ours_were_unsettled || theirs.is_unsettled();
+            if were_unsettled && !is_unsettled(self.to.connection, &platform, &id)? {
                 if ours_were_unsettled {
                     self.to.drop_passes(&platform, &id)?;
                 }
@@ -110,30 +115,27 @@ impl Merge<'_> {
                     continue;
                 }
             }
-
-            let ours = passes(self.to.connection, &platform, &id)?;
-            let mut all: BTreeMap<_, _> =
-                ours.iter().map(|&(stamp, it)| ((stamp, it.snapshot), it)).collect();
-            for (stamp, pass) in passes(self.from, &platform, &id)? {
-                if let Entry::Vacant(new) = all.entry((stamp, pass.snapshot)) {
-                    new.insert(self.pass(pass)?);
-                }
-            }
-            if all.len() > ours.len() {
-                self.to.execute(
-                    "DELETE FROM earlier_passes WHERE platform = ? AND id = ?",
-                    (&platform, &id),
-                )?;
-                self.to.execute(
-                    "UPDATE tests SET snapshot = NULL WHERE platform = ? AND id = ?",
-                    (&platform, &id),
-                )?;
-                for ((stamp, _), pass) in all {
-                    self.to.set_latest_pass(&platform, &id, pass, stamp)?;
-                }
-            }
+            self.join_passes(&platform, &id, &passes(self.to.connection, &platform, &id)?)?;
         }
         Ok(())
+    }
+
+    fn join_passes(&mut self, platform: &str, id: &str, ours: &[(i64, Pass)]) -> Result<()> {
+        let mut all: BTreeMap<_, _> =
+            ours.iter().map(|&(stamp, it)| ((stamp, it.snapshot), it)).collect();
+        for (stamp, pass) in passes(self.from, platform, id)? {
+            if let Entry::Vacant(new) = all.entry((stamp, pass.snapshot)) {
+                new.insert(self.pass(pass)?);
+            }
+        }
+        if all.len() <= ours.len() {
+            return Ok(());
+        }
+        if !ours.is_empty() {
+            self.to.drop_passes(platform, id)?;
+        }
+        all.into_iter()
+            .try_for_each(|((stamp, _), pass)| self.to.set_latest_pass(platform, id, pass, stamp))
     }
 
     fn collections(&mut self) -> Result<()> {

@@ -83,6 +83,12 @@ impl Outcomes {
         self.0.iter().filter_map(Entry::due).min()
     }
 
+    /// The values of `failing` and `outcomes`.
+    fn columns(&self) -> (u8, Vec<u8>) {
+        let bytes = postcard::to_stdvec(&self.0).expect("outcomes are plain data");
+        (self.due().map_or(0, |it| it as u8), bytes)
+    }
+
     pub fn is_unsettled(&self) -> bool {
         self.0.iter().any(|it| it.due() == Some(Due::Unsettled))
     }
@@ -161,6 +167,22 @@ impl Writer<'_> {
         if was_unsettled { self.drop_passes_before(platform, id, run) } else { Ok(()) }
     }
 
+    /// Adds a test with another store's outcomes, unless it is here already. Returns whether it did.
+    pub(crate) fn adopt_outcomes(
+        &self,
+        platform: &str,
+        id: &str,
+        other: &Outcomes,
+        failures: u32,
+        stamp: i64,
+    ) -> rusqlite::Result<bool> {
+        let sql = "INSERT OR IGNORE INTO tests (platform, id, failing, failures, outcomes, stamp)
+                   VALUES (?, ?, ?, ?, ?, ?)";
+        let (failing, bytes) = other.columns();
+        let failures = failures.max(other.failures());
+        Ok(self.execute(sql, (platform, id, failing, failures, bytes, stamp))? > 0)
+    }
+
     /// Joins another store's outcomes, of which `failures` in all were failures.
     pub(crate) fn join_outcomes(
         &self,
@@ -191,9 +213,8 @@ impl Writer<'_> {
         change(&mut outcomes);
         let failures = forgotten + outcomes.failures();
         outcomes.trim();
-        let bytes = postcard::to_stdvec(&outcomes.0).expect("outcomes are plain data");
+        let (failing, bytes) = outcomes.columns();
         let sql = "UPDATE tests SET failing = ?, failures = ?, outcomes = ? WHERE platform = ? AND id = ?";
-        let due = outcomes.due().map_or(0, |it| it as u8);
-        self.execute(sql, (due, failures, bytes, platform, id)).map(drop)
+        self.execute(sql, (failing, failures, bytes, platform, id)).map(drop)
     }
 }

@@ -32,8 +32,9 @@ pub(super) fn locate_entries(view: &View<'_>, entries: &[String]) -> Result<Loca
     if absent.is_empty() {
         return Ok(located);
     }
-    let history = (!view.project.is_in_memory()).then(|| History::of(view.project.root()).ok());
-    let history = history.flatten();
+    // Starting git only to hear that there is no repository would take as long as the selection.
+    let may_have_git = !view.project.is_in_memory() && view.repository_top().is_some();
+    let history = may_have_git.then(|| History::of(view.project.root()).ok()).flatten();
     located.asked_git = history.is_some();
     let paths: Vec<&str> = absent.iter().flatten().map(|id| path_of(id)).collect();
     let mut unknown = history.and_then(|history| history.never_had(&paths).ok()).unwrap_or(paths);
