@@ -1,6 +1,8 @@
 //! Lets an observer see reads of an attribute of a built-in class, which no audit event reports.
 #![allow(unsafe_code)]
 
+use std::ffi::c_void;
+
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyType};
@@ -46,6 +48,40 @@ impl Attribute {
 
     fn __getattr__<'py>(&self, name: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyAny>> {
         self.original.bind(name.py()).getattr(name)
+    }
+}
+
+/// Wraps `attribute` as the `__dict__` of all classes. `inspect.getattr_static` refuses to look into
+/// a class unless that is a descriptor of the interpreter's own kind.
+#[pyfunction]
+pub fn names_descriptor(attribute: Bound<'_, Attribute>) -> PyResult<Bound<'_, PyAny>> {
+    unsafe extern "C" fn get(
+        class: *mut ffi::PyObject,
+        attribute: *mut c_void,
+    ) -> *mut ffi::PyObject {
+        // SAFETY: the interpreter calls this with the GIL, a class, and the closure from below.
+        let (py, class, attribute) = unsafe {
+            let py = Python::assume_attached();
+            let attribute = Borrowed::from_ptr(py, attribute.cast()).cast_unchecked::<Attribute>();
+            (py, Borrowed::from_ptr(py, class), attribute)
+        };
+        let names = attribute.get().__get__(py, Some(&class), None);
+        names.map_err(|error| error.restore(py)).map_or(std::ptr::null_mut(), Py::into_ptr)
+    }
+
+    let py = attribute.py();
+    // The descriptor owns neither, and may outlive its place in `type`.
+    let definition = Box::leak(Box::new(ffi::PyGetSetDef {
+        name: c"__dict__".as_ptr(),
+        get: Some(get),
+        set: None,
+        doc: std::ptr::null(),
+        closure: attribute.into_ptr().cast(),
+    }));
+    // SAFETY: the GIL is held, the definition lasts for ever, and the result is owned.
+    unsafe {
+        let descriptor = ffi::PyDescr_NewGetSet(&raw mut ffi::PyType_Type, definition);
+        Bound::from_owned_ptr_or_err(py, descriptor)
     }
 }
 

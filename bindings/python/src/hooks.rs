@@ -1,4 +1,4 @@
-//! Lets Python observers see calls and audit events without the observed code noticing.
+//! Lets Python observers see calls without the observed code noticing.
 //!
 //! A native wrapper adds no frame, so tracebacks and `stacklevel` stay as they were. An observer
 //! never sees its own calls, and its errors never reach the observed code.
@@ -43,7 +43,8 @@ pub fn observe<'py>(
     }
 }
 
-/// Wraps a function. `before` gets its arguments, and may return a function to call after.
+/// Wraps a function. `before` gets its arguments, and may return a function to call after. That
+/// gets the result, or `None` if there was an error.
 #[pyclass(frozen, weakref, module = "testwake._native")]
 pub struct Hook {
     tracer: Py<Tracer>,
@@ -80,7 +81,7 @@ impl Hook {
         let after = observe(py, tracer, before)?;
         let result = self.original.bind(py).call(args, kwargs);
         if let Some(after) = after.filter(|it| !it.is_none()) {
-            observe(py, tracer, || after.call0())?;
+            observe(py, tracer, || after.call1((result.as_ref().ok(),)))?;
         }
         result
     }
@@ -104,34 +105,5 @@ impl Hook {
                 (first, ((self.original.clone_ref(py),), 0)).into_pyobject(py)
             }
         }
-    }
-}
-
-/// An audit hook that passes on only the events that have an observer.
-#[pyclass(frozen, module = "testwake._native")]
-pub struct Auditor {
-    tracer: Py<Tracer>,
-    observers: Py<PyDict>,
-}
-
-#[pymethods]
-impl Auditor {
-    #[new]
-    fn new(tracer: Py<Tracer>, observers: Py<PyDict>) -> Self {
-        Self { tracer, observers }
-    }
-
-    fn hear(&self, event: &Bound<'_, PyAny>, args: &Bound<'_, PyTuple>) -> PyResult<()> {
-        // Reading a frame's code is such an event too, so these go by the attribute's name.
-        let is_attribute = event.cast::<PyString>()? == "object.__getattr__";
-        let key = if is_attribute { args.get_item(1)? } else { event.clone() };
-        if let Some(observer) = self.observers.bind(event.py()).get_item(key)? {
-            let (py, tracer) = (event.py(), self.tracer.get());
-            observe(py, tracer, || {
-                tracer.visit(py);
-                observer.call1(args)
-            })?;
-        }
-        Ok(())
     }
 }

@@ -3,6 +3,7 @@
 
 mod api;
 mod attributes;
+mod auditing;
 mod hooks;
 mod journal;
 mod run;
@@ -14,9 +15,11 @@ mod _native {
     #[pymodule_export]
     use crate::api::{Failure, Workspace, main};
     #[pymodule_export]
-    use crate::attributes::{Attribute, set_on_class};
+    use crate::attributes::{Attribute, names_descriptor, set_on_class};
     #[pymodule_export]
-    use crate::hooks::{Auditor, Hook};
+    use crate::auditing::Auditor;
+    #[pymodule_export]
+    use crate::hooks::Hook;
     #[pymodule_export]
     use crate::journal::Journal;
     #[pymodule_export]
@@ -24,7 +27,7 @@ mod _native {
     #[pymodule_export]
     use crate::tracer::Tracer;
     #[pymodule_export]
-    use crate::watcher::Watcher;
+    use crate::watcher::{ImportStat, Watcher};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -117,6 +117,9 @@ pub trait Session: Send {
     /// The sources whose text is not what some pass stands on.
     fn edited_sources(&self, source: &dyn GraphSource) -> Result<BTreeSet<String>>;
 
+    /// Whether a plan made now would run no test, and have no file collected anew. It saves nothing.
+    fn is_idle(&self, source: &dyn GraphSource) -> Result<bool>;
+
     fn plan(&mut self, source: &dyn GraphSource, narrowing: &Narrowing) -> Result<Plan>;
 
     /// It is empty if no plan was made.

@@ -102,6 +102,8 @@ mod platform;
 #[path = "unsupported.rs"]
 mod platform;
 
+use std::ffi::CStr;
+use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 use std::process::{Child, Command};
@@ -168,6 +170,12 @@ pub fn set_scope(name: &str) -> bool {
 /// Puts this thread in a scope, or with `""` back in the process's.
 pub fn set_thread_scope(name: &str) -> bool {
     platform::mark(THREAD_SCOPE_PATH, name)
+}
+
+/// Opens a folder, only to ask about it, with no listener hearing of that or being waited for. It is
+/// for a question that was heard before.
+pub fn open_folder_unheard(path: &CStr) -> io::Result<File> {
+    platform::open_folder_unheard(path)
 }
 
 /// One subtree's events. Dropping it ends the recording, and disturbs no process that still runs.

@@ -1,5 +1,7 @@
 //! Systems on which nothing can be watched.
 
+use std::ffi::CStr;
+use std::fs::File;
 use std::io;
 use std::process::{Child, Command};
 
@@ -24,6 +26,10 @@ pub fn spawn(mut command: Command, _: &Options) -> io::Result<(Child, Result<Wat
 
 pub fn attach(_: &Options) -> Result<Watch, Unavailable> {
     Err(Unavailable::Platform)
+}
+
+pub fn open_folder_unheard(_path: &CStr) -> io::Result<File> {
+    Err(io::ErrorKind::Unsupported.into())
 }
 
 pub fn mark(_prefix: &str, _name: &str) -> bool {

@@ -27,13 +27,13 @@ const CALL: c_int = 0;
 const RETURN: c_int = 3;
 
 #[cfg(unix)]
-fn symbol(name: &CStr) -> *mut c_void {
+pub fn symbol(name: &CStr) -> *mut c_void {
     // SAFETY: `name` ends with a NUL.
     unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) }
 }
 
 #[cfg(not(unix))]
-fn symbol(_: &CStr) -> *mut c_void {
+pub fn symbol(_: &CStr) -> *mut c_void {
     std::ptr::null_mut()
 }
 

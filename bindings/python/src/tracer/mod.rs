@@ -25,9 +25,10 @@ use pyo3::types::{PyFunction, PyType};
 use rustc_hash::FxHashSet;
 use testwake::plugins::pytest::Watcher;
 
-use crate::hooks::observe;
+use crate::hooks::{is_observing, observe};
 use calls::Exit;
-use functions::{Role, Switch};
+pub use frames::symbol;
+use functions::{Known, Role, Switch};
 use ledger::{Account, Entry, Kind};
 use state::{State, thread};
 
@@ -40,6 +41,8 @@ pub struct Tracer {
     classify: Py<PyAny>,
     /// `sys.monitoring.DISABLE`, or `None`.
     disable: Py<PyAny>,
+    /// The folder of testwake's own code.
+    own_folder: OnceLock<String>,
     active: AtomicBool,
     state: Mutex<State>,
     /// It is muted while an observer runs.
@@ -65,6 +68,12 @@ impl Tracer {
         let mut state = self.state.lock();
         state.calls.visit(py, thread());
         state.settle(py);
+    }
+
+    fn is_own(&self, code: Object<'_, '_>) -> bool {
+        let file = code.getattr(intern!(code.py(), "co_filename"));
+        let file = file.and_then(|file| file.extract::<String>()).ok();
+        file.zip(self.own_folder.get()).is_some_and(|(file, folder)| file.starts_with(folder))
     }
 
     /// Ends an event, and gives up the lock.
@@ -102,11 +111,13 @@ impl Tracer {
     #[new]
     fn new(classify: Py<PyAny>, disable: Py<PyAny>) -> Self {
         let (state, watcher) = (Mutex::default(), OnceLock::new());
-        Self { classify, disable, active: AtomicBool::new(true), state, watcher }
+        let own_folder = OnceLock::new();
+        Self { classify, disable, own_folder, active: AtomicBool::new(true), state, watcher }
     }
 
-    /// Says how to switch the second tool for one function.
-    fn monitor(&self, switch: Switch) {
+    /// Says how to switch the second tool for one function, and where the observers' code is.
+    fn monitor(&self, switch: Switch, own_folder: String) {
+        self.own_folder.get_or_init(|| own_folder);
         self.state.lock().functions.switch = Some(switch);
     }
 
@@ -118,7 +129,11 @@ impl Tracer {
     /// The first tool's `PY_START` and `PY_RESUME` callback.
     fn on_new(&self, code: Object<'_, '_>, _offset: Object<'_, '_>) -> PyResult<Option<Py<PyAny>>> {
         let is_known = || self.state.lock().functions.find(code).is_some();
-        if !is_known() {
+        if is_known() {
+        } else if is_observing() && self.is_own(code) {
+            // No code can be classified while an observer runs, and this runs at no other time.
+            self.state.lock().functions.add(code, Known::Ignored);
+        } else {
             self.enter_code(code, None)?;
         }
         Ok(is_known().then(|| self.disable.clone_ref(code.py())))

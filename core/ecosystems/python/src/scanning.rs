@@ -13,7 +13,7 @@ impl Analysis for PythonAnalysis {
     type Facts = Facts;
     type Links = analysis::LinkedFile;
 
-    const VERSION: u32 = 5;
+    const VERSION: u32 = 6;
 
     fn is_source(path: &str) -> bool {
         path.ends_with(".py")

@@ -188,6 +188,18 @@ impl Session for PluginSession {
         })
     }
 
+    fn is_idle(&self, source: &dyn GraphSource) -> Result<bool> {
+        if self.task.everything || !self.task.required.is_empty() {
+            return Ok(false);
+        }
+        let selected = self.project.retrying(|| {
+            selecting::select(&self.recorder()?.view(source, &self.policy)?, &self.task.select)
+        });
+        // The runner has yet to load the project's configuration, which may change what they read.
+        self.forget_probes(&|_| true);
+        selected.map(|it| it.selection.tests.is_empty() && it.stale_collections.is_empty())
+    }
+
     fn plan(&mut self, source: &dyn GraphSource, narrowing: &Narrowing) -> Result<Plan> {
         let start = Instant::now();
         let (plan, planned, auditor) = self.project.retrying(|| {

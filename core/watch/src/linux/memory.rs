@@ -27,7 +27,7 @@ pub fn start_opener(socket: OwnedFd) -> io::Result<()> {
             match wire::receive(&socket) {
                 Ok((thread, _)) => {
                     let path = CString::new(format!("/proc/{thread}/mem")).unwrap_or_default();
-                    let file = unwatched::open(&path).ok();
+                    let file = unwatched::open(&path, libc::O_RDONLY).ok();
                     let _ = unwatched::send(socket.as_fd(), thread, file.as_ref().map(AsFd::as_fd));
                 }
                 Err(error) => break error,

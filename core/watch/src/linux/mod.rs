@@ -22,6 +22,9 @@ mod uring;
 mod view;
 mod wire;
 
+use std::cell::Cell;
+use std::ffi::CStr;
+use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::process::{Child, Command};
@@ -129,6 +132,20 @@ pub fn mark(prefix: &str, name: &str) -> bool {
         == Ok::<(), Errno>(())
 }
 
+pub fn open_folder_unheard(path: &CStr) -> io::Result<File> {
+    sys::unwatched::open(path, libc::O_PATH | libc::O_DIRECTORY).map(File::from)
+}
+
+/// This thread's id, which takes a system call only once. A fork keeps its parent's until it has a
+/// watch of its own, and till then nobody reads its mutes.
+fn thread_id(watch_owner: u32) -> u32 {
+    thread_local!(static KNOWN: Cell<(u32, u32)> = const { Cell::new((0, 0)) });
+    if KNOWN.get().0 != watch_owner {
+        KNOWN.set((watch_owner, rustix::thread::gettid().as_raw_pid() as u32));
+    }
+    KNOWN.get().1
+}
+
 impl Watch {
     pub fn collect(&self) -> Report {
         let report = (self.owner == std::process::id()).then(|| self.fetch().ok()).flatten();
@@ -152,7 +169,7 @@ impl Watch {
     }
 
     pub fn mute(&self) -> Mute {
-        let thread = rustix::thread::gettid().as_raw_pid() as u32;
+        let thread = thread_id(self.owner);
         let claim = |slot: &AtomicU32| slot.compare_exchange(0, thread, SeqCst, SeqCst).is_ok();
         Mute { slot: self.muted.iter().position(claim), muted: Arc::clone(&self.muted) }
     }

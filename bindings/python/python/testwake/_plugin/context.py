@@ -66,6 +66,17 @@ def environment(places: Places, usual_folder: str) -> dict[str, str]:
     return {clean(name): clean(value) for name, value in os.environ.items()} | folder
 
 
+def command(config: pytest.Config) -> str:
+    """What is known of `options` before any `conftest.py` is loaded."""
+    given = map(str, config.invocation_params.args)
+    arguments = [it for it in given if not it.startswith("--testwake-request=")]
+    variables = list(map(os.environ.get, ["PYTEST_ADDOPTS", "PYTEST_PLUGINS"]))
+    plugins = sorted(it.project_name for _, it in config.pluginmanager.list_plugin_distinfo())
+    interpreter = [sys.version, str(sys.flags), sys.warnoptions]
+    folder = os.path.relpath(config.invocation_params.dir, config.rootpath)
+    return json.dumps([arguments, variables, plugins, interpreter, folder])
+
+
 def options(config: pytest.Config, parser: pytest.Parser) -> str:
     """Text that differs whenever the same tests on the same files could end differently."""
     defaults = vars(parser.parse_known_args([]))

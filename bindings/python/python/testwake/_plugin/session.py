@@ -22,7 +22,7 @@ from testwake._plugin.outputs import outputs
 from testwake._plugin.reporting import Reporting
 from testwake._plugin.scopes import Scopes
 from testwake._plugin.settings import plugin_options
-from testwake._trace import watching
+from testwake._trace import early, watching
 from testwake._trace.places import Places
 from testwake._trace.recording import Recording
 
@@ -44,6 +44,8 @@ class Session:
         self._names = Names(self._run.root(), config.rootpath)
         #: Nothing is recorded without a plan, since the run's options would be unknown.
         self._is_planned = False
+        #: Set once the run has its snapshot, and is traced unless no test is expected to run.
+        self._places: Places | None = None
         self._edited: list[str] = []
         self._recording: Recording | None = None
         self._scopes: Scopes | None = None
@@ -89,23 +91,31 @@ class Session:
                 "platform": context.platform(),
                 "search_path": context.search_path(places),
                 "environment": context.environment(places, self._run.folder()),
+                "command": context.command(self._config),
             }
             setup = json.loads(self._run.begin(json.dumps(interpreter)))
             for name in setup["edited"]:
                 sources.drop_stale_bytecode(Path(root, name))
-            watches = {
-                path: {watch["line"]: (watch["kind"], watch["holder"]) for watch in listed}
-                for path, listed in setup["watches"].items()
-            }
-            recording = Recording(root, watches)
-            used = list(startup.inputs(self._config, places))
-            watcher, notice = self._run.watch(watching.request(places))
-            self._notes += filter(None, [notice])
-            recording.start(watcher)
-            for item in used if watcher else ():
-                recording.tracer.credit(("session",), *item)
-            self._config.add_cleanup(recording.stop)
-            self._edited, self._recording = setup["edited"], recording
+            if setup["is_idle"]:
+                early.stop()
+            else:
+                self._trace(places, setup["watches"])
+            self._edited, self._places = setup["edited"], places
+
+    def _trace(self, places: Places, functions: dict[str, list[dict[str, Any]]]) -> None:
+        watches = {
+            path: {watch["line"]: (watch["kind"], watch["holder"]) for watch in listed}
+            for path, listed in functions.items()
+        }
+        recording = Recording(places.root, watches)
+        used = list(startup.inputs(self._config, places))
+        watcher, notice = self._run.watch(watching.request(places))
+        self._notes += filter(None, [notice])
+        recording.start(watcher)
+        for item in used if watcher else ():
+            recording.tracer.credit(("session",), *item)
+        self._config.add_cleanup(recording.stop)
+        self._recording = recording
 
     # Outermost, so that it sees what pytest raises while it cleans up after the session.
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -129,7 +139,7 @@ class Session:
         if hasattr(config, "workerinput"):
             # Workers must collect alike, so each follows the plan even if it cannot trace.
             self._run.follow(config.workerinput["testwake"])
-        elif recording:
+        elif self._places:
             with self._guarded("every test runs"), self._unwatched():
                 self._make_plan()
         self._choosing = Choosing(config, self._run, self._names)
@@ -242,8 +252,8 @@ class Session:
                 self._reports.append(json.dumps(report))
                 if error := self._recording.tracer.native.error():
                     self._warnings.append(f"some tests will run on any change; tracing met {error}")
-            if self._is_planned and self._recording and self._reporting:
-                written = outputs(config, self._recording.tracer.places)
+            if self._is_planned and self._places and self._reporting:
+                written = outputs(config, self._places)
                 recorded = json.loads(
                     self._run.record(self._reporting.journal, self._reports, written)
                 )

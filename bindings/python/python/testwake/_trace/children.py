@@ -10,8 +10,6 @@ from __future__ import annotations
 import marshal
 import os
 import sys
-from contextlib import suppress
-from importlib import import_module
 
 from testwake._trace.places import LIBRARY, MACHINERY, STANDARD
 
@@ -110,8 +108,10 @@ class Children:
         for event in ("os.system", "os.exec", "os.spawn", "os.startfile"):
             tracer.observers[event] = self._on_untraceable
         if sys.version_info >= (3, 13):
-            with suppress(ImportError):
-                self._interpreters = import_module("_interpreters")
+            try:
+                self._interpreters = __import__("_interpreters")
+            except ImportError:
+                self._interpreters = None
             tracer.hook(self._interpreters, "create", self._on_interpreter)
         if sys.platform == "win32":
             tracer.observers["_winapi.CreateProcess"] = self._on_untraceable
@@ -172,9 +172,9 @@ class Children:
         if self._tracer.watching:
             self._tracer.watching.mark()
 
-    def _on_system(self, *_: object, **__: object) -> Callable[[], None]:
+    def _on_system(self, *_: object, **__: object) -> Callable[[object], None]:
         self._before_program(sys._getframe().f_back)
-        return self._after_program
+        return lambda _status: self._after_program()
 
     def _prepare(self, programs: Sequence[Any], argv: Sequence[Any], cwd: Any) -> str | None:
         """Notes a program that is about to run, and gives the variable's value if it is Python."""

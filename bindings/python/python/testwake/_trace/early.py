@@ -27,7 +27,7 @@ def _on_open(path: object, _mode: object, flags: int) -> None:
 def start() -> None:
     _observers["open"] = _on_open
     tracer = _native.Tracer(lambda _code, _frame: None, None)
-    sys.addaudithook(_native.Auditor(tracer, _observers).hear)  # type: ignore[arg-type]
+    _native.Auditor(tracer, _observers).listen()  # type: ignore[arg-type]
 
 
 def stop() -> set[str]:

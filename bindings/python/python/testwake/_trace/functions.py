@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import lru_cache, partial
+# Every traced child loads this module, and `functools` is slow to import.
+from _functools import _lru_cache_wrapper, partial  # type: ignore[import-not-found]
 from types import FunctionType, MethodType
 
 from testwake._trace.places import globals_of
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 #: The class of what `functools.lru_cache` and `functools.cache` give.
-LRU_CACHE = type(lru_cache(len))
+LRU_CACHE = _lru_cache_wrapper
 
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 _MAX_WRAPPERS = 16

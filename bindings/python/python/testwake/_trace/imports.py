@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from testwake._trace.tracer import Item, Tracer
 
-    After = Callable[[], None] | None
+    After = Callable[[object], None] | None
 
 #: The opcode of an import statement, found without loading `dis`.
 _STATEMENT = next(
@@ -152,7 +152,7 @@ class Imports:
         loading = name not in sys.modules
         scope = tracer.enter(("package", top), apart=False) if loading else None
 
-        def after() -> None:
+        def after(_result: object) -> None:
             module = sys.modules.get(name)
             seen = self._seen.get(key)
             if seen is None or seen[0] != id(module):
@@ -176,7 +176,7 @@ class Imports:
             return None
         before, scope = set(sys.modules), tracer.enter(("frameworks",))
 
-        def after() -> None:
+        def after(_result: object) -> None:
             tracer.leave(scope)
             loaded = [module for name, module in list(sys.modules.items()) if name not in before]
             for path in filter(None, map(self._file, loaded)):

@@ -6,6 +6,7 @@ import sys
 from types import FunctionType
 
 from testwake import _native
+from testwake._trace.class_docstrings import ClassDocstrings
 from testwake._trace.functions import code_behind
 from testwake._trace.places import MACHINERY
 
@@ -40,6 +41,7 @@ class Reflection:
         observed = _native.Attribute(tracer.native, original, self._on_docstring)
         _native.set_on_class(FunctionType, "__doc__", observed)
         tracer.on_stop(lambda: _native.set_on_class(FunctionType, "__doc__", original))
+        ClassDocstrings(tracer).install()
 
     def _on_signature(self, *arguments: object, **_: object) -> None:
         for argument in arguments[:2]:
@@ -51,7 +53,9 @@ class Reflection:
 
     def _note(self, kind: str, target: object, frame: FrameType | None) -> None:
         places = self._tracer.places
+        if places.caller(frame)[0] == MACHINERY:
+            return
         for code in code_behind(target):
             name = places.source_of(code)
-            if name and not _only_hands_on(frame) and places.caller(frame)[0] != MACHINERY:
+            if name and not _only_hands_on(frame):
                 self._tracer.note(kind, name, code.co_firstlineno)

@@ -70,7 +70,7 @@ class Tracer:
             self._monitor()
         else:
             self._profile()
-        sys.addaudithook(_native.Auditor(self.native, self.observers).hear)
+        _native.Auditor(self.native, self.observers).listen()
 
     def stop(self) -> None:
         self.observers.clear()
@@ -140,7 +140,7 @@ class Tracer:
         self._undo.append(undo)
 
     def hook(
-        self, holder: object, name: str, before: Callable[..., Callable[[], object] | None]
+        self, holder: object, name: str, before: Callable[..., Callable[[Any], object] | None]
     ) -> object:
         """Has `before` see each call of a function, if the function exists."""
         original = getattr(holder, name, None)
@@ -196,7 +196,7 @@ class Tracer:
         sys._testwake_traced = True  # type: ignore[attr-defined]
         starts = events.PY_START | events.PY_RESUME
         whole = starts | events.PY_RETURN | events.PY_YIELD
-        native.monitor((monitoring.set_local_events, follower, whole, events.CALL))
+        native.monitor((monitoring.set_local_events, follower, whole, events.CALL), self.places.own)
         monitoring.set_events(follower, events.PY_THROW | events.PY_UNWIND)
         monitoring.set_events(finder, starts)
 

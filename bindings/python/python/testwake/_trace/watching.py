@@ -9,12 +9,12 @@ from glob import escape, glob
 from os import fstat
 from typing import TYPE_CHECKING
 
+from testwake import _native
 from testwake._trace.places import MACHINERY
 
 if TYPE_CHECKING:
     from socket import socket
 
-    from testwake import _native
     from testwake._trace.places import Places
     from testwake._trace.tracer import Item, Tracer
 
@@ -55,6 +55,8 @@ class Watching:
     def install(self) -> None:
         self._watcher.overlook(self._tracer.native)
         self._tracer.observers["socket.connect"] = self._on_connect
+        finders = sys.modules["_frozen_importlib_external"]
+        self._tracer.replace(finders, "_path_stat", _native.ImportStat(finders._path_stat, fstat))
         self._tracer.watching = self
         self.mark()
 

@@ -60,7 +60,7 @@ pub(crate) struct Reflection {
 pub(crate) enum Kind {
     Declaration(Declaration),
     Body(Body),
-    /// A part of a function that matters only to reflection: its signature or its docstring.
+    /// A part that matters only to reflection: a function's signature, or a docstring.
     Reflected,
     Class(Class),
     Value(Value),

@@ -49,6 +49,15 @@ impl Facts {
         }
     }
 
+    /// The units that hold the docstring of the class that starts at `line`. A nested class's counts
+    /// with the outermost one's.
+    pub fn class_docstring_at(&self, line: u32) -> Vec<String> {
+        let here = self.pieces.iter().filter(|piece| piece.covers(line));
+        let classes = here.filter(|piece| matches!(piece.kind, Kind::Class(_)));
+        let docstrings = classes.map(|class| [&class.symbol, ids::DOCSTRING].concat());
+        docstrings.chain(self.code_at(line, false)).collect()
+    }
+
     /// The units through which a caller gets at the code that starts at `line`: its declaration and
     /// its class, or the statement that holds it.
     pub fn holders_at(&self, line: u32) -> Vec<String> {

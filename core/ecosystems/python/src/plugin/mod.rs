@@ -4,6 +4,7 @@
 //! so it is no stable API. Paths and test ids are from the project's root, which may be above
 //! pytest's rootdir.
 
+mod idling;
 mod locating;
 mod naming;
 mod report;
@@ -38,7 +39,7 @@ use crate::scanning::Notes;
 use crate::source::PythonSource;
 use locating::{Located, locate};
 use report::{Item, Report};
-pub use watching::{Mute, WatchRequest, Watcher};
+pub use watching::{Mute, WatchRequest, Watcher, open_folder_unheard};
 
 /// What the plugin knows before any of the project's code is loaded.
 #[derive(Deserialize)]
@@ -47,6 +48,8 @@ pub struct Interpreter {
     platform: String,
     search_path: Vec<String>,
     environment: Environment,
+    /// How pytest was started, as text.
+    command: String,
 }
 
 /// What the tracer needs from the start.
@@ -55,6 +58,8 @@ pub struct TracerSetup {
     watches: BTreeMap<String, Vec<Watch>>,
     /// Sources whose text is not what some pass stands on.
     edited: BTreeSet<String>,
+    /// Whether no test is expected to run, so that nothing is to be traced or watched.
+    is_idle: bool,
 }
 
 #[derive(Deserialize)]
@@ -94,6 +99,8 @@ pub struct Run {
 struct Begun {
     source: PythonSource,
     concealer: Concealer,
+    occasion: Digest,
+    is_idle: bool,
 }
 
 fn not_begun() -> Error {
@@ -137,7 +144,7 @@ impl Run {
 
     /// Takes the snapshot that the run's passes will stand on.
     pub fn begin(&mut self, interpreter: Interpreter) -> Result<TracerSetup> {
-        let Interpreter { platform, search_path, environment } = interpreter;
+        let Interpreter { platform, search_path, environment, command } = interpreter;
         let project = self.session.project().clone();
         let concealer = Concealer::new(project.root(), &environment);
         let context = Context { platform, search_path, ..Context::load(&project, &concealer)? };
@@ -150,8 +157,11 @@ impl Run {
             watches.insert(file.path.clone(), Notes::of(file)?.watches);
         }
         let edited = self.session.edited_sources(&source)?;
-        self.begun = Some(Begun { source, concealer });
-        Ok(TracerSetup { watches, edited })
+        let occasion = idling::occasion(&command, &source);
+        let is_idle = edited.is_empty() && idling::forecast(&*self.session, &source, occasion)?;
+        tracing::debug!(is_idle, "pytest begins");
+        self.begun = Some(Begun { source, concealer, occasion, is_idle });
+        Ok(TracerSetup { watches, edited, is_idle })
     }
 
     /// Starts to watch this process, if that is wanted and possible. Otherwise it may give a line
@@ -229,7 +239,12 @@ impl Run {
             journal.add(Event::Result(TestResult::new(&result.id, Outcome::Failed, 0.0)));
         }
         let project = self.session.project().clone();
-        let Begun { source, concealer } = self.begun.as_mut().ok_or_else(not_begun)?;
+        let Begun { source, concealer, occasion, is_idle } =
+            self.begun.as_mut().ok_or_else(not_begun)?;
+        if *is_idle {
+            // What a worker traced is not whole without its controller's part.
+            readable.clear();
+        }
         let searched = source.context.folders();
         source.context.found_path =
             found_folders(project.root(), &source.context.found_path, &readable);
@@ -252,7 +267,14 @@ impl Run {
         traces.late_outputs = late_outputs;
         self.session.record(source, &traces, journal)?;
         let results = journal.reconciled(Runner::Pytest, Exit::Success).results;
-        Ok(Recorded { notes: self.session.audit(&results), warnings })
+        let mut notes = self.session.audit(&results);
+        if !*is_idle {
+            idling::remember(&project, *occasion, &readable, &results)?;
+        } else if !journal.chosen().is_empty() {
+            idling::forget(&project)?;
+            notes.push("no test was expected to run, so none was traced; these run again".into());
+        }
+        Ok(Recorded { notes, warnings })
     }
 
     pub fn summary(&self, chosen: &[String], passed_over: &[String]) -> Summary {

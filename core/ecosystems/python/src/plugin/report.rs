@@ -91,6 +91,8 @@ pub(super) enum Item {
     Signature(String, u32),
     /// Its docstring.
     DocstringAt(String, u32),
+    /// The docstring of the class that starts on a line.
+    ClassDocstring(String, u32),
     /// A name, or `Class.name`, in a module.
     Binding(String, String),
     /// The docstring of a name, or of `Class.name`, in a module.

@@ -261,6 +261,9 @@ impl Translator<'_> {
             Item::Loaded(path) => return self.loaded(path),
             Item::Signature(path, line) => return self.reflected(path, *line, ids::SIGNATURE),
             Item::DocstringAt(path, line) => return self.reflected(path, *line, ids::DOCSTRING),
+            Item::ClassDocstring(path, line) => {
+                naming.within(path, |source| source.facts.class_docstring_at(*line))?
+            }
             Item::Effects(path) => naming.one_within(path, ids::MODULE)?,
             Item::Settings(path) if settings::is_shared(path) => {
                 vec![naming.unit(&[path, ids::SETTINGS].concat())]

@@ -6,6 +6,14 @@ use crate::{check, check_fingerprints};
 fn a_docstring_is_a_unit_that_no_caller_depends_on() {
     check_fingerprints("def f():\n '«Old¦New».'", &["f(docstring)"]);
     check_fingerprints("class C:\n def f(self):\n  '«Old¦New».'", &["C.f(docstring)"]);
+    check_fingerprints("class C:\n '«Old¦New».'", &["C(docstring)"]);
+    check_fingerprints("class C:\n class D:\n  '«Old¦New».'", &["C(docstring)"]);
+}
+
+#[test]
+fn a_class_changes_if_it_gains_a_docstring_or_has_its_signature_there() {
+    check("class C:\n «pass¦'New.'»", "+C");
+    check(r"class C: 'C(«a¦b»)\n--\n\n'", "+C");
 }
 
 #[test]

@@ -1,5 +1,5 @@
-//! The two calls that a watched process must make without waiting for the listener, because the
-//! listener is waiting for them. Neither allocates.
+//! The two calls that a watched process can make without waiting for the listener, as it must when
+//! the listener is waiting for them. Neither allocates.
 
 use std::ffi::CStr;
 use std::io;
@@ -22,8 +22,8 @@ unsafe fn call(number: i64, [first, second, third]: [i64; 3]) -> io::Result<i64>
     }
 }
 
-pub fn open(path: &CStr) -> io::Result<OwnedFd> {
-    let flags = libc::O_RDONLY | libc::O_CLOEXEC;
+pub fn open(path: &CStr, flags: i32) -> io::Result<OwnedFd> {
+    let flags = flags | libc::O_CLOEXEC;
     // SAFETY: the path is a C string, and the result is a new descriptor.
     unsafe {
         let fd =

@@ -41,6 +41,8 @@ struct Outline<'a> {
     methods: Vec<Member<'a>>,
     /// The hash of each part that counts, in order.
     texts: Vec<u64>,
+    /// Those that count apart. The tracer says who reads them.
+    docstrings: Vec<&'a str>,
 }
 
 fn decorators(list: &[ast::Decorator]) -> Vec<ComparableDecorator<'_>> {
@@ -66,16 +68,26 @@ fn is_test_class(class: &ast::StmtClassDef) -> bool {
         || class.bases().iter().any(|base| names::last_name(base).contains("TestCase"))
 }
 
+/// The interpreter itself reads a class's docstring: it takes a signature from one that has `--` on a
+/// line, and refuses one with half a surrogate pair, which the parser has replaced.
+fn is_only_prose(docstring: &str) -> bool {
+    !docstring.contains(char::REPLACEMENT_CHARACTER)
+        && !docstring.lines().any(|line| line.trim() == "--")
+}
+
 impl<'a> Outline<'a> {
     fn add(&mut self, class: &'a ast::StmtClassDef, symbol: &str) {
         self.heads.push(class);
+        let docstring = names::docstring(&class.body).filter(|text| is_only_prose(text));
+        self.docstrings.extend(docstring);
         self.texts.push(hash(&(
             symbol,
+            docstring.is_some(),
             decorators(&class.decorator_list),
             class.arguments.as_ref().map(ComparableArguments::from),
             class.type_params.as_ref().map(ComparableTypeParams::from),
         )));
-        for statement in &class.body {
+        for statement in &class.body[usize::from(docstring.is_some())..] {
             match statement {
                 Stmt::ClassDef(inner) => self.add(inner, &format!("{symbol}.{}", inner.name)),
                 Stmt::FunctionDef(method) => {
@@ -174,6 +186,9 @@ impl Extractor<'_> {
         let (text, lines) = (hash(&outline.texts), self.lines.span(class));
         let piece = uses.into_piece(&class.name, Kind::Class(shape), text, lines);
         self.add(piece);
+        if !outline.docstrings.is_empty() {
+            self.add_docstring(&class.name, hash(&outline.docstrings));
+        }
         // The name is not bound until its methods have been defined.
         let is_bound = self.bound.remove(class.name.as_str());
         let methods = (outline.methods.iter())
@@ -261,12 +276,16 @@ impl Extractor<'_> {
             self.facts.pieces.push(Piece { fallible: false, ..piece });
         }
         if let Some(docstring) = docstring {
-            let (uses, symbol) =
-                (Uses::new(&mut self.facts, self.lines), [symbol, ids::DOCSTRING].concat());
-            let piece = uses.into_piece(&symbol, Kind::Reflected, hash(&docstring), (0, 0));
-            self.facts.pieces.push(Piece { fallible: false, ..piece });
+            self.add_docstring(symbol, hash(&docstring));
         }
         method
+    }
+
+    fn add_docstring(&mut self, owner: &str, text: u64) {
+        let (uses, symbol) =
+            (Uses::new(&mut self.facts, self.lines), [owner, ids::DOCSTRING].concat());
+        let piece = uses.into_piece(&symbol, Kind::Reflected, text, (0, 0));
+        self.facts.pieces.push(Piece { fallible: false, ..piece });
     }
 
     /// Whether the `def` statement itself is sure to succeed.

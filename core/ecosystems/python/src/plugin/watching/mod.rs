@@ -20,7 +20,7 @@ use testwake_project::{Project, Setting};
 
 use super::report::Report;
 use owners::{Account, Mark};
-pub use watch::Mute;
+pub use watch::{Mute, open_folder_unheard};
 
 /// The tests that keep runs from being watched, each with whether it would be disturbed every time.
 const DISTURBED: Setting = Setting::of_suite("pytest disturbed tests");

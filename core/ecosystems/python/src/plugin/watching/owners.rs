@@ -93,17 +93,37 @@ fn path_of(action: &Action) -> Option<&Path> {
     }
 }
 
+/// The paths of events that never had a link in them.
+fn resolved_paths(events: &[Event]) -> FxHashSet<&Path> {
+    let (mut found, mut links) = (FxHashSet::default(), FxHashSet::default());
+    for Event { action, .. } in events {
+        match action {
+            Action::Followed(link)
+            | Action::LookedFor { path: link, found: Some(FileKind::Link) } => {
+                links.insert(link.as_path());
+            }
+            _ => found.extend(path_of(action)),
+        }
+    }
+    found.retain(|path| !path.ancestors().any(|place| links.contains(place)));
+    found
+}
+
 /// The paths that tracers saw, as the watcher spells them, and whether each was opened.
 struct Seen(FxHashMap<(u32, Option<u32>), FxHashMap<PathBuf, bool>>);
 
 impl Seen {
-    fn new(account: &Account) -> Self {
+    fn new(account: &Account, events: &[Event]) -> Self {
+        // Each question to the file system now waits for the watcher, so it is asked only what the
+        // events do not tell.
+        let resolved = resolved_paths(events);
         let mut real: FxHashMap<&Path, Vec<PathBuf>> = FxHashMap::default();
         let mut seen: FxHashMap<_, FxHashMap<_, _>> = FxHashMap::default();
         for (pid, scope, path, opened) in &account.seen {
             let spellings = real.entry(path).or_insert_with(|| {
-                let others = [paths::through_links(path), path.canonicalize().ok()];
-                others.into_iter().flatten().chain([path.clone()]).collect()
+                let is_resolved = resolved.contains(path.as_path());
+                let other = (!is_resolved).then(|| paths::through_links(path)).flatten();
+                other.into_iter().chain([path.clone()]).collect()
             });
             for spelling in spellings {
                 *seen.entry((*pid, *scope)).or_default().entry(spelling.clone()).or_default() |=
@@ -140,7 +160,7 @@ fn workers(report: &Report) -> FxHashSet<ProcessId> {
 
 /// Takes the events out of `report`, and leaves out those that are no concern of this process's tests.
 pub(super) fn sort(report: &mut Report, account: &Account, watcher: u32) -> Vec<Owned> {
-    let seen = Seen::new(account);
+    let seen = Seen::new(account, &report.events);
     let workers = if account.has_workers { workers(report) } else { FxHashSet::default() };
     let mut events = std::mem::take(&mut report.events);
     events.retain(|event| {
