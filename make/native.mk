@@ -5,12 +5,12 @@
 
 NATIVE_OLD := $(VENV)/native-old
 
-.PHONY: test-native bench-native
+.PHONY: test-native bench-native native-packages
 
 TESTS += test-native
 BENCHES += bench-native
 
-test-native: $(NATIVE_OLD)/.requirements
+test-native: $(NATIVE_OLD)/.requirements native-packages
 	cargo build
 	"$(BIN)/python" -m pytest tests/native $(LEFT_OUT) $(PYTEST_ARGS) --dist loadgroup
 
@@ -18,6 +18,13 @@ bench-native: $(VENV)/.requirements
 	cargo build --release
 	"$(BIN)/python" tests/native/faults.py json-c graphene \
 		--testwake "$(TARGET)/release/testwake" --archives "$(TARGET)/archives"
+
+# Only CI may change the machine. Elsewhere the tests say what they left out.
+native-packages:
+	@packages="libgtest-dev $(if $(LEFT_OUT),,catch2 doctest-dev clang lld valgrind gdb)"; \
+	if [ "$(CI)" = true ] && ! dpkg -s $$packages > /dev/null 2>&1; then \
+		apt-get update -qq && apt-get install -y -qq --no-install-recommends $$packages > /dev/null; \
+	fi
 
 $(NATIVE_OLD)/.requirements: $(VENV)/.requirements
 	"$(BIN)/python" -m venv $(NATIVE_OLD)

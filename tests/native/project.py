@@ -2,6 +2,8 @@
 
 import json
 import os
+import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -10,12 +12,28 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import isolation
+import pytest
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 TARGET = REPOSITORY / os.environ.get("CARGO_TARGET_DIR", "target")
 TESTWAKE = Path(os.environ.get("TESTWAKE", TARGET / "debug/testwake"))
 TOOLS = {"new": Path(sys.prefix) / "bin", "old": Path(sys.prefix) / "native-old/bin"}
 GENERATORS = {"ninja": "Ninja", "make": "Unix Makefiles"}
+
+
+def need(*tools):
+    """Each is a program's name or a file's path."""
+    for tool in tools:
+        if shutil.which(tool) or Path(tool).is_file():
+            continue
+        if os.environ.get("CI") == "true":
+            pytest.fail(f"{tool} is not installed, and CI may leave nothing out")
+        pytest.skip(f"left out, because {tool} is not installed")
+
+
+traceable = pytest.mark.skipif(
+    (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="tracing needs x86-64 Linux"
+)
 
 
 @dataclass
@@ -109,8 +127,19 @@ class Project:
         self.call(*(["make", "-j2"] if self.generator == "make" else ["ninja"]), "-C", "build")
         return self
 
+    def failures(self):
+        """The tests that fail under plain CTest."""
+        output = self.call("ctest", "--test-dir", "build", check=False).stdout
+        listed = output.partition("The following tests FAILED:")[2]
+        return set(re.findall(r"\d+ - (.+) \(", listed))
+
     def testwake(self, *argv, check=True):
         return self.call(str(TESTWAKE), *argv, check=check)
+
+    def chain(self, test, *argv):
+        """The units and origins that lead from a test to a change."""
+        reply = json.loads(self.testwake("explain", test, "--json", *argv).stdout)
+        return [(edge["to"], edge["origin"]) for edge in reply["chain"]]
 
     def forget(self):
         """Leaves testwake with no history."""

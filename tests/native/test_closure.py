@@ -158,7 +158,7 @@ def test_a_pass_and_an_earlier_scan_remember_a_lost_symbol(built, flavour):
 
 
 @each(FLAVOURS[:3])
-def test_a_deleted_source_and_new_flags_select_everything(built, flavour):
+def test_a_deleted_source_selects_everything_and_new_flags_what_they_change(built, flavour):
     project = built(flavour)
     listed = "'src/first.c', " if project.is_meson else "src/first.c "
     with project.edited({"src/first.c": None, project.build_file: (listed, "")}):
@@ -174,7 +174,7 @@ def test_a_deleted_source_and_new_flags_select_everything(built, flavour):
     stale = project.select("--files", "README.md")
     assert "supply" in stale.tests and "stale" in stale.said
     run = project.run()
-    assert run.failed == {"supply"} and "flags" in run.selection.said
+    assert run.failed == run.selection.tests == {"supply"}
     if project.is_meson:
         project.call("meson", "configure", "build", "-Dc_args=")
     else:

@@ -130,5 +130,5 @@ def test_undeclared_generated_data_in_a_build_among_the_sources(tmp_path, genera
     assert project.run().report["passed"]
     assert project.select("--base", "HEAD").tests == set()
     project.write({"gen.c": ('"1"', '"2"')})
-    run = project.run()
-    assert run.failed == {"opens"} and "generates" in run.selection.said
+    assert "generates" in project.select("--files", "gen.c").said
+    assert project.run().failed == {"opens"}

@@ -6,7 +6,7 @@ use testwake_model::{ChangedFile, Result, Widening};
 use testwake_project::Project;
 use testwake_project::probes::OwnProbes;
 
-use crate::describing::{Build, Change, Describer};
+use crate::describing::{Build, Change, Code, Describer};
 use crate::scanning::{Scan, Texts};
 use crate::setup::Setup;
 
@@ -68,6 +68,11 @@ pub trait GraphSource: OwnProbes {
         None
     }
 
+    /// What the build's programs came out as, if it is up to date and they can be read.
+    fn code(&self, _project: &Project) -> Result<Option<Code>> {
+        Ok(None)
+    }
+
     /// Finds tests in the scanned sources, for as long as the runner has not seen them.
     fn discover(&self, _recorded: &Recorded<'_>) -> Result<Discovered> {
         Ok(Discovered::default())
@@ -118,8 +123,9 @@ pub trait GraphSource: OwnProbes {
         Ok(Widening::default())
     }
 
-    /// Whether the build might read a file that no graph or trace has.
-    fn may_build_from(&self, _path: &str, _came_or_went: bool) -> Result<bool> {
+    /// Whether the build might read a file that no graph or trace has. With `by_code`, all that it has
+    /// made of the file so far is being compared.
+    fn may_build_from(&self, _file: &ChangedFile, _by_code: bool) -> Result<bool> {
         Ok(false)
     }
 
@@ -163,8 +169,12 @@ impl GraphSource for BuildSource {
         self.build.consequences(&*self.describer, change)
     }
 
-    fn may_build_from(&self, path: &str, came_or_went: bool) -> Result<bool> {
+    fn code(&self, project: &Project) -> Result<Option<Code>> {
+        self.build.code(project, &*self.describer)
+    }
+
+    fn may_build_from(&self, file: &ChangedFile, by_code: bool) -> Result<bool> {
         Ok(self.build.failure.is_some()
-            || self.describer.may_build_from(&self.build.graph.notes, path, came_or_went)?)
+            || self.describer.may_build_from(&self.build.graph.notes, file, by_code)?)
     }
 }

@@ -33,6 +33,10 @@ impl<'a> WatchedRun<'a> {
         self
     }
 
+    pub fn is_watched(&self) -> bool {
+        self.options.is_some()
+    }
+
     /// There is no report if the command was not watched.
     pub fn run(&mut self, mut command: Command) -> Result<(Exit, Option<Report>)> {
         let Some(options) = &self.options else {

@@ -40,6 +40,8 @@ pub fn ingest(view: &View<'_>, results: &[TestResult], time: SystemTime, run: i6
         let mut uncertain = deleted_since(view, time)?;
         uncertain.extend(later.map(|file| file.path.clone()));
         snapshot.uncertain_files = Vec::from_iter(uncertain);
+        // The programs may have been built again from those, since the report was written.
+        snapshot.code = snapshot.code.filter(|_| snapshot.uncertain_files.is_empty());
         if let Some(snapshot) = as_built(view.source, snapshot) {
             pages = vec![
                 view.files()?.page.clone(),

@@ -10,12 +10,13 @@
 //! | `snapshot`, `outputs`, [`state`] | What a pass stands on, and the project as it is now |
 //! | `concealed`, `evidence`, [`rules`], [`saved`], [`sharding`] | The parts of a view, and a selection in the store |
 //! | [`view`] | Everything that one selection reads |
-//! | [`changes`], `staleness` | What changed, and which passes still hold |
+//! | `built_base`, [`changes`], `staleness` | What changed, and which passes still hold |
 //! | [`selecting`], [`explain`] | The selection, and the reason for each test |
 //! | `inputs`, [`recording`], [`settling`], [`ingest`] | What a run showed, and what it proves |
 //! | [`audit`], [`statistics`], [`report`], [`exchange`], [`plugin`] | What is built on those |
 
 pub mod audit;
+mod built_base;
 pub mod changes;
 mod concealed;
 mod evidence;

@@ -14,6 +14,7 @@ use testwake_project::{Project, paths};
 use testwake_store::traces::{shared_page, trace_page};
 use testwake_store::{Collection, Pass, TestRow};
 
+use crate::built_base;
 use crate::concealed::StoredIds;
 use crate::evidence::Evidence;
 use crate::inputs::{Inputs, Places};
@@ -56,7 +57,8 @@ impl Recorder {
         let files = state.files(project, source)?;
         let scan = source.scan().map(|scan| scan.page);
         let graphs = files.layers.iter().copied().chain(files.definitions).chain(scan);
-        let children: Vec<Digest> = graphs.chain([files.page.digest]).collect();
+        let code = files.code.iter().flat_map(|code| [code.built.layer, code.built.fingerprints]);
+        let children: Vec<Digest> = graphs.chain(code).chain([files.page.digest]).collect();
         let page = Page::encode(&children, children.clone());
         let pin = format!("{RUN_HEAD}{} {}", run_number(), std::process::id());
         project.store()?.write(|writer| {
@@ -150,6 +152,9 @@ impl Recorder {
             let edges = inputs.shared.iter().map(|(from, to)| (number(from), number(to)));
             let shared = shared_page(&edges.collect());
             writer.put([&files.page, &snapshot, &shared])?;
+            if files.code.is_some() {
+                built_base::keep(project, writer, &snapshot)?;
+            }
             let pass = |mut units: Vec<u32>, is_observed: bool| {
                 // Only a pass that nothing observed has an empty trace.
                 if is_observed && units.is_empty() {
@@ -280,13 +285,14 @@ pub(crate) fn move_forward(
         && project.imported_layer()?.is_none()
     {
         let only = Snapshot::load(project, &platform, only)?;
-        if (only.files, &only.layers, only.definitions)
-            == (files.page.digest, &files.layers, files.definitions)
+        if (only.files, &only.layers, only.definitions, only.code)
+            == (files.page.digest, &files.layers, files.definitions, files.code.map(|it| it.built))
         {
             return Ok(());
         }
     }
     let view = View::new(project, source, policy, state)?;
+    let view = view.by_code()?.unwrap_or(view);
     let found = Staleness::find(&view, Passes::LatestOrEarlier)?;
     view.all_evidence()?.into_iter().try_for_each(|evidence| move_passes(&view, evidence, &found))
 }
@@ -314,6 +320,9 @@ fn move_passes(view: &View<'_>, evidence: &Evidence, found: &Staleness<'_>) -> R
         collections().filter(|(index, _)| is_fresh(*index)).map(|(_, it)| &it.file).collect();
     Ok(project.store()?.write(|writer| {
         writer.put([&files.page, &snapshot])?;
+        if files.code.is_some() {
+            built_base::keep(project, writer, &snapshot)?;
+        }
         for test in &evidence.tests {
             let (id, Some(pass)) = (test.id.as_str(), test.pass) else { continue };
             match found.revived.get(id) {

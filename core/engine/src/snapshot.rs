@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use testwake_ecosystem::declared_platform;
+use testwake_ecosystem::describing::BuiltCode;
 use testwake_graph::{Digest, Page};
 use testwake_model::Result;
 use testwake_project::Project;
@@ -30,6 +31,8 @@ pub struct Snapshot {
     /// Files and units whose state during the run nobody knows.
     pub uncertain_files: Vec<String>,
     pub uncertain_units: Vec<String>,
+    /// What the build's programs came out as.
+    pub code: Option<BuiltCode>,
     /// Whether `files` has format 1's layout for declared tests, whose entries lack `units`.
     #[serde(skip)]
     pub(crate) has_short_entries: bool,
@@ -41,7 +44,8 @@ const MARK: Digest = Digest([0; 16]);
 impl Snapshot {
     pub fn page(&self) -> Page {
         let children = self.layers.iter().copied().chain(self.definitions).chain([self.files]);
-        Page::encode(&(MARK, self), children.collect())
+        let code = self.code.iter().flat_map(|code| [code.layer, code.fingerprints]);
+        Page::encode(&(MARK, self), children.chain(code).collect())
     }
 
     /// Reads a snapshot of the evidence under the key `platform`.

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 use testwake_graph::{Digest, Provenance, Wave};
 use testwake_model::Result;
-use testwake_model::ids::ANY_FILE;
+use testwake_model::ids::{ANY_FILE, UNTRACED};
 use testwake_store::Pass;
 
 use crate::changes::{self, ChangeSet};
@@ -160,7 +160,9 @@ impl<'g> Staleness<'g> {
                 // The graph has only the latest trace of a test, so this one is checked by itself.
                 let holds = if pass.trace == empty {
                     // The latest trace has replaced the edges that this pass would need.
-                    let lacks_edges = traced.contains(id) && set.seeds.contains(ANY_FILE);
+                    let lacks_edges = traced.contains(id)
+                        && (set.seeds.contains(ANY_FILE)
+                            || reached.contains([UNTRACED, id].concat().as_str()));
                     !set.has_unknown_file() && !lacks_edges
                 } else {
                     let names = match names.get() {

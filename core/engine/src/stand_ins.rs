@@ -1,16 +1,17 @@
-//! Where a build graph cannot name a test's inputs, a unit that leads to every file stands in for
-//! them. Once the test has a trace, that says what they are.
+//! Where a build graph cannot name a test's inputs, a unit that leads to every file, or to all of its
+//! programs' code, stands in for them. Once the test has a trace, that says what they are.
 
 use std::sync::Arc;
 
 use testwake_graph::{Digest, Graph, Layer, Provenance};
 use testwake_model::Result;
-use testwake_model::ids::{ANY_FILE, UNKNOWN_INPUTS, WHOLE_PROJECT};
+use testwake_model::ids::{ANY_FILE, UNKNOWN_INPUTS, UNTRACED, WHOLE_PROJECT};
 use testwake_project::Project;
 
 use crate::evidence::Evidence;
 
-/// The families of the cached layers: today's graph, and that of an earlier pass.
+/// The families of the cached layers: today's two graphs, and that of an earlier pass.
+pub const BY_CODE: &str = "traced build by code ";
 pub const TODAY: &str = "traced build ";
 pub const EARLIER: &str = "earlier traced build ";
 
@@ -35,6 +36,10 @@ pub fn without_traced(
             edges.push((stand_in.to_owned(), ANY_FILE));
         }
         edges.extend(replaced.into_iter().map(|test| (test.to_owned(), stand_in)));
+    }
+    for stand_in in layer.ids_with_prefix(UNTRACED)? {
+        let test = &stand_in[UNTRACED.len()..];
+        edges.extend(traced.contains(test).then(|| (test.to_owned(), stand_in)));
     }
     if edges.is_empty() {
         return Ok(layer.clone());

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use testwake_ecosystem::GraphSource;
+use testwake_ecosystem::describing::Code;
 use testwake_graph::{Digest, Page};
 use testwake_model::{ChangedFile, Error, Result, changed_symbols, differing, ids};
 use testwake_project::probes::{Environment, Prober, Salt};
@@ -30,6 +31,7 @@ pub(crate) struct Files {
     pub page: Page,
     pub layers: Vec<Digest>,
     pub definitions: Option<Digest>,
+    pub code: Option<Code>,
 }
 
 impl Files {
@@ -72,7 +74,7 @@ impl Files {
         let page = Page::encode(&entries, entries.iter().filter_map(|entry| entry.units).collect());
         let layers = layers.iter().map(|layer| layer.digest()).collect();
         let definitions = source.build().map(|build| build.graph.definitions);
-        Ok(Self { tree, entries, page, layers, definitions })
+        Ok(Self { tree, entries, page, layers, definitions, code: source.code(project)? })
     }
 
     pub fn contains(&self, path: &str) -> bool {
@@ -83,6 +85,15 @@ impl Files {
         let prefix = format!("{folder}/");
         let first = self.tree.get(self.tree.partition_point(|file| file.path < prefix));
         first.is_some_and(|file| file.path.starts_with(&prefix))
+    }
+
+    /// The build's definitions that differ from a snapshot's.
+    pub fn changed_definitions(&self, project: &Project, old: &Snapshot) -> Result<Vec<String>> {
+        if old.definitions == self.definitions {
+            return Ok(Vec::new());
+        }
+        let (before, after) = (project.units(old.definitions)?, project.units(self.definitions)?);
+        Ok(changed_symbols(&before, &after).map(str::to_owned).collect())
     }
 
     /// The entries of a snapshot, unless they are the same as these.
@@ -183,6 +194,7 @@ impl State {
             files: files.page.digest,
             layers: files.layers.clone(),
             definitions: files.definitions,
+            code: files.code.map(|code| code.built),
             ..Snapshot::default()
         };
         if !probed.is_empty() {
@@ -233,11 +245,7 @@ impl State {
         for path in old.uncertain_files.iter().chain(broken) {
             difference.add_whole(project, source, path)?;
         }
-        if old.definitions != today.definitions {
-            let (before, after) =
-                (project.units(old.definitions)?, project.units(today.definitions)?);
-            difference.units.extend(changed_symbols(&before, &after).map(str::to_owned));
-        }
+        difference.units.extend(today.changed_definitions(project, old)?);
         difference.units.extend(old.uncertain_units.iter().cloned());
         for (id, hash) in &old.probes {
             if self.surroundings(project)?.prober.hash(id, old.salt, source) != *hash {

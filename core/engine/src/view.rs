@@ -5,9 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use testwake_ecosystem::describing::Code;
 use testwake_ecosystem::{GraphSource, declared_platform};
 use testwake_graph::{Graph, History, Layer, Provenance};
-use testwake_model::{Result, Sense, ids};
+use testwake_model::{ChangedFile, Result, Sense, ids};
 use testwake_project::{Project, paths};
 use testwake_store::Due;
 
@@ -35,6 +36,8 @@ pub struct View<'a> {
     pub(crate) imported: Option<Arc<Layer>>,
     /// The evidence of the suite's own tests.
     pub(crate) own: Evidence,
+    /// The built code, if the graph leads to that in place of the sources that it is made from.
+    pub(crate) code: Option<Code>,
     /// Whether the graph has a layer of runtime edges.
     pub(crate) has_traces: bool,
     pub(crate) rules: Resolved,
@@ -55,10 +58,35 @@ impl<'a> View<'a> {
         policy: &'a Policy,
         state: &'a State,
     ) -> Result<Self> {
+        Self::of_code(project, source, policy, state, None)
+    }
+
+    /// The finer view, in which a source matters only through what was built from it. There is one for
+    /// a build that is up to date, once a test of it has passed.
+    pub(crate) fn by_code(&self) -> Result<Option<Self>> {
+        if self.source.build().is_none() || self.own.latest().next().is_none() {
+            return Ok(None);
+        }
+        let Self { project, source, policy, state, .. } = *self;
+        let view = |code| Self::of_code(project, source, policy, state, Some(code));
+        self.files()?.code.map(view).transpose()
+    }
+
+    fn of_code(
+        project: &'a Project,
+        source: &'a dyn GraphSource,
+        policy: &'a Policy,
+        state: &'a State,
+        code: Option<Code>,
+    ) -> Result<Self> {
         let imported = project.imported_layer()?;
         let mut layers = Vec::from_iter(imported.clone());
         let own = Evidence::of_suite(project, source, state)?;
-        if let Some(build) = source.build() {
+        if let Some(code) = code {
+            let layer = project.layer(code.built.layer)?;
+            layers.push(stand_ins::without_traced(project, &layer, &own, stand_ins::BY_CODE)?);
+            layers.push(project.layer(code.references)?);
+        } else if let Some(build) = source.build() {
             layers.push(stand_ins::without_traced(project, &build.layer, &own, stand_ins::TODAY)?);
         }
         let has_traces = source.scan().is_some() || own.has_traces();
@@ -88,6 +116,7 @@ impl<'a> View<'a> {
                 && project.store()?.has_tests(&declared_platform())?,
             imported,
             own,
+            code,
             has_traces,
             revealed,
             imported_evidence: OnceCell::new(),
@@ -234,10 +263,11 @@ impl<'a> View<'a> {
         for layer in self.graph.layers() {
             is_unknown &= layer.ids_of_path(path)?.is_empty();
         }
+        let file = ChangedFile { path: path.to_owned(), came_or_went: true, is_analysed: false };
         Ok(is_unknown
             && self.observes_files()?
             && self.unobserved()?.tests.is_empty()
-            && !self.source.may_build_from(path, true)?)
+            && !self.source.may_build_from(&file, false)?)
     }
 
     /// Whether the files of any test were all observed.

@@ -39,6 +39,9 @@ pub const ANY_FILE: &str = "<any file>";
 /// Each leads to [`ANY_FILE`], and stands for the inputs of a declared test until it has a trace.
 pub const UNKNOWN_INPUTS: &str = "<unknown inputs>";
 pub const WHOLE_PROJECT: &str = "<whole project>";
+/// Starts the id of the unit that leads to all that a declared test may use, for as long as it has no
+/// trace. The test's id follows.
+pub const UNTRACED: &str = "<untraced>::";
 /// Starts the id of the content of a file that a build generates. That may differ from one build to
 /// the next, so it counts only beside a changed file which the build might read without saying so.
 pub const GENERATED: &str = "<generated>::";

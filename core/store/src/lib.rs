@@ -38,6 +38,8 @@ pub use outcomes::{Due, Outcome};
 pub use prune::Pruned;
 pub use selections::SelectionRow;
 
+/// What a step of a [`Writer`] gives.
+pub type WriteResult = rusqlite::Result<()>;
 pub type Result<T> = std::result::Result<T, StoreError>;
 
 pub struct Store {

@@ -59,6 +59,13 @@ impl Store {
         Ok(self.read(|connection| rows(connection, sql, [prefix], |row| digest_at(row, 0)))?.pop())
     }
 
+    /// The heads whose names start with `prefix`, the last set first.
+    pub fn heads(&self, prefix: &str) -> Result<Vec<Digest>> {
+        let sql =
+            "SELECT digest FROM heads WHERE substr(name, 1, length(?1)) = ?1 ORDER BY rowid DESC";
+        self.read(|connection| rows(connection, sql, [prefix], |row| digest_at(row, 0)))
+    }
+
     /// How many sweeps there have been. A reader that misses a page while this rises has only
     /// lost a race, and can start again.
     pub fn sweeps(&self) -> Result<u64> {

@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
-use testwake_graph::{Builder, Digest, Label, Layer, Origin, Page, TestSpec};
+use testwake_graph::{Builder, Built, Digest, Label, Layer, Origin, Page, TestSpec};
 use testwake_model::ids::DEFAULT_COMPONENT;
 use testwake_model::{Error, OpaqueFile, Result, Widening};
 use testwake_project::{Project, paths};
 
-use super::describer::{BuildGraph, Change, Describer};
+use super::code::Code;
+use super::describer::{BuildGraph, ByCode, Change, Describer};
 use crate::setup::Setup;
 
-/// Only a cache, so another version of testwake starts afresh.
-const HEAD: &str = concat!("build ", env!("CARGO_PKG_VERSION"));
+/// Only a cache, so another version of testwake, or of the page's layout, starts afresh.
+const HEAD: &str = concat!("build 2 ", env!("CARGO_PKG_VERSION"));
 
 const SETTINGS: &str = "<runner settings>";
 
@@ -30,6 +31,9 @@ pub struct StoredGraph {
     pub files: usize,
     pub opaque: Vec<OpaqueFile>,
     pub notes: Vec<u8>,
+    /// The layer and the stamp of its [`ByCode`], and that graph's widenings.
+    by_code: Option<(Digest, Digest)>,
+    pub code_widenings: Vec<(String, String)>,
 }
 
 pub struct Build {
@@ -86,6 +90,13 @@ impl Build {
         self.graph.is_output(path)
     }
 
+    /// What the programs came out as, if they are what the sources give.
+    pub fn code(&self, project: &Project, describer: &dyn Describer) -> Result<Option<Code>> {
+        let by_code = self.graph.by_code.filter(|_| self.lag.fallbacks.is_empty());
+        let describe = || describer.describe_code(&self.graph.notes);
+        by_code.map(|(layer, stamp)| Code::read(project, layer, stamp, describe)).transpose()
+    }
+
     pub fn consequences(&self, describer: &dyn Describer, change: &Change<'_>) -> Result<Widening> {
         match self.failure {
             None => or_everything(describer.consequences(&self.graph.notes, change)),
@@ -106,9 +117,13 @@ fn add_settings(graph: &mut BuildGraph, setup: &Setup) {
         digest = Digest::of_value(&(digest, &each.0));
     }
     graph.definitions.push((SETTINGS.into(), FxBuildHasher.hash_one(digest.to_string())));
-    graph.edges.extend(graph.tests.iter().map(|test| (test.clone(), SETTINGS.into())));
     let message = "the runner's program, commands or arguments differ from those that tests passed under, so they run";
-    graph.widenings.push((SETTINGS.into(), message.into()));
+    let by_code = graph.by_code.as_mut().map(|it| (&mut it.edges, &mut it.widenings));
+    for (edges, widenings) in by_code.into_iter().chain([(&mut graph.edges, &mut graph.widenings)])
+    {
+        edges.extend(graph.tests.iter().map(|test| (test.clone(), SETTINGS.into())));
+        widenings.push((SETTINGS.into(), message.into()));
+    }
 }
 
 /// Only a failure of our own store stops a selection.
@@ -146,19 +161,26 @@ fn store(project: &Project, stamp: Digest, graph: BuildGraph) -> Result<StoredGr
         files,
         opaque,
         notes,
+        by_code,
     } = graph;
-    let mut builder = Builder::default();
-    for test in &tests {
-        builder.test(test, DEFAULT_COMPONENT, TestSpec::default());
-    }
-    for id in known.iter().chain(definitions.iter().map(|(id, _)| id)) {
-        builder.unit(id, DEFAULT_COMPONENT);
-    }
-    for (from, to) in edges.iter().filter(|(from, to)| from != to) {
-        let [from, to] = [from, to].map(|id| builder.unit(id, DEFAULT_COMPONENT));
-        builder.edge(from, to, Label::plain(Origin::Static));
-    }
-    let built = project.finish_layer(builder, StoredGraph::last(project)?.map(|last| last.layer));
+    let layer = |edges: &[(String, String)], replaced: Option<Digest>| -> Built {
+        let mut builder = Builder::default();
+        for test in &tests {
+            builder.test(test, DEFAULT_COMPONENT, TestSpec::default());
+        }
+        for id in known.iter().chain(definitions.iter().map(|(id, _)| id)) {
+            builder.unit(id, DEFAULT_COMPONENT);
+        }
+        for (from, to) in edges.iter().filter(|(from, to)| from != to) {
+            let [from, to] = [from, to].map(|id| builder.unit(id, DEFAULT_COMPONENT));
+            builder.edge(from, to, Label::plain(Origin::Static));
+        }
+        project.finish_layer(builder, replaced)
+    };
+    let last = StoredGraph::last(project)?;
+    let built = layer(&edges, last.as_ref().map(|last| last.layer));
+    let last_by_code = last.and_then(|last| last.by_code).map(|(layer, _)| layer);
+    let built_by_code = by_code.as_ref().map(|ByCode { edges, .. }| layer(edges, last_by_code));
     definitions.sort_unstable();
     outputs.sort_unstable();
     let definitions = Page::encode(&definitions, Vec::new());
@@ -171,8 +193,16 @@ fn store(project: &Project, stamp: Digest, graph: BuildGraph) -> Result<StoredGr
         files,
         opaque,
         notes,
+        by_code: built_by_code
+            .as_ref()
+            .zip(by_code.as_ref())
+            .map(|(layer, it)| (layer.root, it.stamp)),
+        code_widenings: by_code.map(|it| it.widenings).unwrap_or_default(),
     };
-    let root = Page::encode(&stored, vec![stored.layer, stored.definitions]);
-    project.cache("build ", HEAD, root.digest, built.pages.iter().chain([&definitions, &root]))?;
+    let layers = || built_by_code.iter().chain([&built]);
+    let root =
+        Page::encode(&stored, layers().map(|it| it.root).chain([stored.definitions]).collect());
+    let pages = layers().flat_map(|layer| &layer.pages);
+    project.cache("build ", HEAD, root.digest, pages.chain([&definitions, &root]))?;
     Ok(stored)
 }

@@ -1,7 +1,7 @@
 //! What a build system implements.
 
 use testwake_graph::Digest;
-use testwake_model::{OpaqueFile, Result, Widening};
+use testwake_model::{ChangedFile, OpaqueFile, Result, Widening};
 use testwake_project::git::Diff;
 
 /// Reads a build system's graph. An error from [`Self::stamp`] or [`Self::describe`] fails a scan,
@@ -17,8 +17,14 @@ pub trait Describer {
         Ok(Widening::default())
     }
 
-    /// Whether the build might read a file that its graph lacks. Only tests are watched.
-    fn may_build_from(&self, _notes: &[u8], _path: &str, _came_or_went: bool) -> Result<bool> {
+    /// The units that the edges of [`BuildGraph::by_code`] lead to.
+    fn describe_code(&self, _notes: &[u8]) -> Result<CodeGraph> {
+        Ok(CodeGraph::default())
+    }
+
+    /// Whether the build might read a file that its graph lacks. Only tests are watched. With
+    /// `by_code`, all that the build has made of the file so far is being compared.
+    fn may_build_from(&self, _notes: &[u8], _file: &ChangedFile, _by_code: bool) -> Result<bool> {
         Ok(false)
     }
 
@@ -50,6 +56,27 @@ pub struct BuildGraph {
     pub opaque: Vec<OpaqueFile>,
     /// Whatever the describer wants back later.
     pub notes: Vec<u8>,
+    pub by_code: Option<ByCode>,
+}
+
+/// The graph again, for a tree that is up to date. Its programs lead to the code that they came out as,
+/// and no longer to their sources and flags.
+#[derive(Default)]
+pub struct ByCode {
+    /// A test's edges that a trace replaces go through [`testwake_model::ids::UNTRACED`].
+    pub edges: Vec<(String, String)>,
+    pub widenings: Vec<(String, String)>,
+    /// Different whenever [`Describer::describe_code`] could give something else.
+    pub stamp: Digest,
+}
+
+/// The functions and data of the built programs.
+#[derive(Default)]
+pub struct CodeGraph {
+    /// Each id once, with its fingerprint.
+    pub units: Vec<(String, u64)>,
+    /// Static edges, dependent first, by index. A unit's fingerprint changes if it loses one.
+    pub edges: Vec<(u32, u32)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,16 +4,19 @@
 //! |---|---|
 //! | `ctest`, `meson` | The two adapters: each reads its own build tree, builds it and runs its tests |
 //! | `tree` | Turns the steps and tests of either tree into a graph |
+//! | `code` | Joins the functions of the built programs and libraries into a graph |
 //! | `analysis` | Reads object files and source text |
-//! | `watching` | Tells the tests' processes apart, and what each used |
+//! | `watching`, `tracing` | Tells the tests' processes apart, what each used, and which functions it entered |
 //! | `detection` | Finds projects and their build trees |
 //! | `ownership` | Which files are a suite's own |
 
 mod analysis;
+mod code;
 mod ctest;
 mod detection;
 mod meson;
 mod ownership;
+mod tracing;
 mod tree;
 mod watching;
 

@@ -9,13 +9,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use testwake_ecosystem::watched_run::{WatchedRun, add_traces, all_variables};
-use testwake_ecosystem::watching::observe;
 use testwake_ecosystem::watching::watch::{Action, Event, Exec, ProcessId, Report};
+use testwake_ecosystem::watching::{self, observe};
 use testwake_ecosystem::{Job, Ran};
 use testwake_model::{Observation, Outcome, Result};
 use testwake_project::paths;
 use testwake_project::process::Exit;
 
+use crate::tracing::{Code, CodeTracer};
 use crate::tree::{BuildSystem, Products, is_transparent};
 
 /// How the runner starts one test.
@@ -28,6 +29,14 @@ pub(crate) struct Launch {
 
 /// The launches of one run, by their commands.
 pub(crate) struct Launches(BTreeMap<Vec<OsString>, Vec<Launch>>);
+
+/// What a watched run left, to be made into traces once its results are known.
+pub(crate) struct Watched<'s, T> {
+    report: Report,
+    /// `None` if the build has no graph.
+    products: Option<Products<'s, T>>,
+    tracer: CodeTracer,
+}
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Owner<'l> {
@@ -45,17 +54,21 @@ impl Launches {
         Self(by_command)
     }
 
-    pub fn run(
+    pub fn run<'s, T: BuildSystem>(
         &self,
-        system: &impl BuildSystem,
+        system: &'s T,
         job: &Job<'_>,
-        command: Command,
-    ) -> Result<(Exit, Option<Report>)> {
+        mut command: Command,
+    ) -> Result<(Exit, Option<Watched<'s, T>>)> {
         let alike = self.0.values().filter(|launches| launches.len() > 1).flatten();
         let names =
             BTreeSet::from_iter(alike.flat_map(|launch| launch.environment.keys().cloned()));
         let watched = WatchedRun::new(system.project(), system.setup(), job.console);
-        watched.with_variables(Vec::from_iter(names)).run(command)
+        let mut products = if watched.is_watched() { Products::read(system)? } else { None };
+        let images = products.as_mut().map(Products::take_images).unwrap_or_default();
+        let tracer = CodeTracer::start(system.project(), images, &mut command)?;
+        let (exit, report) = watched.with_variables(Vec::from_iter(names)).run(command)?;
+        Ok((exit, report.map(|report| Watched { report, products, tracer })))
     }
 
     /// The tests that a program may have been started as.
@@ -97,16 +110,21 @@ impl Launches {
     }
 
     /// Gives a run its traces.
-    pub fn trace(
+    pub fn trace<T: BuildSystem>(
         &self,
-        system: &impl BuildSystem,
+        system: &T,
         ran: &mut Ran,
-        mut report: Report,
+        Watched { mut report, products, tracer }: Watched<'_, T>,
     ) -> Result<()> {
         let passes = ran.results.iter().filter(|result| result.outcome == Outcome::Passed);
         let passed: BTreeSet<&str> = passes.map(|result| result.id.as_str()).collect();
         let (owners, mut tests) = (self.owners(&report, &passed), BTreeMap::new());
-        if let Some(mut products) = Products::read(system)?.filter(|_| !owners.is_empty()) {
+        if let Some(mut products) = products.filter(|_| !owners.is_empty()) {
+            let mut code: BTreeMap<Owner<'_>, Code> = BTreeMap::new();
+            for (process, own) in tracer.read(&mut report) {
+                let Some(alike) = owners.get(&process) else { continue };
+                code.entry(Owner::AnyOf(alike.clone())).or_default().absorb(&own);
+            }
             let Report { events, processes, .. } = &mut report;
             events.retain(|event| match (&event.action, owners.contains_key(&event.process)) {
                 // A program's own edges say which parts of its libraries it can reach.
@@ -124,16 +142,29 @@ impl Launches {
             };
             let mut watched = observe(&report, owner_of).unwrap_or_default();
             let shared = watched.remove(&Owner::Runner).map(|runner| runner.observations);
-            for (owner, own) in watched {
+            let (images, mut observe_code) = (tracer.places(), tracer.observer());
+            let is_image = |seen: &Observation| match seen {
+                Observation::Read(path) => {
+                    Path::new(path).canonicalize().is_ok_and(|it| images.contains_key(&*it))
+                }
+                _ => false,
+            };
+            for (owner, own) in &watched {
                 let Owner::AnyOf(alike) = owner else { continue };
                 let mut observations = Vec::from_iter(shared.iter().flatten().cloned());
                 let root = &system.setup().root;
                 if own.observations.iter().any(|seen| is_outside(root, seen)) {
                     observations.push(all_variables());
                 }
-                observations.extend(own.observations);
-                let observations = products.trace_to_sources(observations)?;
-                for test in alike {
+                observations
+                    .extend(own.observations.iter().filter(|seen| !is_image(seen)).cloned());
+                let mut observations = products.trace_to_sources(observations)?;
+                let mut all_code = Code::default();
+                with_suppliers(&watched, owner)
+                    .filter_map(|it| code.get(it))
+                    .for_each(|it| all_code.absorb(it));
+                observations.extend(observe_code(&all_code));
+                for &test in alike {
                     let all: &mut Vec<_> = tests.entry(test.to_owned()).or_default();
                     all.extend(observations.iter().cloned());
                 }
@@ -142,6 +173,20 @@ impl Launches {
         add_traces(ran, &report, tests);
         Ok(())
     }
+}
+
+/// An owner, and all whose files or services it used, directly or not.
+fn with_suppliers<'w, 'l>(
+    watched: &'w BTreeMap<Owner<'l>, watching::Watched<Owner<'l>>>,
+    owner: &'w Owner<'l>,
+) -> impl Iterator<Item = &'w Owner<'l>> {
+    let (mut found, mut pending) = (BTreeSet::new(), vec![owner]);
+    while let Some(next) = pending.pop() {
+        if found.insert(next) {
+            pending.extend(watched.get(next).into_iter().flat_map(|it| &it.suppliers));
+        }
+    }
+    found.into_iter()
 }
 
 /// Whether a test ran a program, or used a path, from outside the project. It may then do anything

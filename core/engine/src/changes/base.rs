@@ -9,13 +9,21 @@ use testwake_project::paths;
 use testwake_project::tree::{is_installed, is_litter};
 
 use super::files::change_set;
+use super::passes::of_difference;
 use super::set::ChangeSet;
+use crate::snapshot::Snapshot;
 use crate::state::Difference;
 use crate::view::View;
 
-pub fn since_base(view: &View<'_>, base: &str, head: Option<&str>) -> Result<ChangeSet> {
+/// A view by code needs `built`, the snapshot of the merge base's build.
+pub fn since_base(
+    view: &View<'_>,
+    base: &str,
+    head: Option<&str>,
+    built: Option<&Snapshot>,
+) -> Result<ChangeSet> {
     let diff = git::diff(view.project.root(), base, head).map_err(git_error);
-    match diff.and_then(|diff| changes_of(view, diff)) {
+    match diff.and_then(|diff| changes_of(view, diff, built)) {
         Err(Error::Git(failure)) => {
             let (mut set, message) = (
                 ChangeSet::default(),
@@ -41,7 +49,7 @@ fn is_tool_cache(view: &View<'_>, path: &str) -> bool {
         && view.graph.find(path).is_ok_and(|node| node.is_none())
 }
 
-fn changes_of(view: &View<'_>, mut diff: Diff) -> Result<ChangeSet> {
+fn changes_of(view: &View<'_>, mut diff: Diff, built: Option<&Snapshot>) -> Result<ChangeSet> {
     let (project, source) = (view.project, view.source);
     diff.paths.retain(|path| !view.is_generated(path) && !is_tool_cache(view, path));
     let needs_texts = view.has_traces || source.build().is_some();
@@ -102,6 +110,11 @@ fn changes_of(view: &View<'_>, mut diff: Diff) -> Result<ChangeSet> {
             .broken_sources()
             .iter()
             .try_for_each(|path| difference.add_whole(project, source, path))?;
+    }
+    if let Some(built) = built {
+        difference.units.extend(view.files()?.changed_definitions(project, built)?);
+        set.absorb(of_difference(view, built, difference)?);
+        return Ok(set);
     }
     set.absorb(change_set(view, difference)?);
 

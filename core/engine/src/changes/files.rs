@@ -241,7 +241,7 @@ fn add_unobserved(view: &View<'_>, set: &mut ChangeSet, path: &str) -> Result<()
 /// What a file selects that nothing is known to use.
 fn add_unknown(view: &View<'_>, set: &mut ChangeSet, file: &ChangedFile) -> Result<()> {
     let path = file.path.as_str();
-    if view.observes_files()? && !view.source.may_build_from(path, file.came_or_went)? {
+    if view.observes_files()? && !view.source.may_build_from(file, view.code.is_some())? {
         add_unobserved(view, set, path)?;
     } else if !add_components(view, set, path)? {
         let advice = match (view.source.scan(), view.source.build()) {

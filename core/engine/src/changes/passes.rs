@@ -1,7 +1,7 @@
 //! Changes since the snapshot of a pass.
 
 use testwake_ecosystem::describing::{Change, ChangeKind};
-use testwake_graph::{Graph, Provenance};
+use testwake_graph::{Digest, Graph, Provenance};
 use testwake_model::ids::GENERATED;
 use testwake_model::{FallbackKind, Result, Widening};
 
@@ -9,10 +9,23 @@ use super::files::change_set;
 use super::set::ChangeSet;
 use crate::snapshot::Snapshot;
 use crate::stand_ins::{self, EARLIER};
+use crate::state::Difference;
 use crate::view::View;
 
 pub fn since_snapshot(view: &View<'_>, old: &Snapshot) -> Result<ChangeSet> {
-    let mut difference = view.state.difference(view.project, view.source, old)?;
+    of_difference(view, old, view.state.difference(view.project, view.source, old)?)
+}
+
+/// `difference` is what differs from `old`, but for the built code.
+pub(super) fn of_difference(
+    view: &View<'_>,
+    old: &Snapshot,
+    mut difference: Difference,
+) -> Result<ChangeSet> {
+    let code = view.code.map(|code| code.built);
+    if let Some((today, then)) = code.zip(old.code).filter(|(today, then)| today != then) {
+        difference.units.extend(today.changed_since(view.project, then)?);
+    }
     let generated = Vec::from_iter(difference.units.extract_if(.., |id| id.starts_with(GENERATED)));
     let mut set = change_set(view, difference)?;
     // A generator may have read a file that the build does not declare.
@@ -26,16 +39,32 @@ pub fn since_snapshot(view: &View<'_>, old: &Snapshot) -> Result<ChangeSet> {
             &view.source.consequences(&Change { paths: &Vec::from_iter(edited), diff: None })?,
         );
     }
-    if old.layers != view.files()?.layers && !old.layers.is_empty() {
-        add_lost_edges(view, old, &mut set)?;
+    let (mut layers, mut today) = (old.layers.clone(), view.files()?.layers.clone());
+    match (code, old.code) {
+        (Some(code), Some(then)) => {
+            // The build's layer is the last.
+            for (list, layer) in [(&mut layers, then.layer), (&mut today, code.layer)] {
+                list.pop();
+                list.push(layer);
+            }
+        }
+        (Some(_), None) => {
+            let message =
+                "some tests last passed when the built code could not be compared, so they run";
+            set.fall_back(FallbackKind::Build, None, message.into());
+        }
+        (None, _) => {}
+    }
+    if layers != today && !layers.is_empty() {
+        add_lost_edges(view, &layers, &mut set)?;
     }
     Ok(set)
 }
 
 /// A change can take away the very edge that leads to it, so the declared graph of the pass's day
 /// has a say too.
-fn add_lost_edges(view: &View<'_>, old: &Snapshot, set: &mut ChangeSet) -> Result<()> {
-    let layers = old.layers.iter().map(|&root| {
+fn add_lost_edges(view: &View<'_>, layers: &[Digest], set: &mut ChangeSet) -> Result<()> {
+    let layers = layers.iter().map(|&root| {
         stand_ins::without_traced(view.project, &view.project.layer(root)?, &view.own, EARLIER)
     });
     let graph = Graph::new(layers.collect::<Result<_>>()?);

@@ -8,17 +8,20 @@ mod stale_programs;
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use testwake_ecosystem::describing::Build;
 use testwake_graph::{Cap, Page, Pick, Picks, Provenance, Query, Wave};
 use testwake_model::ids::{self, DEFAULT_COMPONENT, path_of};
 use testwake_model::{Error, Fallback, FallbackKind, REPLY_VERSION, Result};
 use testwake_policy::PathGlobs;
 
+use crate::built_base;
 use crate::changes::{self, ChangeSet};
 use crate::reply::{SelectedTest, Selection, SelectionStats, Verdict};
 use crate::request::{Changes, SelectRequest, Semiring};
 use crate::rules::{self, AlwaysRunReason, Applied};
 use crate::saved::{self, Layout, Saved, SavedWave, SuiteSelection};
 use crate::sharding::ShardFilter;
+use crate::snapshot::Snapshot;
 use crate::staleness::{Passes, Staleness};
 use crate::view::View;
 pub use joining::{Joined, check_joinable};
@@ -75,7 +78,17 @@ impl Selected {
 pub fn select(view: &View<'_>, request: &SelectRequest) -> Result<Selected> {
     request.check_for(view.project)?;
     let since_last_pass = request.changes == Changes::SinceLastPass;
-    let (found, everything) = find_changes(view, &request.changes)?;
+    // Built code can be compared only with built code. Otherwise the graph of files answers.
+    let built_base = match &request.changes {
+        Changes::Base { base, head: None } if view.source.build().is_some() => {
+            built_base::find(view, base)?
+        }
+        _ => None,
+    };
+    let by_code = if since_last_pass || built_base.is_some() { view.by_code()? } else { None };
+    let built_base = built_base.filter(|_| by_code.is_some());
+    let view = by_code.as_ref().unwrap_or(view);
+    let (found, everything) = find_changes(view, &request.changes, built_base.as_ref())?;
     let Staleness { mut waves, mut changes, mut fallback_tests, ruled, stale_collections, .. } =
         found;
     fallback_tests.sort_unstable();
@@ -204,7 +217,11 @@ pub fn select(view: &View<'_>, request: &SelectRequest) -> Result<Selected> {
 }
 
 /// What changed for which tests, and whether a fallback selects all of them.
-fn find_changes<'v>(view: &'v View<'_>, asked: &Changes) -> Result<(Staleness<'v>, bool)> {
+fn find_changes<'v>(
+    view: &'v View<'_>,
+    asked: &Changes,
+    built_base: Option<&Snapshot>,
+) -> Result<(Staleness<'v>, bool)> {
     let mut found = match asked {
         Changes::SinceLastPass => Staleness::find(view, Passes::LatestOrEarlier)?,
         Changes::Base { .. } => Staleness::find(view, Passes::Latest)?,
@@ -212,7 +229,9 @@ fn find_changes<'v>(view: &'v View<'_>, asked: &Changes) -> Result<(Staleness<'v
     };
     // These apply to every test, whenever it last passed.
     let mut stated = match asked {
-        Changes::Base { base, head } => changes::since_base(view, base, head.as_deref())?,
+        Changes::Base { base, head } => {
+            changes::since_base(view, base, head.as_deref(), built_base)?
+        }
         Changes::Files(ids) => changes::listed(view, ids)?,
         Changes::SinceLastPass | Changes::All => ChangeSet::default(),
     };
@@ -238,9 +257,13 @@ fn find_changes<'v>(view: &'v View<'_>, asked: &Changes) -> Result<(Staleness<'v
 
 /// Says which of the build's widenings the change runs into.
 fn name_widenings(view: &View<'_>, waves: &[Wave<'_>], changes: &mut ChangeSet) -> Result<()> {
-    for (unit, message) in view.source.build().iter().flat_map(|build| &build.graph.widenings) {
+    let Some(Build { graph, .. }) = view.source.build() else { return Ok(()) };
+    let by_code = view.code.is_some();
+    for (unit, message) in if by_code { &graph.code_widenings } else { &graph.widenings } {
         for wave in waves.iter().filter(|wave| !wave.tests.is_empty()) {
-            if wave.provenance.find(unit)?.is_some() {
+            if wave.provenance.find(unit)?.is_some()
+                && (!by_code || still_counts(view, wave, unit)?)
+            {
                 changes.fallbacks.insert(Fallback::new(
                     FallbackKind::Widened,
                     Some(unit),
@@ -250,6 +273,16 @@ fn name_widenings(view: &View<'_>, waves: &[Wave<'_>], changes: &mut ChangeSet) 
         }
     }
     Ok(())
+}
+
+/// False if traces have taken a widening's place for all of a wave's tests.
+fn still_counts(view: &View<'_>, wave: &Wave<'_>, unit: &str) -> Result<bool> {
+    let behind = Provenance::derive(&view.graph, [unit])?;
+    let mut counts = behind.nodes().len() == 1;
+    for &test in &wave.tests {
+        counts |= behind.find(wave.provenance.nodes()[test as usize].id())?.is_some();
+    }
+    Ok(counts)
 }
 
 fn applied_rules(

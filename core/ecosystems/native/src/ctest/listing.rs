@@ -17,6 +17,9 @@ use crate::watching::Launch;
 /// From the first test to the last, as `-I` takes it.
 const EVERY_NUMBER: &str = "1,,1";
 
+/// A test's recent duration, and the line that defines it.
+const INFORMATIVE: [&str; 2] = ["COST", "DEF_SOURCE_LINE"];
+
 #[derive(Deserialize)]
 struct Listing {
     #[serde(default)]
@@ -67,6 +70,12 @@ impl Listed {
             folder: folder.canonicalize().unwrap_or(folder),
             environment: variables.map(|(name, value)| (name.into(), value.into())).collect(),
         }
+    }
+
+    /// For a case of GoogleTest, its program and its suite.
+    fn suite(&self) -> Option<(&str, &str)> {
+        let case = self.command.iter().find_map(|word| word.strip_prefix("--gtest_filter="))?;
+        Some((&self.command[0], case.split_once('.')?.0))
     }
 
     /// What tells it from another test of its name, in any list.
@@ -148,10 +157,14 @@ impl Ctest {
 
     pub(super) fn tests(&self, disk: &Disk, steps: Option<&Steps>) -> Result<Vec<Test>> {
         let mut listed = self.list_all(self.setup.usual_args())?;
-        // CTest keeps each test's recent duration there.
-        listed
-            .iter_mut()
-            .for_each(|test| test.properties.retain(|property| property.name != "COST"));
+        for test in &mut listed {
+            test.properties.retain(|property| !INFORMATIVE.contains(&&*property.name));
+        }
+        // GoogleTest takes a suite's fixture and set-up from its first case, whichever case it runs.
+        let mut first_cases = BTreeMap::new();
+        for (suite, test) in listed.iter().filter_map(|test| Some((test.suite()?, test))) {
+            first_cases.entry(suite).or_insert(&test.name);
+        }
         let missing = self.missing_programs(&listed)?;
         let names: FxHashSet<&str> = listed.iter().map(|test| test.name.as_str()).collect();
         let test = |(index, entry): (usize, &Listed)| {
@@ -175,7 +188,11 @@ impl Ctest {
                     .map(Into::into)
                     .collect(),
                 disabled: entry.is_disabled(),
-                definition: serde_json::to_string(entry).unwrap_or_default(),
+                definition: serde_json::to_string(&(
+                    entry,
+                    entry.suite().map(|it| first_cases[&it]),
+                ))
+                .unwrap_or_default(),
                 folder,
             }
         };

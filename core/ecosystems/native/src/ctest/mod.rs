@@ -103,6 +103,14 @@ impl Ctest {
     }
 }
 
+/// What CTest reads from the top of the tree that can change a test's outcome.
+fn test_settings(disk: &Disk) -> Result<String> {
+    let text = |name: &str| Ok::<_, Error>(disk.text(&disk.build.join(name))?.unwrap_or_default());
+    let dashboard = text("DartConfiguration.tcl")?;
+    let timeout = dashboard.lines().find(|line| line.starts_with("TimeOut:")).unwrap_or_default();
+    Ok([timeout, &text("CTestCustom.cmake")?, &text("CTestCustom.ctest")?].join("\n"))
+}
+
 impl Adapter for Ctest {
     fn build(&self, console: &Console) -> Result<Exit> {
         let (tree, cache) = (self.setup.build_tree(), self.cache());
@@ -226,6 +234,7 @@ impl BuildSystem for Ctest {
         let litter =
             LITTER.iter().filter(|_| disk.is_in_source()).map(|&name| name.into()).collect();
         let options = format!("{}{configuration}", cache.options());
-        Ok(Tree { tests: self.tests(disk, steps.as_ref())?, steps, options, litter })
+        let test_settings = Some(test_settings(disk)?);
+        Ok(Tree { tests: self.tests(disk, steps.as_ref())?, steps, options, test_settings, litter })
     }
 }

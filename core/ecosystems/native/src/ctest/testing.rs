@@ -158,7 +158,7 @@ impl Ctest {
             )),
             Err(_) => {}
         }
-        watched.map_or(Ok(()), |report| launches.trace(self, &mut ran, report))?;
+        watched.map_or(Ok(()), |watched| launches.trace(self, &mut ran, watched))?;
         Ok(ran)
     }
 }

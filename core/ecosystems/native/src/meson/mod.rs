@@ -39,6 +39,12 @@ impl Meson {
     }
 }
 
+/// No introspection tells of test setups, but the class is named in Meson's own state.
+fn has_test_setups(disk: &Disk) -> Result<bool> {
+    let state = disk.read(&disk.build.join("meson-private/build.dat"))?.unwrap_or_default();
+    Ok(state.windows(9).any(|window| window == b"TestSetup"))
+}
+
 fn any_ninja() -> PathBuf {
     let named = std::env::var_os("NINJA").map(PathBuf::from);
     named
@@ -123,6 +129,7 @@ impl BuildSystem for Meson {
                 .transpose()?,
             tests: self.tests(disk)?,
             options: self.options(disk)?,
+            test_settings: (!has_test_setups(disk)?).then(String::new),
             litter: vec![self.lock_file(disk)?],
         })
     }

@@ -11,9 +11,9 @@ use testwake_ecosystem::{Job, NONE_ADMITTED, Ran, namesakes};
 use testwake_model::{Error, Outcome, Result, TestResult};
 use testwake_project::process::{Exit, capture};
 
-use super::Meson;
 use super::arguments::Arguments;
 use super::introspection::Entry;
+use super::{Meson, has_test_setups};
 use crate::tree::{Disk, is_program, parse_json};
 use crate::watching::Launches;
 
@@ -118,9 +118,7 @@ impl Meson {
         names: &Names,
         arguments: &[String],
     ) -> Result<Option<BTreeSet<usize>>> {
-        // No introspection tells of test setups, but the class is named in Meson's own state.
-        let state = disk.read(&disk.build.join("meson-private/build.dat"))?.unwrap_or_default();
-        if arguments.is_empty() && !state.windows(9).any(|window| window == b"TestSetup") {
+        if arguments.is_empty() && !has_test_setups(disk)? {
             return Ok(None);
         }
         let listed = match capture(self.meson_test().arg("--list").args(arguments)) {
@@ -169,7 +167,7 @@ impl Meson {
             (ran.exit, watched) = launches.run(self, job, command)?;
             let read = read_log(job, &folder, &names, &ids, &mut ran.results);
             ran.problems.extend(read.err().map(|error| error.to_string()));
-            watched.map_or(Ok(()), |report| launches.trace(self, &mut ran, report))?;
+            watched.map_or(Ok(()), |watched| launches.trace(self, &mut ran, watched))?;
         }
         let tries = |&index: &usize| std::iter::repeat_n(ids[index].as_str(), arguments.repeats);
         namesakes::require_each(&mut ran, chosen.iter().flat_map(tries));

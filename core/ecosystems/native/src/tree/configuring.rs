@@ -12,6 +12,9 @@ use super::mentions::Guess;
 use super::steps::{Action, Tree, has_extension, name_of};
 use super::widening::Widened;
 
+/// Stands for the build files and the options.
+pub(super) const CONFIGURATION: &str = "<configuration>";
+
 /// Whether configuring only fills a file in, to make a source or a header of it.
 fn is_code_template(path: &Path) -> bool {
     let inner = Path::new(path.file_stem().unwrap_or_default());
@@ -21,7 +24,7 @@ fn is_code_template(path: &Path) -> bool {
 
 impl Grapher<'_> {
     /// Every test depends on the build files and the options. Returns the former.
-    pub fn add_build_files(&mut self, options: &str) -> Result<Vec<String>> {
+    pub fn add_build_files(&mut self, tree: &Tree) -> Result<Vec<String>> {
         let (disk, all) = (self.disk, self.widening_unit(Widened::BuildFiles));
         let own = self.steps.build_files.iter().filter(|path| disk.place(path) == Place::Project);
         let own: Vec<&PathBuf> = own.filter(|path| !self.is_ignored(path)).collect();
@@ -47,10 +50,13 @@ impl Grapher<'_> {
         for path in self.code_read_by_configuring()? {
             self.depend(all, &path);
         }
-        self.define_flags("<configuration>", "<options>".into(), &disk.portable(options));
-        self.edge("<configuration>", all);
+        self.define_flags(CONFIGURATION, "<options>".into(), &disk.portable(&tree.options));
+        self.edge(CONFIGURATION, all);
+        let settings = tree.test_settings.as_deref().map(|text| disk.portable(text));
+        self.define_flags("<runner>", "<test settings>".into(), &settings);
         for test in self.graph.tests.clone() {
-            self.edge(&test, "<configuration>");
+            self.edge(&test, CONFIGURATION);
+            self.edge(&test, "<runner>");
         }
         Ok(build_files.into_iter().map(|file| disk.unit(file)).collect())
     }

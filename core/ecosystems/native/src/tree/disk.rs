@@ -148,6 +148,14 @@ impl Disk {
             .fold(text.to_owned(), |text, (spelling, name)| text.replace(spelling, name))
     }
 
+    /// The spellings that [`Self::portable`] takes out, in its order.
+    pub(super) fn folders(&self) -> Vec<String> {
+        let mut folders =
+            Vec::from_iter(self.spellings.iter().map(|(spelling, _)| spelling.clone()));
+        folders.dedup();
+        folders
+    }
+
     pub fn watch(&self, path: &Path) {
         if !self.watched.borrow().contains_key(path) {
             self.watched.borrow_mut().insert(path.to_owned(), stamp(path));

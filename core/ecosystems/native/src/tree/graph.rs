@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{Hash, Hasher};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
@@ -17,6 +18,7 @@ use super::commands::words;
 use super::disk::{Disk, Place};
 use super::linking::Linker;
 use super::mentions::{Files, Guess};
+use super::notes::Notes;
 use super::steps::{Action, Step, Steps, Tree, has_extension, is_object};
 use super::widening::Widened;
 use super::{is_program, on_path};
@@ -41,6 +43,8 @@ pub(super) struct Grapher<'a> {
     pub guesses: Vec<(String, Guess)>,
     /// The folders that tests name, and the paths that they name in vain, from the root.
     pub folders: BTreeSet<String>,
+    /// The stretches of the graph's edges that lead to files which something only names.
+    pub mention_edges: Vec<Range<usize>>,
     widened: BTreeSet<Widened>,
 }
 
@@ -70,27 +74,33 @@ pub(super) fn describe(
         configured: BTreeSet::new(),
         guesses: Vec::new(),
         folders: BTreeSet::new(),
+        mention_edges: Vec::new(),
         widened: BTreeSet::new(),
     };
     let unstartable = grapher.add_tests(tree, &setup.settings.inputs)?;
     grapher.follow_steps()?;
     grapher.add_generated_data()?;
+    let (images, image_steps) = grapher.add_images()?;
     grapher.add_generated_contents();
-    let build_files = grapher.add_build_files(&tree.options)?;
+    let build_files = grapher.add_build_files(tree)?;
     for step in steps.list.iter().filter(|step| step.action == Action::Compile) {
         for path in step.reads().filter(|path| disk.place(path) == Place::Project) {
             grapher.know(path);
         }
     }
+    let start = grapher.graph.edges.len();
     grapher.add_guesses();
-    let notes = grapher.notes(project, build_files, unstartable)?;
+    grapher.mention_edges.push(start..grapher.graph.edges.len());
+    let by_code = grapher.by_code(&images, &image_steps, tree.test_settings.is_none());
+    let notes = Notes { images, ..grapher.notes(project, build_files, unstartable)? };
     let outputs = grapher.outputs(setup, tree);
-    let Grapher { graph, known, widened, .. } = grapher;
-    let words = widened.into_iter().map(Widened::words);
+    let widenings = grapher.widenings(|_| true);
+    let Grapher { graph, known, .. } = grapher;
     Ok(BuildGraph {
         files: known.len(),
         known: known.into_values().collect(),
-        widenings: words.map(|(unit, message)| (unit.into(), message.into())).collect(),
+        widenings,
+        by_code,
         outputs,
         notes: testwake_graph::encode(&notes),
         ..graph
@@ -128,6 +138,12 @@ impl<'a> Grapher<'a> {
     pub fn widening_unit(&mut self, kind: Widened) -> &'static str {
         self.widened.insert(kind);
         kind.unit()
+    }
+
+    /// The units and messages of the widenings that the graph has.
+    pub fn widenings(&self, keep: impl Fn(Widened) -> bool) -> Vec<(String, String)> {
+        let words = self.widened.iter().filter(|&&kind| keep(kind)).map(|kind| kind.words());
+        words.map(|(unit, message)| (unit.into(), message.into())).collect()
     }
 
     /// Makes `from` depend on a value that is no file.
@@ -261,7 +277,9 @@ impl<'a> Grapher<'a> {
         let command = (disk.portable(&step.command), tools);
         self.define_flags(unit, self.aspect("<command>", index), &command);
         if is_object(step.output()) {
+            let start = self.graph.edges.len();
             self.add_mentions(unit, index)?;
+            self.mention_edges.push(start..self.graph.edges.len());
         }
         Ok(())
     }

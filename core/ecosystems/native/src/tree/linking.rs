@@ -26,6 +26,8 @@ pub(super) struct Parts {
     pub objects: Vec<usize>,
     /// Each archive or shared library, and whether it is taken whole.
     libraries: Vec<(usize, bool)>,
+    /// The folders of the shared libraries from outside the build.
+    pub outside_folders: Vec<PathBuf>,
     wanted: Vec<Symbol>,
     opaque: bool,
 }
@@ -153,6 +155,8 @@ impl Grapher<'_> {
                 }
                 None if is_linkable && path.is_file() => {
                     parts.wanted.extend(self.imports(&path)?);
+                    let folder = path.parent().filter(|_| is_shared_library(&path));
+                    parts.outside_folders.extend(folder.map(Path::to_owned));
                     tools.extend(self.depend(&unit, &path));
                 }
                 // What the linker itself writes.

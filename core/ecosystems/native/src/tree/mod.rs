@@ -4,6 +4,7 @@
 
 mod backdating;
 mod building;
+mod by_code;
 mod commands;
 mod configuring;
 mod consequences;
@@ -28,10 +29,10 @@ use std::process::Command;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
-use testwake_ecosystem::describing::{BuildGraph, Change, Describer};
+use testwake_ecosystem::describing::{BuildGraph, Change, CodeGraph, Describer};
 use testwake_ecosystem::{BuildSource, GraphSource, Setup};
 use testwake_graph::Digest;
-use testwake_model::{Error, Result, Widening};
+use testwake_model::{ChangedFile, Error, Result, Widening};
 use testwake_project::tree::Stamp;
 use testwake_project::{Project, Setting};
 
@@ -41,6 +42,7 @@ pub(super) use products::Products;
 pub(super) use steps::{Steps, Test, Tree};
 pub(super) use test_commands::is_transparent;
 
+use crate::code;
 use notes::Notes;
 
 const WATCHED: Setting = Setting::of_suite("native build files");
@@ -110,8 +112,13 @@ impl<T: BuildSystem> Describer for TreeDescriber<T> {
         Ok(Notes::decode(notes)?.staleness(self.system.setup()))
     }
 
-    fn may_build_from(&self, notes: &[u8], path: &str, came_or_went: bool) -> Result<bool> {
-        Ok(Notes::decode(notes)?.may_build_from(self.system.project().root(), path, came_or_went))
+    fn describe_code(&self, notes: &[u8]) -> Result<CodeGraph> {
+        let images = Notes::decode(notes)?.images;
+        Ok(code::join(&images, &images.load(self.system.project())?))
+    }
+
+    fn may_build_from(&self, notes: &[u8], file: &ChangedFile, by_code: bool) -> Result<bool> {
+        Ok(Notes::decode(notes)?.may_build_from(self.system.project().root(), file, by_code))
     }
 
     fn consequences(&self, notes: &[u8], change: &Change<'_>) -> Result<Widening> {

@@ -17,6 +17,7 @@ use super::linking::TARGET;
 use super::steps::{Action, is_shared_library};
 use super::undeclared::names_in;
 use crate::analysis::{Dialect, Macros, Outline};
+use crate::code::Images;
 
 /// For each object, the symbols that it defined at the last description, and those it had lost.
 const SYMBOLS: Setting = Setting::of_suite("native symbols");
@@ -45,6 +46,7 @@ pub(super) struct Notes {
     pub given: BTreeSet<String>,
     /// When the tree was last configured.
     pub configured: Option<SystemTime>,
+    pub images: Images,
     /// Why no part of the tree can be trusted.
     pub unusable: Option<String>,
 }

@@ -14,6 +14,7 @@ use super::commands::words;
 use super::disk::{Disk, Place};
 use super::notes::Notes;
 use super::steps::{Action, Steps};
+use crate::code::Images;
 
 pub(crate) struct Products<'s, T> {
     system: &'s T,
@@ -21,6 +22,7 @@ pub(crate) struct Products<'s, T> {
     graph: Graph,
     /// The shared libraries of each program in the graph, as units.
     libraries: BTreeMap<String, BTreeSet<String>>,
+    images: Images,
     /// Read only once a test has used a built file that the graph lacks.
     makers: Option<Makers>,
 }
@@ -42,8 +44,14 @@ impl<'s, T: BuildSystem> Products<'s, T> {
             disk: Disk::new(system.setup()),
             graph: Graph::new(vec![project.layer(stored.layer)?]),
             libraries: notes.libraries,
+            images: notes.images,
             makers: None,
         }))
+    }
+
+    /// The programs and libraries whose functions can be traced. Only the first call has any.
+    pub fn take_images(&mut self) -> Images {
+        std::mem::take(&mut self.images)
     }
 
     /// Whether a path is a shared library of the build that a program of the graph is linked with.

@@ -9,6 +9,8 @@ pub(crate) struct Tree {
     pub tests: Vec<Test>,
     /// The options that the tree was configured with, as text.
     pub options: String,
+    /// What the runner reads for all tests, besides their list, as text. `None` if it cannot be read.
+    pub test_settings: Option<String>,
     /// What the build system writes into a folder of sources, besides the steps' outputs.
     pub litter: Vec<String>,
 }

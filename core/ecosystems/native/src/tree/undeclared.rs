@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use testwake_model::ids::GENERATED;
-use testwake_model::{Error, Result};
+use testwake_model::{ChangedFile, Error, Result};
 use testwake_policy::is_prose;
 use testwake_project::paths;
 use testwake_project::tree::Stamp;
@@ -65,20 +65,28 @@ impl Notes {
     /// A new source or build file may be found by a glob, and a new header may shadow another. The
     /// build lists those that it compiles or configures from, so an edit to any other can matter only
     /// to a generator. So can a new one that configuring has had its chance to find.
-    pub fn may_build_from(&self, root: &Path, path: &str, came_or_went: bool) -> bool {
+    ///
+    /// With `by_code`, whatever configuring made of a change is being compared.
+    pub fn may_build_from(&self, root: &Path, changed: &ChangedFile, by_code: bool) -> bool {
+        let (path, came_or_went) = (&*changed.path, changed.came_or_went);
         let file = Path::new(path);
         let is_found_by_configuring =
             has_extension(file, &["c", "cc", "cpp", "cxx", "cmake", "s", "S", "asm"])
                 || ["CMakeLists.txt", "meson.build"].contains(&name_of(file));
         let was_there = |(stamp, configured): (Stamp, _)| !stamp.changed_since(configured);
-        let is_configured_from = if is_found_by_configuring {
-            came_or_went
-                && !disk::stamp(&root.join(path)).zip(self.configured).is_some_and(was_there)
-        } else if Dialect::of(path).is_some() {
-            came_or_went
-        } else {
-            has_extension(file, &["wrap"]) || self.mentioned.contains(name_of(file))
-        };
+        // A file's going shows in the time of its folder.
+        let last_change = root.join(path).ancestors().find_map(disk::stamp);
+        let is_configured_from =
+            if by_code && last_change.zip(self.configured).is_some_and(was_there) {
+                false
+            } else if is_found_by_configuring {
+                came_or_went
+                    && !disk::stamp(&root.join(path)).zip(self.configured).is_some_and(was_there)
+            } else if Dialect::of(path).is_some() {
+                came_or_went
+            } else {
+                has_extension(file, &["wrap"]) || self.mentioned.contains(name_of(file))
+            };
         is_configured_from
             || self.given.contains(name_of(file))
             || paths::folders_of(path).any(|folder| self.given.contains(&format!("{folder}/")))
@@ -99,7 +107,7 @@ impl Grapher<'_> {
     }
 
     /// Meson lists each shared library's symbols only to know when to link again.
-    fn is_generator(&self, index: usize) -> bool {
+    pub fn is_generator(&self, index: usize) -> bool {
         let step = self.step(index);
         step.action == Action::Custom && !has_extension(step.output(), &["symbols"])
     }

@@ -20,6 +20,8 @@ pub(super) enum Widened {
     GeneratedData,
     Flags,
     BuildFiles,
+    Stripped,
+    OtherFormat,
 }
 
 impl Widened {
@@ -91,7 +93,15 @@ impl Widened {
             ),
             Self::BuildFiles => (
                 "<build files>",
-                "a build file changed, and it can change any flag or test, so every test runs",
+                "a build file changed, and it can change any flag or test, so every test runs that cannot be judged by its built code",
+            ),
+            Self::Stripped => (
+                "<stripped programs>",
+                "some programs or their libraries are stripped of their symbols, so their tests are selected by file and not by function",
+            ),
+            Self::OtherFormat => (
+                "<other architectures>",
+                "some programs are not ELF for x86-64, so their tests are selected by file and not by function",
             ),
         }
     }
