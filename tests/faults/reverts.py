@@ -1,9 +1,9 @@
 """Missed failures in reverted fixes: reverts.py FOLDER SOURCES COUNT [PYTEST_COMMAND...]
 
-FOLDER is a clean checkout whose suite can run, and SOURCES the folder of its product code. For the
-latest COUNT commits that changed both that and a test, and whose undoing fails a test, it undoes the
-change to SOURCES alone. Each time it starts from a store that was recorded at HEAD, and takes the
-plain run as the truth. It works in a clone, prints JSON lines, and exits 1 if a failure was missed.
+FOLDER is a checkout whose suite can run, and SOURCES the folder of its product code. It takes the
+latest COUNT commits that changed both that and a test, and whose undoing fails a test, and undoes
+the change to SOURCES alone. Each time it starts from a store that was recorded at HEAD, and takes
+the plain run as the truth. It works in a clone, prints JSON lines, and exits 1 on a missed failure.
 """
 
 import json
@@ -66,7 +66,7 @@ def main(folder: str, sources: str, count: str, *command: str) -> bool:
             shutil.rmtree(root / ".testwake")
             shutil.copytree(recorded, root / ".testwake")
             ran = results(root, [*plain, "--testwake"])
-            missed = sorted(test for test in failing if not ran.get(test))
+            missed = sorted(failing - ran.keys())
             figures = {"failures": len(failing), "ran": len(ran), "tests": len(truth)}
             print(json.dumps({"commit": commit, **figures, "missed": missed}), flush=True)
             has_missed |= bool(missed)
