@@ -1,7 +1,7 @@
 # CMake, CTest and Meson.
 #
 #   make test-native    real builds, with the oldest and the newest supported tools
-#   make bench-native   selection shares and seeded faults in json-c and graphene
+#   make bench-native   selection by file in json-c and graphene, and its speed in a large program
 
 NATIVE_OLD := $(VENV)/native-old
 
@@ -18,6 +18,7 @@ bench-native: $(VENV)/.requirements
 	cargo build --release
 	"$(BIN)/python" tests/native/faults.py json-c graphene \
 		--testwake "$(TARGET)/release/testwake" --archives "$(TARGET)/archives"
+	PATH="$(BIN):$$PATH" "$(BIN)/python" tests/native/large.py --testwake "$(TARGET)/release/testwake"
 
 # Only CI may change the machine. Elsewhere the tests say what they left out.
 native-packages:

@@ -1,5 +1,6 @@
 """No test runs a program that is older than its sources."""
 
+import json
 import os
 import time
 
@@ -116,3 +117,38 @@ def test_a_file_that_changed_and_kept_an_old_time_is_built_from(tmp_path, flavou
     assert project.run().report["passed"]
     backdate("t.h", "2", "3")
     assert project.run().failed == {"t"}
+
+
+def test_a_preset_gives_the_tree_its_options_and_its_configuration(tmp_path):
+    base = {
+        "name": "base",
+        "hidden": True,
+        "binaryDir": "${sourceDir}/trees/$env{KIND}-${presetName}",
+    }
+    base |= {"generator": "Ninja Multi-Config", "environment": {"KIND": "own"}}
+    presets = {
+        "version": 4,
+        "include": ["presets/base.json"],
+        "configurePresets": [
+            {"name": "dev", "inherits": "base", "cacheVariables": {"WANTED": "1"}}
+        ],
+        "testPresets": [{"name": "ci", "configurePreset": "dev", "configuration": "Release"}],
+    }
+    files = {
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(p C)\nenable_testing()\n"
+        "add_compile_definitions(WANTED=${WANTED} FAST=$<CONFIG:Release>)\n"
+        "add_executable(t t.c)\nadd_test(NAME t COMMAND t)\n",
+        "t.c": "int main(void) { return !(WANTED && FAST); }\n",
+        "CMakePresets.json": "\ufeff" + json.dumps(presets),
+        "presets/base.json": json.dumps({"version": 4, "configurePresets": [base]}),
+        "impacted_tests.json": '{"version": 1, "runner": {"args": ["--preset", "ci"]}}',
+    }
+    project = Project(tmp_path, "ninja-new", files)
+    run = project.run()
+    assert run.results == [("t", "passed")], run.console
+    assert (tmp_path / "trees/own-dev/Release/t").exists() and not project.select().tests
+    project.write({"CMakePresets.json": ('"WANTED": "1"', '"WANTED": "0"')})
+    assert project.run().failed == {"t"}
+    # With no preset named, its tree is still found.
+    project.write({"impacted_tests.json": None})
+    assert project.forget()["tests"] == 1

@@ -71,6 +71,8 @@ def test_build_files_and_flags_select_only_what_came_out_different(tmp_path):
         ("src/numbers.c::twice in cases", "static"),
         ("src/numbers.c::add in cases", "static"),
     ]
+    project.write({"src/core.h": ("a < b", "a > b")})
+    assert project.build().chain("template")[-1][0] == "src/core.h::largest<int>(int, int) in cases"
 
 
 @pytest.mark.parametrize("flavour", ["make-old", "meson-new"])

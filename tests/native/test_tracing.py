@@ -141,3 +141,19 @@ def test_a_new_definition_that_takes_the_place_of_another_selects(tmp_path):
     ]:
         with project.edited({file: SUPPLANTED[file] + text}):
             assert project.build().select().tests == project.failures() == tests
+
+
+def test_a_function_that_is_too_short_to_patch_counts_for_all_that_hold_its_address(tmp_path):
+    files = {
+        "CMakeLists.txt": SUPPLANTED["CMakeLists.txt"].replace("core.c", "core.c spare.c")
+        + "add_library(unneeded SHARED spare.c)\ntarget_link_libraries(t -Wl,--as-needed unneeded)",
+        "core.c": "static int zero(void) { return 0; }\nstatic int idle(void) { return 7; }\n"
+        "int (*table[])(void) = {zero, idle};\n",
+        "spare.c": "int spare;\n",
+        "t.c": "extern int (*table[])(void);\nint main(void) { return table[0](); }\n",
+    }
+    project = Project(tmp_path, "ninja-new", files).configure("-DCMAKE_C_FLAGS=-Os")
+    assert project.run().report["passed"]
+    for edit, tests in [(("return 0", "return 99"), {"t"}), (("return 7", "return 8"), set())]:
+        with project.edited({"core.c": edit}):
+            assert project.build().select().tests == project.failures() == tests

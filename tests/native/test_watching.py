@@ -86,16 +86,20 @@ def test_tests_with_one_command_are_told_apart_by_their_variables(tmp_path):
     assert project.select().tests == {"two"}
 
 
-def test_a_default_test_setup_is_seen(tmp_path):
+@pytest.mark.parametrize(("flavour", "watch"), [("meson-new", "1"), ("meson-old", "0")])
+def test_a_default_test_setup_is_seen(tmp_path, flavour, watch):
     build = """project('p', 'c')
 shim = shared_module('shim', 'src/shim.c')
 add_test_setup('usual', is_default: true, exe_wrapper: 'env', env: {'LD_PRELOAD': shim.full_path()})
 test('dice', executable('dice', 't/dice.c'))
 """
-    project = Project(tmp_path, "meson-new", {**FILES, "meson.build": build}).configure()
+    project = Project(tmp_path, flavour, {**FILES, "meson.build": build}).configure()
+    project.env["TESTWAKE_WATCH"] = watch
     assert project.run().report["passed"]
     project.write({"src/shim.c": SPOIL})
     assert project.select().tests == project.run().failed == {"dice"}
+    project.write({"meson.build": ("is_default: true", "is_default: false")})
+    assert project.build().forget()["opaque"] == []
 
 
 UNDECLARED = """file(STRINGS VERSION major)

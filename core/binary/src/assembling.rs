@@ -11,7 +11,7 @@ use crate::instructions::{Access, Function};
 use crate::literals::Literals;
 use crate::pieces::{Piece, Pieces};
 use crate::unwinding::{self, Frame};
-use crate::{cases, names, stubs};
+use crate::{cases, lines, names, stubs};
 
 /// GCC's start files have these for transactional memory. They only compare two marks of the linker,
 /// which lie beside whatever variable comes first.
@@ -79,6 +79,7 @@ impl Image {
             exports,
             needed: elf.needed.clone(),
             search_path: elf.search_path.clone(),
+            files: Vec::new(),
             framework: None,
             patches: None,
         };
@@ -91,7 +92,22 @@ impl Image {
             image.units[unit as usize].is_traced = true;
         }
         image.drop_unused_imports();
+        image.add_files(data, &pieces);
         Ok(image)
+    }
+
+    fn add_files(&mut self, data: &[u8], pieces: &Pieces<'_>) {
+        let functions = pieces.0.iter().filter(|piece| piece.role == Role::Code);
+        let mut files = lines::files(data, &functions.map(|piece| piece.range.start).collect());
+        files.sort_unstable_by(|(a, _), (b, _)| a.as_os_str().cmp(b.as_os_str()));
+        for same in files.chunk_by(|(a, _), (b, _)| a.as_os_str() == b.as_os_str()) {
+            for piece in
+                same.iter().flat_map(|(_, starts)| starts).filter_map(|&it| pieces.find(it).ok())
+            {
+                self.units[FIRST_PIECE + piece].file.get_or_insert(self.files.len() as u32);
+            }
+            self.files.push(same[0].0.to_string_lossy().into_owned());
+        }
     }
 
     /// For each unit, whether anything but a direct call may lead to it.

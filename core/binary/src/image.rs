@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 pub struct Image {
     /// The first two are [`Self::START_UP`] and [`Self::CASES`].
     pub units: Vec<Unit>,
+    pub files: Vec<String>,
     /// The symbols that the loader looks up for it.
     pub imports: Vec<String>,
     pub exports: Vec<Export>,
@@ -38,6 +39,8 @@ pub struct Unit {
     /// Demangled. Several units may share one.
     pub name: String,
     pub binding: Binding,
+    /// Where debug information says that it is written, as an index into [`Image::files`].
+    pub file: Option<u32>,
     pub is_function: bool,
     /// Whether a trace tells if it was entered through a pointer.
     pub is_traced: bool,

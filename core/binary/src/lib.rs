@@ -13,6 +13,7 @@
 //! | `pieces` | Which symbol each address belongs to |
 //! | `instructions` | A function's bytes without its addresses, and those addresses |
 //! | `literals` | Where a constant that has no symbol ends |
+//! | `lines` | The file that debug information gives for a function |
 //! | `unwinding` | What each function does with an exception |
 //! | `fingerprints` | Follows addresses to names and constants |
 //! | `assembling` | Makes an [`Image`] of all that |
@@ -25,6 +26,7 @@ mod elf;
 mod fingerprints;
 mod image;
 mod instructions;
+mod lines;
 mod literals;
 mod names;
 mod pieces;

@@ -54,6 +54,16 @@ pub trait Ecosystem: Sync {
         None
     }
 
+    /// The build tree that the runner's arguments stand for, as a preset does, from the root.
+    fn build_dir_named_by(
+        &self,
+        _project: &Project,
+        _folder: &str,
+        _arguments: &[String],
+    ) -> Option<String> {
+        None
+    }
+
     /// The keys, as JSON text, that a new manifest must give this runner besides a `build_dir`.
     fn starter_keys(&self) -> &'static str {
         ""

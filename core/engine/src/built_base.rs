@@ -24,9 +24,10 @@ pub(crate) fn keep(project: &Project, writer: &Writer<'_>, snapshot: &Page) -> W
 /// A snapshot whose build had the very files that the merge base has, as far as a build names them.
 pub(crate) fn find(view: &View<'_>, base: &str) -> Result<Option<Snapshot>> {
     let (project, own) = (view.project, &view.own);
-    let Ok(diff) = git::diff(project.root(), base, None) else { return Ok(None) };
     let passes = own.latest().chain(own.earlier.iter().map(|(_, pass)| *pass));
     let in_use: BTreeSet<Digest> = passes.map(|pass| pass.snapshot).collect();
+    let diff = (!in_use.is_empty()).then(|| git::diff(project.root(), base, None).ok());
+    let Some(diff) = diff.flatten() else { return Ok(None) };
     let kept = project.store()?.heads(&project.key(HEAD))?;
     let mut tried = BTreeSet::new();
     for digest in kept.into_iter().chain(in_use) {

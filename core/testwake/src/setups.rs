@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use testwake_ecosystem::{Certainty, Detected, Setup};
+use testwake_ecosystem::{Certainty, Detected, Ecosystem, Setup};
 use testwake_engine::policy::Policy;
 use testwake_model::{Error, Result};
 use testwake_policy::{Runner, RunnerSettings};
@@ -40,7 +40,9 @@ pub struct Setups<'a> {
 
 impl Setups<'_> {
     fn stated(&self) -> (Option<Runner>, Option<String>) {
-        (self.settings.kind, self.settings.build_dir.clone())
+        let RunnerSettings { kind, build_dir, args, .. } = self.settings;
+        let named = |it: &dyn Ecosystem| it.build_dir_named_by(self.project, &self.folder(), args);
+        (*kind, build_dir.clone().or_else(|| ecosystems::all().find_map(named)))
     }
 
     fn runner_of_tree(&self, build_dir: &str) -> Option<Runner> {
@@ -61,14 +63,14 @@ impl Setups<'_> {
     }
 
     pub fn of(&self, kind: Runner, build_dir: Option<String>) -> Setup {
-        let mut settings = self.settings.clone();
+        let (mut settings, (_, mut stated)) = (self.settings.clone(), self.stated());
         if settings.kind.is_some_and(|stated| stated != kind) {
+            stated = None;
             settings = RunnerSettings { timeout: settings.timeout, ..RunnerSettings::default() };
         }
         let folder = self.tidied(settings.dir.as_deref().unwrap_or("."));
-        let build_dir = (build_dir
-            .or_else(|| settings.build_dir.as_deref().map(|it| self.tidied(it))))
-        .or_else(|| ecosystems::of(kind).build_dir(self.project, kind, &folder));
+        let build_dir = (build_dir.or_else(|| stated.map(|it| self.tidied(&it))))
+            .or_else(|| ecosystems::of(kind).build_dir(self.project, kind, &folder));
         Setup::new(kind, self.project.root(), folder, build_dir, settings)
     }
 
@@ -77,7 +79,7 @@ impl Setups<'_> {
         let can_remember = self.project.has_store() && self.project.suite().is_none();
         let remembered: Option<Remembered> =
             if can_remember { self.project.setting(REMEMBERED)? } else { None };
-        let (kind, build_dir) = (self.stated_runner(), &self.settings.build_dir);
+        let (kind, build_dir) = (self.stated_runner(), self.stated().1);
         let is_current =
             |it: &Remembered| self.stated() == (None, None) || it.manifest == self.stated();
         let has_tree = |kind| ecosystems::of(kind).build_dir(self.project, kind, ".").is_some();

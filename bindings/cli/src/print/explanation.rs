@@ -62,7 +62,9 @@ fn verb(edge: &Edge) -> &'static str {
 fn is_plain_symbol(id: &str) -> bool {
     let is_of_a_name = |c: char| c.is_alphanumeric() || matches!(c, '_' | '.' | ':');
     let is_name = |name: &str| !name.is_empty() && name.chars().all(is_of_a_name);
-    id.split_once("::").is_some_and(|(path, name)| !path.starts_with('<') && is_name(name))
+    let is_built = |name: &str| name.contains(" in ") && !name.ends_with('>');
+    id.split_once("::")
+        .is_some_and(|(path, name)| !path.starts_with('<') && is_name(name) || is_built(name))
 }
 
 /// What reaches the test besides the chain and the changed unit that it ends at.

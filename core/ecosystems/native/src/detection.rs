@@ -8,6 +8,8 @@ use testwake_ecosystem::{Certainty, Detected};
 use testwake_policy::Runner;
 use testwake_project::{Project, paths};
 
+use crate::presets::Presets;
+
 const USUAL_BUILD_DIR: &str = "build";
 
 struct Markers {
@@ -97,6 +99,8 @@ fn places_near(root: &Path, folder: &str) -> Vec<String> {
     for parent in [USUAL_BUILD_DIR, "out", "out/build"] {
         places.extend(below(&paths::join(folder, parent)));
     }
+    places
+        .extend(Presets::read(&root.join(folder)).trees().map(|tree| paths::relative(root, &tree)));
     places
 }
 

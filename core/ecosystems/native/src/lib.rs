@@ -8,6 +8,7 @@
 //! | `analysis` | Reads object files and source text |
 //! | `watching`, `tracing` | Tells the tests' processes apart, what each used, and which functions it entered |
 //! | `detection` | Finds projects and their build trees |
+//! | `presets` | Reads CMake's presets |
 //! | `ownership` | Which files are a suite's own |
 
 mod analysis;
@@ -16,6 +17,7 @@ mod ctest;
 mod detection;
 mod meson;
 mod ownership;
+mod presets;
 mod tracing;
 mod tree;
 mod watching;
@@ -59,5 +61,15 @@ impl Ecosystem for Native {
 
     fn build_dir(&self, project: &Project, kind: Runner, folder: &str) -> Option<String> {
         Some(detection::build_dir(project, kind, folder))
+    }
+
+    fn build_dir_named_by(
+        &self,
+        project: &Project,
+        folder: &str,
+        arguments: &[String],
+    ) -> Option<String> {
+        let tree = ctest::tree_of_preset(&project.root().join(folder), arguments)?;
+        Some(testwake_project::paths::relative(project.root(), &tree))
     }
 }

@@ -28,6 +28,8 @@ pub(crate) struct CodeTracer {
 #[derive(Default)]
 struct Use<'r> {
     started: Vec<&'r Exec>,
+    /// Also as a script's interpreter, which `started` lacks.
+    is_executed: bool,
     is_opened: bool,
     /// One for each time that it was traced.
     traces: Vec<Entries>,
@@ -84,7 +86,9 @@ impl CodeTracer {
             for (exec, &image) in
                 process.execs.iter().filter_map(|it| Some((it, places.get(&*it.program)?)))
             {
-                uses.entry(id).or_default().entry(image).or_default().started.push(exec);
+                let own = uses.entry(id).or_default().entry(image).or_default();
+                own.started.push(exec);
+                own.is_executed = true;
             }
         }
         events.retain(|event| {
@@ -99,6 +103,7 @@ impl CodeTracer {
             if let Some(&image) = places.get(&**path) {
                 let own = uses.entry(event.process).or_default().entry(image).or_default();
                 own.is_opened |= matches!(event.action, Action::Read(_));
+                own.is_executed |= matches!(event.action, Action::Executed(_));
             } else if let (Some(tracer), Action::Created(_)) = (tracer, &event.action) {
                 let entries = tracer.entries(path);
                 if let Some((&image, entries)) =
@@ -127,13 +132,14 @@ impl CodeTracer {
     fn judge(&self, uses: &BTreeMap<usize, Use<'_>>, is_under_valgrind: bool) -> Code {
         let (mut code, files) = (Code::default(), &self.files.list);
         let is_run = |(&image, it): (&usize, &Use<'_>)| {
-            (!it.started.is_empty() || it.is_opened && files[image].is_program).then_some(image)
+            (it.is_executed || it.is_opened && files[image].is_program).then_some(image)
         };
         let programs = Vec::from_iter(uses.iter().filter_map(is_run));
         let linked = BTreeSet::from_iter(programs.iter().flat_map(|&it| &files[it].libraries));
-        // A library with no function to patch has all its edges already.
+        // The linker leaves out a library that is not needed. One with no function to patch has all its
+        // edges already.
         let is_traced = |image: usize, times: usize| {
-            uses.get(&image).is_some_and(|it| it.traces.len() >= times)
+            uses.get(&image).is_none_or(|it| it.traces.len() >= times)
                 || self.images[image].patches.is_none() && !files[image].is_program
         };
         for (&image, it) in uses {
@@ -151,9 +157,7 @@ impl CodeTracer {
                 && (file.is_program || programs.is_empty() && it.traces.is_empty())
             {
                 // It may be after the lines in the debug information, as a test of backtraces is.
-                code.read.extend(
-                    file.libraries.iter().filter(|_| !it.started.is_empty()).chain([&image]),
-                );
+                code.read.extend(file.libraries.iter().filter(|_| it.is_executed).chain([&image]));
             }
             if linked.contains(&image) {
                 code.aspects.extend(self.images[image].framework.map(|_| (image, CASES)));
@@ -161,7 +165,7 @@ impl CodeTracer {
                 code.aspects.insert((image, START_UP));
                 code.aspects.extend((!file.is_program).then_some((image, EXPORTS)));
                 code.aspects.extend((!self.picks_one_case(image, it)).then_some((image, CASES)));
-            } else if it.is_opened || !it.started.is_empty() {
+            } else if it.is_opened || it.is_executed {
                 code.whole.insert(image);
             } else {
                 code.looked_at.insert(image);
@@ -201,7 +205,7 @@ impl CodeTracer {
             for (&image, functions) in &code.entered {
                 let ids = ids.entry(image).or_insert_with(|| {
                     let (namer, Image { units, patches, .. }) =
-                        (Namer::new(&self.files, image), &self.images[image]);
+                        (Namer::new(&self.files, image, &self.images[image]), &self.images[image]);
                     patches
                         .iter()
                         .flat_map(|it| &it.units)

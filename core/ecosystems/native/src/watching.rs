@@ -17,7 +17,7 @@ use testwake_project::paths;
 use testwake_project::process::Exit;
 
 use crate::tracing::{Code, CodeTracer};
-use crate::tree::{BuildSystem, Products, is_transparent};
+use crate::tree::{BuildSystem, Products, is_shared_library, is_transparent};
 
 /// How the runner starts one test.
 pub(crate) struct Launch {
@@ -143,11 +143,12 @@ impl Launches {
             let mut watched = observe(&report, owner_of).unwrap_or_default();
             let shared = watched.remove(&Owner::Runner).map(|runner| runner.observations);
             let (images, mut observe_code) = (tracer.places(), tracer.observer());
-            let is_image = |seen: &Observation| match seen {
-                Observation::Read(path) => {
-                    Path::new(path).canonicalize().is_ok_and(|it| images.contains_key(&*it))
-                }
-                _ => false,
+            // A link to a library is one of its versioned names. Any other link may be led elsewhere.
+            let is_image = |seen: &Observation| {
+                let Observation::Read(path) = seen else { return false };
+                let real =
+                    is_shared_library(Path::new(path)).then(|| Path::new(path).canonicalize().ok());
+                images.contains_key(real.flatten().as_deref().unwrap_or(Path::new(path)))
             };
             for (owner, own) in &watched {
                 let Owner::AnyOf(alike) = owner else { continue };

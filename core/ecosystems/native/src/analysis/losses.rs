@@ -26,6 +26,10 @@ const SPECIAL: [&str; 12] = [
     "##",
 ];
 
+/// The words that show a type to have no constructor.
+const SCALARS: [&str; 11] =
+    ["void", "bool", "char", "short", "int", "long", "float", "double", "unsigned", "size_t", "*"];
+
 /// A name that a file defined, with the classes that qualify it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Name(Vec<String>);
@@ -94,6 +98,19 @@ impl Item {
         !is_valued && (self.starts_with(&["extern"]) || self.head().contains(&"(") && !is_pointer)
     }
 
+    /// Whether it may define a variable whose type or value decides that code runs at start-up.
+    fn may_construct(&self) -> bool {
+        let head = self.head();
+        let mut before_name = head.iter().take_while(|token| **token != "(");
+        let is_scalar = before_name.any(|token| SCALARS.contains(token));
+        let calls = self.tokens.iter().filter(|token| *token == "(").count();
+        let is_inert =
+            is_scalar && calls <= usize::from(self.is_prototype()) && !head.contains(&"<");
+        let is_declared = self.starts_with(&["extern"]) && self.is_prototype();
+        self.kind == Kind::Declaration
+            && !(self.is_type() || is_inert || is_declared || head.contains(&"constexpr"))
+    }
+
     /// The names that it may give to symbols that other objects can use.
     fn names(&self) -> Vec<Name> {
         let head = self.head();
@@ -118,6 +135,15 @@ impl Item {
         let pointers = self.tokens.windows(3).filter(|three| three[0] == "(" && three[1] == "*");
         names.extend(pointers.map(|three| Name(vec![three[2].clone()])));
         names
+    }
+}
+
+impl Outline {
+    /// Whether, as C++, it has a variable that a constant or a function's body may give a constructor.
+    pub fn may_construct(&self) -> bool {
+        // What looks like a function's declaration in a header is one.
+        let is_variable = |item: &&Item| self.dialect == Dialect::Cxx || !item.is_prototype();
+        self.items.iter().filter(is_variable).any(Item::may_construct)
     }
 }
 

@@ -259,6 +259,12 @@ impl Objects {
         strong.map(|(symbol, ..)| self.name(*symbol))
     }
 
+    /// Whether an object takes effect by being linked, or may.
+    pub fn is_active(&self, object: ObjectId) -> bool {
+        let object = &self.objects[object.0];
+        object.opaque.is_some() || object.sections.iter().any(|section| section.active)
+    }
+
     pub fn needed_by(&self, object: ObjectId) -> impl Iterator<Item = &str> {
         self.objects[object.0].needs.iter().map(|&symbol| self.name(symbol))
     }

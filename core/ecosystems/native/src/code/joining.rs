@@ -9,8 +9,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use testwake_binary::{Binding, Export, Image, Kind, Target, Unit, without_version};
 use testwake_ecosystem::describing::CodeGraph;
-use testwake_model::ids::{has_path, path_of};
-use xxhash_rust::xxh3::{Xxh3Default, xxh3_64_with_seed};
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_64_with_seed};
 
 use super::outside::{LOOKUPS, Library, Outside};
 use super::{ANY_CODE, CASES, EXPORTS, Images, Namer, START_UP};
@@ -56,6 +55,12 @@ pub(crate) fn join(files: &Images, images: &[Image]) -> CodeGraph {
     joiner.graph
 }
 
+/// Whether `target` is static in a source other than that of `user`.
+fn is_hidden(namer: &Namer<'_>, user: &Unit, target: &Unit) -> bool {
+    matches!(&target.binding, Binding::Local { file, .. } if !file.is_empty())
+        && namer.source(user).zip(namer.source(target)).is_some_and(|(own, other)| own != other)
+}
+
 fn library_name(path: &str) -> &str {
     without_version(Path::new(path).file_name().and_then(|name| name.to_str()).unwrap_or(path))
 }
@@ -77,10 +82,15 @@ impl<'i> Joiner<'i> {
 
     /// An address of a traced function is no edge: the trace says whether anything called it.
     fn refer(&mut self, from: u32, image: usize, unit: u32, kind: Kind) {
-        let to = self.nodes[image][unit as usize];
+        let (to, target) = (self.nodes[image][unit as usize], self.unit(image, unit));
         self.references[from as usize].push(to);
-        if kind == Kind::Call || !self.images[image].units[unit as usize].is_traced {
+        if kind == Kind::Call || !target.is_traced {
             self.graph.edges.push((from, to));
+        }
+        // An edit may make a function long enough to trace. The edge then goes, and older traces lack it.
+        if kind == Kind::Address && target.is_function && !target.is_traced {
+            let fingerprint = &mut self.graph.units[from as usize].1;
+            *fingerprint = fingerprint.wrapping_add(xxh3_64(target.name.as_bytes()));
         }
     }
 
@@ -91,8 +101,11 @@ impl<'i> Joiner<'i> {
 
     /// Units that share an id, as a class's several constructors do, become one.
     fn add_units(&mut self, index: usize) {
-        let (image, file, namer) =
-            (&self.images[index], &self.files.list[index], Namer::new(self.files, index));
+        let (image, file, namer) = (
+            &self.images[index],
+            &self.files.list[index],
+            Namer::new(self.files, index, &self.images[index]),
+        );
         let mut ids = vec![file.id(START_UP), file.id(CASES)];
         ids.par_extend(image.units[ids.len()..].par_iter().map(|unit| namer.id(unit)));
         let mut firsts = FxHashMap::default();
@@ -137,17 +150,9 @@ impl<'i> Joiner<'i> {
         (units, has_linked)
     }
 
-    /// Whether a unit is static in a source other than a node's.
-    fn is_hidden(&self, from: u32, image: usize, unit: u32) -> bool {
-        let source =
-            |node: u32| Some(path_of(&self.graph.units[node as usize].0)).filter(|it| has_path(it));
-        let sources = source(from).zip(source(self.nodes[image][unit as usize]));
-        matches!(&self.unit(image, unit).binding, Binding::Local { file, .. } if !file.is_empty())
-            && sources.is_some_and(|(own, other)| own != other)
-    }
-
     fn add_references(&mut self, index: usize) {
         let image = &self.images[index];
+        let namer = Namer::new(self.files, index, image);
         let providers =
             Vec::from_iter(image.imports.iter().map(|name| self.providers(index, name)));
         for (unit, node) in image.units.iter().zip(self.nodes[index].clone()) {
@@ -156,7 +161,7 @@ impl<'i> Joiner<'i> {
                 match reference.target {
                     Target::Unit(target)
                         if reference.kind == Kind::Nearby
-                            && self.is_hidden(node, index, target) => {}
+                            && is_hidden(&namer, unit, self.unit(index, target)) => {}
                     Target::Unit(target) => self.refer(node, index, target, reference.kind),
                     Target::Import(import) => {
                         let (units, has_linked) = &providers[import as usize];

@@ -3,7 +3,7 @@
 //! | Unit | Stands for |
 //! |---|---|
 //! | `src/a.c::parse in tool` | A function or a named piece of data in the image `tool` |
-//! | `<inline>::…`, `<linked>::…` | The same, for one that many sources hold, or whose source is not known |
+//! | `<inline>::…`, `<linked>::…` | The same, for an inline one and any other whose file is not known |
 //! | `<start-up>::tool` | All that loading it does, with its libraries and constructors |
 //! | `<cases>::tool` | The constructors that only register test cases |
 //! | `<exports>::libx.so` | What `dlsym` can find in it, and no trace would show |
@@ -14,10 +14,12 @@ mod loading;
 mod outside;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use testwake_binary::{Binding, Unit};
+use testwake_binary::{Binding, Image, Unit};
+use testwake_project::paths;
 use testwake_project::tree::Stamp;
 
 pub(crate) use joining::join;
@@ -37,6 +39,8 @@ pub(crate) struct Images {
     pub definers: BTreeMap<String, Vec<usize>>,
     /// How the checkout and the build tree are spelled, longest first.
     pub folders: Vec<String>,
+    pub root: PathBuf,
+    pub build: PathBuf,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -67,33 +71,47 @@ pub(crate) struct Namer<'i> {
     images: &'i Images,
     file: &'i ImageFile,
     /// Its sources by their file names; `None` for a name that several have.
-    by_name: rustc_hash::FxHashMap<&'i str, Option<usize>>,
+    by_name: FxHashMap<&'i str, Option<usize>>,
+    /// For each file that its debug information names, the id, if it is the project's.
+    debug_files: Vec<Option<String>>,
 }
 
 impl<'i> Namer<'i> {
-    pub fn new(images: &'i Images, image: usize) -> Self {
-        let (file, mut by_name) = (&images.list[image], rustc_hash::FxHashMap::default());
+    pub fn new(images: &'i Images, index: usize, image: &Image) -> Self {
+        let (file, mut by_name) = (&images.list[index], FxHashMap::default());
         for &source in &file.sources {
             let name = images.sources[source].rsplit(['/', ':']).next().unwrap_or_default();
             by_name.entry(name).and_modify(|known| *known = None).or_insert(Some(source));
         }
-        Self { images, file, by_name }
+        let id = |path: &String| {
+            let path = paths::tidy(Path::new(path));
+            let is_generated =
+                path.starts_with(&images.build) && !images.root.starts_with(&images.build);
+            (path.starts_with(&images.root) && !is_generated)
+                .then(|| paths::relative(&images.root, &path))
+        };
+        Self { images, file, by_name, debug_files: image.files.iter().map(id).collect() }
+    }
+
+    /// The source whose object alone has a unit.
+    pub fn source(&self, unit: &Unit) -> Option<usize> {
+        match &unit.binding {
+            Binding::Weak => None,
+            Binding::Local { file, .. } if !file.is_empty() => {
+                self.by_name.get(&**file).copied()?
+            }
+            Binding::Local { symbol, .. } | Binding::Global { symbol } => {
+                // A compiler names the parts that it splits off a function `name.cold`, `name.part.0`.
+                let all = self.images.definers.get(symbol.split('.').next()?)?;
+                all.iter().copied().find(|source| self.file.sources.binary_search(source).is_ok())
+            }
+        }
     }
 
     pub fn id(&self, unit: &Unit) -> String {
-        let definer = |symbol: &str| {
-            // A compiler names the parts that it splits off a function `name.cold`, `name.part.0`.
-            let all = self.images.definers.get(symbol.split('.').next()?)?;
-            all.iter().copied().find(|source| self.file.sources.binary_search(source).is_ok())
-        };
-        let source = match &unit.binding {
-            Binding::Weak => return format!("<inline>::{} in {}", unit.name, self.file.label),
-            Binding::Local { file, .. } if !file.is_empty() => {
-                self.by_name.get(&**file).copied().flatten()
-            }
-            Binding::Local { symbol, .. } | Binding::Global { symbol } => definer(symbol),
-        };
-        let source = source.map_or("<linked>", |source| &self.images.sources[source]);
-        format!("{source}::{} in {}", unit.name, self.file.label)
+        let source = self.source(unit).map(|source| &self.images.sources[source]);
+        let path = source.or_else(|| self.debug_files[unit.file? as usize].as_ref());
+        let unknown = if matches!(unit.binding, Binding::Weak) { "<inline>" } else { "<linked>" };
+        format!("{}::{} in {}", path.map_or(unknown, String::as_str), unit.name, self.file.label)
     }
 }

@@ -50,6 +50,10 @@ impl<'a> Arguments<'a> {
         self.options.iter().rfind(|option| CONFIGURATION.contains(&option.name))?.value
     }
 
+    pub fn preset_name(&self) -> Option<&'a str> {
+        self.options.iter().rfind(|option| option.name == "--preset")?.value
+    }
+
     fn words(&self, keep: impl Fn(&str) -> bool) -> Vec<&'a str> {
         // The configuration is given anew, in the one spelling that every version takes.
         let kept = self

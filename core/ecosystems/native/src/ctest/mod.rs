@@ -14,6 +14,7 @@ use testwake_model::{Error, Result};
 use testwake_project::Project;
 use testwake_project::process::{Console, Exit};
 
+use crate::presets::Presets;
 use crate::tree::{
     BuildSystem, Disk, Tree, build_test_targets, makefiles, ninja, not_configured, on_path,
 };
@@ -84,7 +85,44 @@ impl Cache {
     }
 }
 
+/// The build tree of the test preset that the arguments name.
+pub(crate) fn tree_of_preset(source: &Path, arguments: &[String]) -> Option<PathBuf> {
+    let name = Arguments::new(arguments).preset_name()?;
+    let presets = Presets::read(source);
+    presets.tree(presets.configured_by(name)?)
+}
+
 impl Ctest {
+    /// The name of the test preset in use, with all presets.
+    fn preset(&self) -> Option<(&str, Presets)> {
+        let name = Arguments::new(&self.setup.settings.args).preset_name()?;
+        Some((name, Presets::read(&self.setup.working_folder())))
+    }
+
+    /// The command that configures the tree, if it is missing or its preset has changed.
+    fn configure(&self, mut cmake: Command, cache: &Cache) -> Option<Command> {
+        let (tree, preset) = (self.setup.build_tree(), self.preset());
+        // A failed attempt to configure leaves a cache, and nothing to build with.
+        let made = ["cmake_install.cmake", "CTestTestfile.cmake"].map(|name| tree.join(name));
+        let is_missing = !made.iter().any(|file| file.exists());
+        let preset = preset.as_ref().and_then(|(name, all)| Some((all.configured_by(name)?, all)));
+        // No build tool knows of the presets' files. CMake writes this one each time that it configures.
+        let modified = |file: &Path| file.metadata().and_then(|it| it.modified()).ok();
+        let configured = modified(&tree.join("CMakeFiles/cmake.check_cache"));
+        let mut files = preset.iter().flat_map(|(_, all)| &all.files);
+        if !is_missing && !files.any(|file| modified(file) > configured) {
+            return None;
+        }
+        let source =
+            Some(Path::new(cache.get("CMAKE_HOME_DIRECTORY"))).filter(|path| path.is_dir());
+        cmake.arg("-S").arg(source.unwrap_or(&self.setup.working_folder())).arg("-B").arg(&tree);
+        cmake.args(preset.iter().flat_map(|(name, _)| ["--preset", name]));
+        cmake
+            .arg("--no-warn-unused-cli")
+            .args(is_missing.then_some("-DFETCHCONTENT_FULLY_DISCONNECTED=ON"));
+        Some(cmake)
+    }
+
     fn cache(&self) -> Cache {
         let bytes = std::fs::read(self.setup.build_tree().join(CACHE)).unwrap_or_default();
         Cache::parse(&String::from_utf8_lossy(&bytes))
@@ -116,18 +154,7 @@ impl Adapter for Ctest {
         let (tree, cache) = (self.setup.build_tree(), self.cache());
         let cmake =
             || Command::new(cache.program("CMAKE_COMMAND").unwrap_or_else(|| "cmake".into()));
-        // A failed attempt to configure leaves a cache, and nothing to build with.
-        if !tree.join("cmake_install.cmake").exists() && !tree.join("CTestTestfile.cmake").exists()
-        {
-            let mut command = cmake();
-            let source =
-                Some(Path::new(cache.get("CMAKE_HOME_DIRECTORY"))).filter(|path| path.is_dir());
-            command
-                .arg("-S")
-                .arg(source.unwrap_or(&self.setup.working_folder()))
-                .arg("-B")
-                .arg(&tree);
-            command.args(["--no-warn-unused-cli", "-DFETCHCONTENT_FULLY_DISCONNECTED=ON"]);
+        if let Some(mut command) = self.configure(cmake(), &cache) {
             let exit = console.run(&mut command)?;
             if exit != Exit::Success {
                 return Ok(exit);
@@ -137,6 +164,10 @@ impl Adapter for Ctest {
         let build = || {
             let mut command = cmake();
             command.arg("--build").arg(&tree);
+            if let Some((name, all)) = self.preset() {
+                command
+                    .envs(all.configured_by(name).into_iter().flat_map(|it| all.environment(it)));
+            }
             command.args(configuration.iter().flat_map(|name| ["--config", name]));
             command
         };
@@ -185,7 +216,9 @@ impl BuildSystem for Ctest {
     fn configuration(&self) -> Result<Option<String>> {
         let (arguments, cache) = (Arguments::new(&self.setup.settings.args), self.cache());
         let inherited = std::env::var("CMAKE_CONFIG_TYPE").ok().filter(|name| !name.is_empty());
-        let chosen = arguments.configuration().map(str::to_owned).or(inherited);
+        let of_preset =
+            || self.preset().and_then(|(name, all)| all.configuration(name).map(str::to_owned));
+        let chosen = arguments.configuration().map(str::to_owned).or_else(of_preset).or(inherited);
         let known = cache.configurations();
         let Some(first) = known.first() else { return Ok(chosen) };
         let (tree, choices) = (&self.setup.build_dir, known.join(", "));
@@ -193,7 +226,7 @@ impl BuildSystem for Ctest {
             (Some(name), _) => name,
             _ if !arguments.preset().is_empty() => {
                 return Err(Error::Runner(format!(
-                    "{tree} has the configurations {choices}; give the preset's with -C too, so that testwake builds it"
+                    "{tree} has the configurations {choices}; give the preset a `configuration`, or name one with -C"
                 )));
             }
             (None, "") => first,

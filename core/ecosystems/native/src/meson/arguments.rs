@@ -24,11 +24,13 @@ pub(super) struct Arguments<'a> {
     pub for_running: Vec<&'a String>,
     pub repeats: usize,
     pub are_harmless: bool,
+    pub names_setup: bool,
 }
 
 impl<'a> Arguments<'a> {
     pub fn new(words: &'a [String]) -> Self {
-        let mut this = Self { for_running: Vec::new(), repeats: 1, are_harmless: true };
+        let mut this =
+            Self { for_running: Vec::new(), repeats: 1, are_harmless: true, names_setup: false };
         // After an option that we do not know, a word may be its value.
         let (mut may_be_value, mut only_names) = (false, false);
         for argument in OPTIONS.split(words) {
@@ -38,6 +40,7 @@ impl<'a> Arguments<'a> {
             }
             may_be_value = argument.name.starts_with('-') && !OPTIONS.knows(argument.name);
             this.are_harmless &= OPTIONS.is_harmless(&argument);
+            this.names_setup |= argument.name == "--setup";
             if argument.name == "--repeat" {
                 this.repeats = argument.value.and_then(|count| count.parse().ok()).unwrap_or(1);
             }

@@ -7,6 +7,7 @@ mod testing;
 use std::path::PathBuf;
 use std::process::Command;
 
+use arguments::Arguments;
 use testwake_ecosystem::{Adapter, GraphSource, Job, Ran, Setup, Stored};
 use testwake_model::Result;
 use testwake_project::Project;
@@ -39,10 +40,12 @@ impl Meson {
     }
 }
 
-/// No introspection tells of test setups, but the class is named in Meson's own state.
-fn has_test_setups(disk: &Disk) -> Result<bool> {
+/// No introspection tells of test setups, but Meson's own state, a pickle, names their class.
+fn has_default_setup(disk: &Disk) -> Result<bool> {
+    const NO_DEFAULT: &[u8] = b"test_setup_default_name\x94N";
     let state = disk.read(&disk.build.join("meson-private/build.dat"))?.unwrap_or_default();
-    Ok(state.windows(9).any(|window| window == b"TestSetup"))
+    let has = |word: &[u8]| state.windows(word.len()).any(|window| window == word);
+    Ok(has(b"TestSetup") && !has(NO_DEFAULT))
 }
 
 fn any_ninja() -> PathBuf {
@@ -88,7 +91,7 @@ impl Adapter for Meson {
     }
 
     fn are_harmless(&self, words: &[String]) -> bool {
-        arguments::Arguments::new(words).are_harmless
+        Arguments::new(words).are_harmless
     }
 
     fn graph_source(&self) -> Result<Box<dyn GraphSource>> {
@@ -123,13 +126,15 @@ impl BuildSystem for Meson {
         let folders = self.about(disk)?.directories;
         disk.configured_for(&folders.source, &folders.build)?;
         let is_ninja = disk.build.join("build.ninja").exists();
+        let has_setup =
+            has_default_setup(disk)? || Arguments::new(self.setup.usual_args()).names_setup;
         Ok(Tree {
             steps: is_ninja
                 .then(|| ninja::read(disk, &self.ninja(), ninja::MANIFEST))
                 .transpose()?,
             tests: self.tests(disk)?,
             options: self.options(disk)?,
-            test_settings: (!has_test_setups(disk)?).then(String::new),
+            test_settings: (!has_setup).then(String::new),
             litter: vec![self.lock_file(disk)?],
         })
     }

@@ -13,7 +13,7 @@ use testwake_project::process::{Exit, capture};
 
 use super::arguments::Arguments;
 use super::introspection::Entry;
-use super::{Meson, has_test_setups};
+use super::{Meson, has_default_setup};
 use crate::tree::{Disk, is_program, parse_json};
 use crate::watching::Launches;
 
@@ -118,7 +118,7 @@ impl Meson {
         names: &Names,
         arguments: &[String],
     ) -> Result<Option<BTreeSet<usize>>> {
-        if arguments.is_empty() && !has_test_setups(disk)? {
+        if arguments.is_empty() && !has_default_setup(disk)? {
             return Ok(None);
         }
         let listed = match capture(self.meson_test().arg("--list").args(arguments)) {

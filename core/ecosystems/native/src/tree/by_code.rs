@@ -69,7 +69,12 @@ impl Grapher<'_> {
 
     /// `linked` has each image's step, with the steps that link its parts.
     fn images(&self, linked: &BTreeMap<usize, BTreeSet<usize>>) -> Images {
-        let mut images = Images { folders: self.disk.folders(), ..Images::default() };
+        let mut images = Images {
+            folders: self.disk.folders(),
+            root: self.disk.root.clone(),
+            build: self.disk.build.clone(),
+            ..Images::default()
+        };
         let places: FxHashMap<usize, usize> = linked.keys().copied().zip(0..).collect();
         let (mut sources, mut labels) = (FxHashMap::default(), FxHashSet::default());
         for (&step, targets) in linked {

@@ -44,6 +44,13 @@ impl Notes {
                 None => self.add_unbuilt_path(&mut widening, path, *kind),
             }
         }
+        for &path in &edited {
+            let message = format!(
+                "{path} changed, and that may take a static constructor from a variable, so every test that links its library runs"
+            );
+            let objects = self.may_construct(&self.files[path].objects);
+            widen(&mut widening, path, BTreeSet::from_iter(self.targets_of(&objects)), message);
+        }
         // `--files` does not say how a file changed, but an edit that is not committed shows.
         let uncommitted = (change.diff.is_none() && !edited.is_empty())
             .then(|| git::diff(root, "HEAD", None).ok());

@@ -39,13 +39,13 @@ use testwake_project::{Project, Setting};
 pub(super) use building::build_test_targets;
 pub(super) use disk::Disk;
 pub(super) use products::Products;
-pub(super) use steps::{Steps, Test, Tree};
+pub(super) use steps::{Steps, Test, Tree, is_shared_library};
 pub(super) use test_commands::is_transparent;
 
 use crate::code;
 use notes::Notes;
 
-const WATCHED: Setting = Setting::of_suite("native build files");
+const WATCHED: Setting = Setting::of_suite("native build files and log");
 
 pub(super) trait BuildSystem: Clone + 'static {
     fn project(&self) -> &Project;
@@ -71,6 +71,8 @@ struct Watched {
     renewed: Option<SystemTime>,
     /// Empty until the description that follows is done.
     files: Vec<(PathBuf, Option<Stamp>)>,
+    /// What Ninja's log said. Its stamp changes with every build of a project that has globs.
+    log: Digest,
 }
 
 struct TreeDescriber<T> {
@@ -87,8 +89,9 @@ impl<T: BuildSystem> Describer for TreeDescriber<T> {
         let mut watched: Watched = project.setting(WATCHED)?.unwrap_or_default();
         let root = project.root();
         let holds = |(path, stamp): &(PathBuf, _)| disk::stamp(&root.join(path)) == *stamp;
-        if watched.files.is_empty() || !watched.files.iter().all(holds) {
-            watched = Watched { renewed: Some(SystemTime::now()), files: Vec::new() };
+        let log = ninja::log_digest(&self.system.setup().build_tree());
+        if watched.files.is_empty() || log != watched.log || !watched.files.iter().all(holds) {
+            watched = Watched { renewed: Some(SystemTime::now()), files: Vec::new(), log };
             project.set(WATCHED, &watched)?;
         }
         Ok(Digest::of_value(&(

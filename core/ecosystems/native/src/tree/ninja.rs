@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
+use testwake_graph::Digest;
 use testwake_model::Result;
 use testwake_project::process::capture;
 
@@ -31,6 +32,19 @@ struct Compilation {
     command: String,
 }
 
+fn read_log(tree: &Path) -> String {
+    String::from_utf8_lossy(&std::fs::read(tree.join(".ninja_log")).unwrap_or_default())
+        .into_owned()
+}
+
+/// The hash of the log, without CMake's checks of its globs.
+pub(super) fn log_digest(tree: &Path) -> Digest {
+    let log = read_log(tree);
+    Digest::of_value(&Vec::from_iter(
+        log.lines().filter(|line| !line.contains("cmake.verify_globs")),
+    ))
+}
+
 /// `program` must be the one that builds the tree: another version may discard its logs.
 pub(crate) fn read(disk: &Disk, program: &Path, manifest: &str) -> Result<Steps> {
     // As a dry run, no tool writes to the logs.
@@ -43,7 +57,7 @@ pub(crate) fn read(disk: &Disk, program: &Path, manifest: &str) -> Result<Steps>
         Ok(String::from_utf8_lossy(&capture(ninja().arg("-t").args(name).args(targets))?).into())
     };
     [manifest, ".ninja_deps"].iter().for_each(|name| disk.watch(&disk.build.join(name)));
-    let log = disk.text(&disk.build.join(".ninja_log"))?.unwrap_or_default();
+    let log = read_log(&disk.build);
     let listed = tool(&["targets", "all"], &[])?;
     let targets: Vec<&str> =
         listed.lines().filter_map(|line| Some(line.rsplit_once(": ")?.0)).collect();

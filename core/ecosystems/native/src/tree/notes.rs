@@ -14,7 +14,7 @@ use super::backdating::Contents;
 use super::disk::{self, Place};
 use super::graph::Grapher;
 use super::linking::TARGET;
-use super::steps::{Action, is_shared_library};
+use super::steps::{Action, is_shared_library, name_of};
 use super::undeclared::names_in;
 use crate::analysis::{Dialect, Macros, Outline};
 use crate::code::Images;
@@ -71,6 +71,10 @@ pub(super) struct Object {
     pub defines: BTreeSet<String>,
     /// The symbols that it defined until its list of symbols last changed.
     pub lost: Vec<String>,
+    /// Whether it is C++, and has no constructor.
+    pub is_idle: bool,
+    /// Whether it is idle, and any edit to its files may yet have taken a constructor away or give it one.
+    pub may_construct: bool,
 }
 
 pub(super) fn modified(path: &Path) -> Option<SystemTime> {
@@ -82,6 +86,11 @@ impl Notes {
         postcard::from_bytes(bytes).map_err(|_| {
             Error::Runner("the stored build graph is unreadable; delete .testwake".into())
         })
+    }
+
+    /// Those of some objects that may have, or may have had, a constructor that the build does not show.
+    pub fn may_construct(&self, objects: &[usize]) -> Vec<usize> {
+        objects.iter().copied().filter(|&object| self.objects[object].may_construct).collect()
     }
 
     pub fn targets_of(&self, objects: &[usize]) -> impl Iterator<Item = String> {
@@ -138,6 +147,11 @@ impl Grapher<'_> {
             if modified(&location) <= file.built && contents.was_built_from(path, file, content) {
                 file.then = Some((content, outline.as_ref().map(Outline::fingerprint)));
             }
+            if outline.as_ref().is_some_and(Outline::may_construct) {
+                for &object in &file.objects {
+                    notes.objects[object].may_construct = notes.objects[object].is_idle;
+                }
+            }
             outlines.extend(outline);
         }
         contents.save(project)?;
@@ -171,7 +185,17 @@ impl Grapher<'_> {
                 notes.users.entry(symbol.to_owned()).or_default().push(number);
             }
             symbols.insert(unit.clone(), (before, lost.clone()));
-            notes.objects.push(Object { unit, targets: Vec::from_iter(targets), defines, lost });
+            let source = self.step(step).inputs.first().and_then(|path| Dialect::of(name_of(path)));
+            let is_idle = source == Some(Dialect::Cxx) && !self.linker.objects.is_active(object);
+            let targets = Vec::from_iter(targets);
+            notes.objects.push(Object {
+                unit,
+                targets,
+                defines,
+                lost,
+                is_idle,
+                may_construct: false,
+            });
             numbers.insert(step, number);
         }
         project.set(SYMBOLS, &symbols)?;

@@ -3,40 +3,30 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::on_path;
 use super::steps::name_of;
 
 const SHELLS: [&str; 5] = ["sh", "bash", "dash", "ksh", "zsh"];
 
-/// Programs that find files by themselves, or run code that is not shell.
-const EXPLORERS: [&str; 23] = [
-    "find",
-    "ls",
-    "git",
-    "xargs",
-    "rg",
-    "tar",
-    "make",
-    "ninja",
-    "cmake",
-    "ctest",
-    "meson",
-    "cc",
-    "c++",
-    "gcc",
-    "g++",
-    "clang",
-    "clang++",
-    "python",
-    "python3",
-    "perl",
-    "ruby",
-    "node",
-    "run-parts",
+/// The programs of the system that use no file but those which their arguments name.
+#[rustfmt::skip]
+const PLAIN_TOOLS: [&str; 58] = [
+    "basename", "cat", "cd", "chmod", "cmp", "comm", "cp", "cut", "date", "diff", "dirname", "echo",
+    "egrep", "expr", "false", "fgrep", "grep", "gunzip", "gzip", "head", "hexdump", "kill", "ln",
+    "md5sum", "mkdir", "mktemp", "mv", "od", "paste", "printenv", "printf", "pwd", "readlink",
+    "realpath", "rev", "rm", "rmdir", "sed", "seq", "sha1sum", "sha256sum", "sleep", "sort", "stat",
+    "tail", "tee", "test", "touch", "tr", "true", "uname", "uniq", "valgrind", "wc", "which", "xxd",
+    "yes", "[",
 ];
 
+/// The variables that name a compiler or a build tool by custom.
+const TOOL_VARIABLES: [&str; 3] = ["CC", "CXX", "MAKE"];
+
 /// The words after which a command still has to be named.
-const KEYWORDS: [&str; 12] =
-    ["if", "then", "else", "elif", "do", "while", "until", "!", "exec", "eval", "env", "time"];
+const KEYWORDS: [&str; 15] = [
+    "{", "command", "timeout", "if", "then", "else", "elif", "do", "while", "until", "!", "exec",
+    "eval", "env", "time",
+];
 
 #[derive(Default)]
 pub(super) struct Script {
@@ -64,15 +54,28 @@ fn in_name(character: char) -> bool {
 
 fn explores(command: &str) -> bool {
     let words = command.split_whitespace().map(|word| word.trim_matches(['"', '\'']));
-    let mut words = words.skip_while(|word| KEYWORDS.contains(word) || word.contains('='));
+    let mut words = words.skip_while(|word| {
+        KEYWORDS.contains(word)
+            || word.contains('=')
+            || word.starts_with(|it: char| it == '-' || it.is_ascii_digit())
+    });
     let program = words.next().unwrap_or_default();
-    let name = name_of(Path::new(program)).trim_matches(['$', '{', '}']).to_lowercase();
+    let name = name_of(Path::new(program));
+    // A word that no program of the system has as its name is the script's own, or no command at all.
+    let variable = name.strip_prefix('$').map(|it| it.trim_matches(['{', '}']));
+    let is_of_system = match variable {
+        Some(variable) => {
+            TOOL_VARIABLES.contains(&variable) || on_path(&variable.to_lowercase()).is_some()
+        }
+        None if program.contains('/') && !program.starts_with('/') => false,
+        None => !name.is_empty() && on_path(name).is_some(),
+    };
+    let tool = variable.map_or_else(|| name.to_owned(), str::to_lowercase);
     let is_recursive = |word: &str| word.starts_with('-') && word.contains(['r', 'R']);
     // `*.c` or `*_test`, but not the `*)` of a case or the `%.*}` of an expansion.
     let is_glob =
         |rest: &str| rest.trim_start_matches(['.', '_', '-']).starts_with(char::is_alphanumeric);
-    EXPLORERS.contains(&name.as_str())
-        || name == "cxx"
+    is_of_system && !PLAIN_TOOLS.contains(&&*tool) && !is_shell(&tool)
         || program == "for" && command.contains('*')
         || ["grep", "cp", "diff"].contains(&program) && words.any(is_recursive)
         || program != "rm" && command.split('*').skip(1).any(is_glob)

@@ -45,6 +45,7 @@ impl Notes {
             let outline = |text: &[u8]| Some(Outline::new(text, Dialect::of(path)?).fingerprint());
             if file.objects.is_empty()
                 || then.is_some_and(|(text, then)| then.1.is_some() && outline(text) == then.1)
+                    && self.may_construct(&file.objects).is_empty()
             {
                 edited.push(path.as_str());
             } else {

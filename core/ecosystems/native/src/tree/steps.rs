@@ -88,7 +88,7 @@ pub(super) fn is_archive(path: &Path) -> bool {
     has_extension(path, &["a", "lib"])
 }
 
-pub(super) fn is_shared_library(path: &Path) -> bool {
+pub(crate) fn is_shared_library(path: &Path) -> bool {
     let is_version =
         |text: &str| text.chars().all(|character| character == '.' || character.is_ascii_digit());
     has_extension(path, &["so", "dylib", "dll"])

@@ -38,6 +38,12 @@ impl Grapher<'_> {
             if tree.steps.is_none() {
                 self.note_opaque(test, "only the Ninja and Unix Makefiles generators can be read");
                 found_by = FoundBy::Nothing;
+            } else if tree.test_settings.is_none() && found_by != FoundBy::Manifest {
+                self.note_opaque(
+                    test,
+                    "nothing tells what the test setup's wrapper and variables name",
+                );
+                found_by = FoundBy::Nothing;
             }
             found.push((test, found_by, inputs));
         }
