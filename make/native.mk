@@ -5,9 +5,10 @@
 
 NATIVE_OLD := $(VENV)/native-old
 
-.PHONY: test-native bench-native native-packages
+.PHONY: test-native bench-native native-packages lint-tracer
 
 TESTS += test-native
+LINTS += lint-tracer
 BENCHES += bench-native
 
 test-native: $(NATIVE_OLD)/.requirements native-packages
@@ -19,6 +20,10 @@ bench-native: $(VENV)/.requirements
 	"$(BIN)/python" tests/native/faults.py json-c graphene \
 		--testwake "$(TARGET)/release/testwake" --archives "$(TARGET)/archives"
 	PATH="$(BIN):$$PATH" "$(BIN)/python" tests/native/large.py --testwake "$(TARGET)/release/testwake"
+
+lint-tracer:
+	$(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),\
+		$(CC) -Wall -Wextra -Wconversion -Wshadow -Werror -O2 -c -o /dev/null core/binary/tracer/tracer.c)
 
 # Only CI may change the machine. Elsewhere the tests say what they left out.
 native-packages:

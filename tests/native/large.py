@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compare the time to select after a one-file rebuild of a large C++ program with the time to link it."""
+"""Time a selection after a one-file rebuild of a large C++ program, against linking it."""
 
 import argparse
 import json

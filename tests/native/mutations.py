@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Seed random faults into a real C or C++ project, with the store kept, and judge what is selected.
+"""Seed random faults into a real C or C++ project, with the store kept, and judge the selection.
 
-The project must be configured, and `testwake run` must work in it. Each fault is built, and the full
-suite is the truth: a test that fails there and was not selected is a miss.
+The project must be configured, and `testwake run` must work in it. Each fault is built, and the
+full suite is the truth: a test that fails there and was not selected is a miss.
 """
 
 import argparse

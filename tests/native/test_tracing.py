@@ -90,7 +90,7 @@ def test_a_trace_follows_a_test_wherever_it_goes(tmp_path, flags):
     )
     run = project.run()
     assert run.report["passed"], run.console
-    # A program that is started with no variables is not traced. One that reports a crash reads itself.
+    # A program with no variables is not traced. One that reports a crash reads itself.
     whole = {"clears", "dies"} if "sanitize" in flags else {"clears"}
     for name in WAYS.keys() - {"loads"} if flags == "-O0" else ["forks", "threads"]:
         with project.edited(spoiled(name)):

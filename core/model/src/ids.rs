@@ -42,6 +42,8 @@ pub const WHOLE_PROJECT: &str = "<whole project>";
 /// Starts the id of the unit that leads to all that a declared test may use, for as long as it has no
 /// trace. The test's id follows.
 pub const UNTRACED: &str = "<untraced>::";
+/// Starts the id of all the code that a built program could reach. It changes with any of its functions.
+pub const ANY_CODE: &str = "<any code>::";
 /// Starts the id of the content of a file that a build generates. That may differ from one build to
 /// the next, so it counts only beside a changed file which the build might read without saying so.
 pub const GENERATED: &str = "<generated>::";

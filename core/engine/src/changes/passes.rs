@@ -2,7 +2,7 @@
 
 use testwake_ecosystem::describing::{Change, ChangeKind};
 use testwake_graph::{Digest, Graph, Provenance};
-use testwake_model::ids::GENERATED;
+use testwake_model::ids::{ANY_CODE, GENERATED};
 use testwake_model::{FallbackKind, Result, Widening};
 
 use super::files::change_set;
@@ -28,6 +28,7 @@ pub(super) fn of_difference(
     }
     let generated = Vec::from_iter(difference.units.extract_if(.., |id| id.starts_with(GENERATED)));
     let mut set = change_set(view, difference)?;
+    set.shown.retain(|id| !id.starts_with(ANY_CODE));
     // A generator may have read a file that the build does not declare.
     if set.has_unknown_file() {
         generated.iter().for_each(|id| set.add_unit(id));

@@ -4,14 +4,14 @@ mod causes;
 mod joining;
 mod reasons;
 mod stale_programs;
+mod widenings;
 
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use testwake_ecosystem::describing::Build;
 use testwake_graph::{Cap, Page, Pick, Picks, Provenance, Query, Wave};
 use testwake_model::ids::{self, DEFAULT_COMPONENT, path_of};
-use testwake_model::{Error, Fallback, FallbackKind, REPLY_VERSION, Result};
+use testwake_model::{Error, FallbackKind, REPLY_VERSION, Result};
 use testwake_policy::PathGlobs;
 
 use crate::built_base;
@@ -28,6 +28,7 @@ pub use joining::{Joined, check_joinable};
 use reasons::Reasons;
 pub(crate) use reasons::untested;
 pub use stale_programs::stale_programs;
+use widenings::name_widenings;
 
 /// One suite's selection.
 pub struct Selected {
@@ -253,36 +254,6 @@ fn find_changes<'v>(
     found.add(view, provenance, &stated, None);
     found.changes.absorb(stated);
     Ok((found, everything))
-}
-
-/// Says which of the build's widenings the change runs into.
-fn name_widenings(view: &View<'_>, waves: &[Wave<'_>], changes: &mut ChangeSet) -> Result<()> {
-    let Some(Build { graph, .. }) = view.source.build() else { return Ok(()) };
-    let by_code = view.code.is_some();
-    for (unit, message) in if by_code { &graph.code_widenings } else { &graph.widenings } {
-        for wave in waves.iter().filter(|wave| !wave.tests.is_empty()) {
-            if wave.provenance.find(unit)?.is_some()
-                && (!by_code || still_counts(view, wave, unit)?)
-            {
-                changes.fallbacks.insert(Fallback::new(
-                    FallbackKind::Widened,
-                    Some(unit),
-                    message.clone(),
-                ));
-            }
-        }
-    }
-    Ok(())
-}
-
-/// False if traces have taken a widening's place for all of a wave's tests.
-fn still_counts(view: &View<'_>, wave: &Wave<'_>, unit: &str) -> Result<bool> {
-    let behind = Provenance::derive(&view.graph, [unit])?;
-    let mut counts = behind.nodes().len() == 1;
-    for &test in &wave.tests {
-        counts |= behind.find(wave.provenance.nodes()[test as usize].id())?.is_some();
-    }
-    Ok(counts)
 }
 
 fn applied_rules(

@@ -7,7 +7,7 @@ use testwake_graph::{Digest, Page};
 use testwake_model::{Error, Result};
 use testwake_project::Project;
 
-use super::{ImageFile, Images};
+use super::{ImageFile, Images, VERSION};
 
 const FAMILY: &str = "built images ";
 const HEAD: &str = concat!("built images ", env!("CARGO_PKG_VERSION"));
@@ -25,7 +25,7 @@ impl Images {
             project.cached(HEAD)?.map(|page| project.page(page)).transpose()?.unwrap_or_default();
         let known: FxHashMap<Digest, Digest> = last.iter().copied().collect();
         let key = |file: &ImageFile| {
-            Digest::of_value(&(file.path.to_string_lossy(), file.stamp, &self.folders))
+            Digest::of_value(&(VERSION, file.path.to_string_lossy(), file.stamp, &self.folders))
         };
         let folders = Vec::from_iter(self.folders.iter().map(String::as_str));
         let read = |file: &ImageFile| -> Result<_> {

@@ -23,11 +23,14 @@ use testwake_project::paths;
 use testwake_project::tree::Stamp;
 
 pub(crate) use joining::join;
+pub(crate) use testwake_model::ids::ANY_CODE;
+
+/// Part of the caches' keys. Raise it when units, fingerprints or patches change.
+pub(crate) const VERSION: u32 = 1;
 
 pub(crate) const START_UP: &str = "<start-up>::";
 pub(crate) const CASES: &str = "<cases>::";
 pub(crate) const EXPORTS: &str = "<exports>::";
-pub(crate) const ANY_CODE: &str = "<any code>::";
 
 /// The programs and shared libraries that tests may use, and that can be split into functions.
 #[derive(Default, Serialize, Deserialize)]

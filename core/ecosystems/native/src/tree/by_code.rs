@@ -15,7 +15,7 @@ use super::graph::Grapher;
 use super::linking::TARGET;
 use super::steps::{Action, is_object};
 use super::widening::Widened;
-use crate::code::{ANY_CODE, ImageFile, Images, START_UP};
+use crate::code::{ANY_CODE, ImageFile, Images, START_UP, VERSION};
 
 /// Starts the id of the files that an object's strings name.
 const NAMED: &str = "<named files>::";
@@ -158,7 +158,7 @@ impl Grapher<'_> {
             );
             (file.id(ANY_CODE), message)
         }));
-        Some(ByCode { edges, widenings, stamp: Digest::of_value(images) })
+        Some(ByCode { edges, widenings, stamp: Digest::of_value(&(VERSION, images)) })
     }
 }
 

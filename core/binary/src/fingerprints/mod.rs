@@ -1,5 +1,8 @@
 //! Follows each address in a function or in data to the name or the constant that it stands for.
 
+mod data;
+mod neighbours;
+
 use std::ops::Range;
 
 use gimli::Pointer;
@@ -7,22 +10,15 @@ use memchr::memmem::Finder;
 use object::elf::R_X86_64_COPY;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::elf::{Elf, Relocation, Role, Section};
+use crate::elf::{Elf, Relocation, Role};
 use crate::image::{Kind, Reference, Target};
-use crate::instructions::{Access, Function, LARGEST_BIAS, Operand, slot_of_plt};
+use crate::instructions::{Access, Function, slot_of_plt};
 use crate::literals::Literals;
-use crate::pieces::{Piece, Pieces};
+use crate::pieces::Pieces;
 use crate::unwinding::Frame;
 
 /// The units before that of the first piece.
 pub(crate) const FIRST_PIECE: usize = 2;
-
-/// How far before an array a pointer may lie that a loop starts from, and one that is indexed.
-const POINTER_BIAS: u64 = 32;
-const INDEX_BIAS: u64 = 4096;
-
-/// The symbols of virtual tables, which are always entered just past their start.
-const VIRTUAL_TABLES: [&str; 2] = ["_ZTV", "_ZTC"];
 
 /// All that is known of an image before any fingerprint is.
 pub(crate) struct Context<'e> {
@@ -123,28 +119,6 @@ impl<'c> Fingerprinter<'c> {
         }
     }
 
-    /// The address past an array's end, where a loop stops, is also that of whatever follows. If the
-    /// function uses a static array, what follows cannot be meant if it is static in another file.
-    fn array_that_ends_at(&self, operand: &Operand, function: &Function) -> Option<&'c Piece<'c>> {
-        let pieces = self.context.pieces;
-        let is_pointer = operand.access == Access::Pointer;
-        let array =
-            &pieces.0[is_pointer.then(|| pieces.find(operand.address.wrapping_sub(1)))?.ok()?];
-        let is_used = || function.operands.iter().any(|other| other.address == array.range.start);
-        let is_foreign = match pieces.find(operand.address) {
-            Ok(next) => {
-                array.file().zip(pieces.0[next].file()).is_some_and(|(own, other)| own != other)
-            }
-            Err(_) => self
-                .context
-                .elf
-                .section(operand.address)
-                .is_none_or(|it| it.role == Role::Table || it.role == Role::Got),
-        };
-        (array.role != Role::Code && array.range.end == operand.address && is_foreign && is_used())
-            .then_some(array)
-    }
-
     /// A stretch of data, with the pointers in it.
     pub fn data(&mut self, range: Range<u64>) {
         let (elf, mut done) = (self.context.elf, range.start);
@@ -237,10 +211,9 @@ impl<'c> Fingerprinter<'c> {
                 Role::Got if access == Access::BranchThrough => {
                     self.stored_pointer(address, Access::Branch)
                 }
+                // A word that leads back into the table would be followed for ever.
                 Role::Got
-                    if elf.word(address).is_some_and(|word| {
-                        elf.section(word).is_some_and(|it| it.role == Role::Got) && elf.is_fixed
-                    }) => {}
+                    if elf.word(address).is_some_and(|word| section.range.contains(&word)) => {}
                 Role::Got => self.stored_pointer(address, Access::Pointer),
                 Role::Constants | Role::Variables => {
                     self.unnamed_data(next, section, address, access)
@@ -274,140 +247,10 @@ impl<'c> Fingerprinter<'c> {
         }
     }
 
-    fn named_data(&mut self, index: usize, address: u64, access: Access) {
-        let piece = &self.context.pieces.0[index];
-        self.acts_unseen |= access == Access::BranchThrough;
-        let is_whole = access == Access::Pointer && address == piece.range.start;
-        if is_whole
-            && self.adds_offsets
-            && piece.role == Role::Constants
-            && self.offsets(piece.range.clone())
-        {
-            return;
-        }
-        if piece.is_numbered_constant() {
-            self.literal(piece.range.clone());
-        } else {
-            self.number(piece.identity);
-            self.refer(index, Kind::Address);
-        }
-        self.number(address - piece.range.start);
-        if address == piece.range.start {
-            self.nearby(index, address, access, false);
-        } else if !VIRTUAL_TABLES.iter().any(|prefix| piece.name().starts_with(prefix)) {
-            self.nearby(index + 1, address, access, true);
-        }
-    }
-
-    fn unnamed_data(&mut self, next: usize, section: &Section<'_>, address: u64, access: Access) {
-        let Context { elf, pieces, literals, .. } = self.context;
-        let gap = pieces.gap(next, section);
-        let stretch = address..gap.end;
-        self.acts_unseen |= section.role == Role::Variables;
-        if let Access::Exact(size) = access {
-            return self.literal(address..address + u64::from(size));
-        }
-        if elf.relocations_in(gap.clone()).is_empty() && elf.bytes(gap).iter().all(|&it| it == 0) {
-            return self.beside_data(next, address, access);
-        }
-        let is_table = literals.is_table_of_labels(address);
-        let entries = address..literals.next_referred(address).min(stretch.end);
-        if !elf.is_fixed && (is_table || self.adds_offsets) && self.offsets(entries) {
-            return;
-        }
-        self.literal(literals.extent(stretch));
-        self.nearby(next, address, access, access == Access::Indexed && !is_table);
-    }
-
-    /// Follows the entries of a range that may be a table of distances to labels or to texts. Returns
-    /// whether it surely is one, so that its bytes need not count.
-    fn offsets(&mut self, range: Range<u64>) -> bool {
-        let Context { elf, literals, .. } = self.context;
-        let mut targets = Vec::from_iter(literals.offset_targets(range.clone()));
-        while targets.pop_if(|target| *target == range.start).is_some() {}
-        let role = |target: &u64| elf.section(*target).map(|section| section.role);
-        // Data that nothing refers to may follow a `switch`'s table.
-        let labels = targets.iter().take_while(|target| role(target) == Some(Role::Code)).count();
-        let is_text =
-            |target: &u64| role(target) == Some(Role::Constants) && !range.contains(target);
-        let texts = targets.iter().take_while(|target| is_text(target)).count();
-        let adds_offsets = std::mem::take(&mut self.adds_offsets);
-        for &target in &targets[..labels.max(texts)] {
-            match labels {
-                0 => self.literal_at(target),
-                _ => self.address(target, Access::Branch),
-            }
-        }
-        self.adds_offsets = adds_offsets;
-        // Small numbers also lead somewhere, and must then count as they are.
-        let is_sure = |target: &u64| labels > 0 || literals.is_text(*target);
-        labels.max(texts) == targets.len() && !targets.is_empty() && targets.iter().all(is_sure)
-    }
-
-    /// What an address of a constant leads to, without a look at its neighbours.
-    fn literal_at(&mut self, address: u64) {
-        let Context { elf, pieces, literals, .. } = self.context;
-        match pieces.find(address).map_err(|next| (next, elf.section(address))) {
-            Ok(index) => self.named_data(index, address, Access::Exact(1)),
-            Err((next, Some(section))) => {
-                self.literal(literals.extent(address..pieces.gap(next, section).end))
-            }
-            Err((_, None)) => {}
-        }
-    }
-
     fn literal(&mut self, range: Range<u64>) {
         let count = self.literals.len();
         let place = *self.places.entry((range.start, range.end)).or_insert(count);
         self.literals.extend((place == count).then_some(range));
         self.number(place as u64);
-    }
-
-    /// An address in padding, or in no section: the end of one array, or before the start of another.
-    fn beside_data(&mut self, next: usize, address: u64, access: Access) {
-        let pieces = &self.context.pieces.0;
-        let before = next.checked_sub(1).filter(|&before| pieces[before].range.end == address);
-        let is_near = |piece: &&Piece<'_>| piece.range.start - address <= LARGEST_BIAS;
-        match (before, pieces.get(next).filter(is_near)) {
-            _ if address == 0 => return self.number(0),
-            (Some(before), _) => {
-                self.number(pieces[before].identity);
-                self.refer(before, Kind::Nearby);
-            }
-            (None, Some(after)) => {
-                self.number(after.identity);
-                self.number(after.range.start - address);
-            }
-            (None, None) => self.number(address),
-        }
-        self.nearby(next, address, access, true);
-    }
-
-    /// A compiler folds an index's constant part into the array's address, which may then lie in
-    /// something else. `next` is the first piece from the address on, and `is_odd` says that the
-    /// address starts nothing.
-    fn nearby(&mut self, next: usize, address: u64, access: Access, is_odd: bool) {
-        let Context { pieces, unreferred, .. } = self.context;
-        let bias = match access {
-            Access::Pointer => POINTER_BIAS,
-            Access::Indexed => INDEX_BIAS,
-            _ => return,
-        };
-        let is_within = |index: &usize, bias: u64| {
-            pieces
-                .0
-                .get(*index)
-                .is_some_and(|piece| piece.range.start <= address.saturating_add(bias))
-        };
-        for index in (next..).take_while(|index| is_odd && is_within(index, bias)) {
-            if pieces.0[index].role != Role::Code {
-                self.refer(index, Kind::Nearby);
-            }
-        }
-        let first = unreferred.partition_point(|&index| pieces.0[index].range.end < address);
-        let reach = if is_odd { LARGEST_BIAS } else { bias };
-        for &index in unreferred[first..].iter().take_while(|index| is_within(index, reach)) {
-            self.refer(index, Kind::Nearby);
-        }
     }
 }
