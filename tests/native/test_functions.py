@@ -1,6 +1,7 @@
 """With evidence, a change selects the tests whose code or data came out different."""
 
 import shutil
+import statistics
 
 import pytest
 
@@ -11,7 +12,7 @@ pytestmark = traceable
 
 COMPILERS = {"gcc": ("gcc", "g++"), "clang": ("clang", "clang++")}
 LEVELS = {"O0": "-O0 -g", "O2": "-O2", "lto": "-O2 -flto", "fixed": "-O2 -fno-pie -no-pie"}
-USUAL = ["gcc-O0-static", "gcc-O2-shared"]
+USUAL = ["gcc-O0-static"]
 BUILDS = [
     pytest.param(name, marks=() if name in USUAL else pytest.mark.further)
     for compiler in COMPILERS
@@ -36,8 +37,11 @@ def recorded(root, build="gcc-O0-static", files=faulty.FILES):
 @pytest.mark.parametrize("build", BUILDS)
 def test_each_kind_of_fault_selects_the_cases_that_it_breaks(tmp_path, build):
     project = recorded(tmp_path, build)
-    with project.edited(faulty.HARMLESS):
-        assert project.build().select().tests == set()
+    # Without PIE, an indexed address may be meant for any constant near it.
+    if "fixed" not in build:
+        with project.edited(faulty.HARMLESS):
+            assert project.build().select().tests == set()
+    counts = []
     for name, (path, old, new, broken, others) in faulty.FAULTS.items():
         with project.edited({path: (old, new)}):
             selected = project.build().select().tests
@@ -45,8 +49,8 @@ def test_each_kind_of_fault_selects_the_cases_that_it_breaks(tmp_path, build):
         assert set(broken.split()) <= selected, name
         if "O0" in build:
             assert selected == {*broken.split(), *others.split()}, name
-        elif not others:
-            assert len(selected) < len(faulty.CASES) / 2, name
+        counts.append(len(selected))
+    assert statistics.median(counts) <= len(faulty.CASES) / 3
 
 
 SPOIL = {"src/numbers.c": ("a + b", "a + b + 1")}

@@ -67,7 +67,7 @@ endforeach()
     "t.c": PROGRAM + "}\n",
     "core.c": "".join(f"static int {name}(void) {{ return 0; }}\n" for name in WAYS)
     + f"int (*targets[])(void) = {{{', '.join(WAYS)}}};\n",
-    "plugin.c": "".join(f"int {it}(void) {{ return 0; }}\n" for it in ("early", "late", "idle")),
+    "plugin.c": "".join(f"int {it}(void) {{ return 0; }}\n" for it in ("idle", "early", "late")),
 }
 
 

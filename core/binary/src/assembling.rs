@@ -1,5 +1,8 @@
 //! Makes an [`Image`] of a file.
 
+use std::collections::BTreeSet;
+
+use iced_x86::FlowControl;
 use memchr::memmem::Finder;
 use object::elf::STT_GNU_IFUNC;
 use rayon::prelude::*;
@@ -49,7 +52,7 @@ impl Image {
         };
         let functions: Vec<Option<Function>> = pieces.0.par_iter().map(decode).collect();
         check_addressing(&elf, &functions)?;
-        let literals = Literals::new(&elf, functions.iter().flatten());
+        let literals = Literals::new(&elf, &pieces, functions.iter().flatten());
         let exports = exports(&elf, &pieces);
         let context = Context {
             unreferred: unreferred(&pieces, &literals, &exports),
@@ -83,6 +86,7 @@ impl Image {
             framework: None,
             patches: None,
         };
+        image.add_early_calls(&choosers(&elf, &pieces), &acts_unseen);
         let mut is_wanted = image.may_be_entered_indirectly();
         image.add_constructors(&context, &acts_unseen, &mut is_wanted);
         let is_valid = |index: &usize| functions[*index].as_ref().is_some_and(|it| it.is_valid);
@@ -108,6 +112,31 @@ impl Image {
             }
             self.files.push(same[0].0.to_string_lossy().into_owned());
         }
+    }
+
+    /// The loader calls the `choosers` before any trace begins. If they call a pointer, it may be any
+    /// that they can reach.
+    fn add_early_calls(&mut self, choosers: &[usize], acts_unseen: &[bool]) {
+        let reach = |follows: &dyn Fn(Kind, &Unit) -> bool| {
+            let (mut seen, mut pending) = (BTreeSet::new(), choosers.to_vec());
+            while let Some(unit) = pending.pop() {
+                for reference in
+                    seen.insert(unit).then_some(&self.units[unit].references).into_iter().flatten()
+                {
+                    let Target::Unit(next) = reference.target else { continue };
+                    pending.extend(
+                        follows(reference.kind, &self.units[next as usize])
+                            .then_some(next as usize),
+                    );
+                }
+            }
+            seen
+        };
+        let called = reach(&|kind, unit| kind == Kind::Call || !unit.is_function);
+        let early =
+            if called.iter().any(|&unit| acts_unseen[unit]) { reach(&|_, _| true) } else { called };
+        let needs = |unit: usize| Reference { target: Target::Unit(unit as u32), kind: Kind::Call };
+        self.units[Self::START_UP].references.extend(early.into_iter().map(needs));
     }
 
     /// For each unit, whether anything but a direct call may lead to it.
@@ -207,7 +236,11 @@ fn exports(elf: &Elf<'_>, pieces: &Pieces<'_>) -> Vec<Export> {
     let mut exports = Vec::from_iter(own.map(|symbol| {
         let piece = symbol.address.and_then(|address| pieces.find(address).ok());
         let unit = piece.map(|piece| (FIRST_PIECE + piece) as u32);
-        Export { name: symbol.name.to_owned(), unit, is_weak: symbol.is_weak }
+        let place = |(piece, address): (usize, u64)| {
+            pieces.0[piece].identity.wrapping_add(address - pieces.0[piece].range.start)
+        };
+        let identity = piece.zip(symbol.address).map_or(0, place);
+        Export { name: symbol.name.to_owned(), unit, identity, is_weak: symbol.is_weak }
     }));
     exports.sort_by(|a, b| a.name.cmp(&b.name));
     exports
@@ -241,14 +274,22 @@ fn draft(
     if let Some(function) = function {
         let first = |address| frames.partition_point(|frame| frame.function < address);
         fingerprinter.function(function, &frames[first(piece.range.start)..first(piece.range.end)]);
-        // Assembly may run on into the next label.
-        if function.falls_through && piece.symbol.is_none_or(|symbol| symbol.size == 0) {
+        // Assembly may run on into the next label. A compiler ends on a call only if that never returns.
+        if function.last == Some(FlowControl::Call) && piece.is_label()
+            || matches!(function.last, Some(FlowControl::Next | FlowControl::ConditionalBranch))
+        {
             fingerprinter.address(piece.range.end, Access::Branch);
         }
     } else if piece.role != Role::Code {
         fingerprinter.number(piece.range.end - piece.range.start);
         fingerprinter.number((piece.role == Role::Variables).into());
         fingerprinter.data(piece.range.clone());
+        // A label does not end a table in assembly.
+        let next =
+            context.pieces.0.get(index + 1).filter(|next| next.range.start == piece.range.end);
+        if piece.is_label() && next.is_some_and(Piece::is_label) {
+            fingerprinter.refer(index + 1, Kind::Address);
+        }
     }
     let symbol = piece.name().to_owned();
     let binding = match piece.symbol.map(|symbol| (symbol.file, symbol.is_weak)) {
@@ -260,7 +301,18 @@ fn draft(
     Draft::new(fingerprinter, Unit { name, binding, is_function, ..Unit::default() })
 }
 
-/// All that loading an image does, but for its constructors.
+/// The units of the functions that choose among implementations of another.
+fn choosers(elf: &Elf<'_>, pieces: &Pieces<'_>) -> Vec<usize> {
+    let named = elf.symbols.iter().filter(|symbol| symbol.kind == STT_GNU_IFUNC);
+    let used = elf.relocations.iter().filter_map(|(_, relocation)| match relocation {
+        Relocation::Chosen(chooser) => Some(*chooser),
+        _ => None,
+    });
+    let addresses = named.map(|symbol| symbol.address).chain(used);
+    addresses.filter_map(|address| Some(FIRST_PIECE + pieces.find(address).ok()?)).collect()
+}
+
+/// All that loading an image does, but for its constructors and choosers.
 fn start_up(context: &Context<'_>) -> Draft {
     let (elf, mut fingerprinter) = (context.elf, Fingerprinter::new(context));
     elf.settings.iter().for_each(|&setting| fingerprinter.number(setting));
@@ -269,17 +321,6 @@ fn start_up(context: &Context<'_>) -> Draft {
         fingerprinter.text(name.as_bytes());
         fingerprinter.number(0);
     }
-    // The loader calls each function that chooses among implementations, before any trace begins.
-    let choosers = elf.symbols.iter().filter(|symbol| symbol.kind == STT_GNU_IFUNC);
-    let choosers = choosers.map(|symbol| symbol.address).chain(elf.relocations.iter().filter_map(
-        |(_, relocation)| match relocation {
-            Relocation::Chosen(chooser) => Some(*chooser),
-            _ => None,
-        },
-    ));
-    let mut choosers = Vec::from_iter(choosers.filter_map(|it| context.pieces.find(it).ok()));
-    choosers.sort_unstable();
-    choosers.into_iter().for_each(|piece| fingerprinter.refer(piece, Kind::Call));
     elf.entries.iter().for_each(|&entry| fingerprinter.address(entry, Access::Branch));
     for section in elf.sections.iter().filter(|section| section.role == Role::Whole) {
         fingerprinter.text(section.name.as_bytes());

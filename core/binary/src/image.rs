@@ -94,6 +94,8 @@ pub struct Export {
     pub name: String,
     /// `None` for a symbol that is no function or object, such as thread-local data.
     pub unit: Option<u32>,
+    /// The hash of which unit that is, and of the place in it. Several symbols may name one unit.
+    pub identity: u64,
     pub is_weak: bool,
 }
 

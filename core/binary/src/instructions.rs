@@ -43,8 +43,8 @@ pub(crate) struct Function {
     pub first_label: Option<u64>,
     /// Whether all of its bytes are instructions.
     pub is_valid: bool,
-    /// Whether its last instruction goes on to the next address.
-    pub falls_through: bool,
+    /// Where its last instruction goes, padding aside.
+    pub last: Option<FlowControl>,
     /// Whether it calls a pointer or the kernel, or uses thread-local data.
     pub acts_unseen: bool,
     /// Whether it adds an entry of a table to that table's address, as `switch` does.
@@ -169,10 +169,7 @@ impl Function {
                 || instruction.segment_prefix() == Register::FS
                     && instruction.memory_displacement64() != CANARY;
             if instruction.mnemonic() != Mnemonic::Nop {
-                this.falls_through = matches!(
-                    flow,
-                    FlowControl::Next | FlowControl::ConditionalBranch | FlowControl::Call
-                );
+                this.last = Some(flow);
             }
         }
         Self { hash: xxh3_64(&masked), ..this }

@@ -5,8 +5,11 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
 use crate::elf::{Elf, Relocation, Role};
 use crate::instructions::{Access, Function, Operand};
+use crate::pieces::Pieces;
 
 /// A shorter text may as well be a number in the middle of an array.
 const SHORTEST_SURE_TEXT: usize = 4;
@@ -17,6 +20,8 @@ pub(crate) struct Literals<'e> {
     referred: Vec<u64>,
     /// Those where a text or a table of labels starts.
     starts: Vec<u64>,
+    /// The stretches of unnamed constants that are no text, table or number that is used by its start, sorted.
+    unexplained: Vec<Range<u64>>,
 }
 
 /// The length of the text at the start of `bytes`, if there is one.
@@ -33,14 +38,21 @@ fn may_be_wide(bytes: &[u8]) -> bool {
 }
 
 impl<'e> Literals<'e> {
-    pub fn new<'f>(elf: &'e Elf<'e>, functions: impl Iterator<Item = &'f Function>) -> Self {
+    pub fn new<'f>(
+        elf: &'e Elf<'e>,
+        pieces: &Pieces<'_>,
+        functions: impl Iterator<Item = &'f Function>,
+    ) -> Self {
         let (mut referred, mut pointers) = (Vec::new(), Vec::new());
-        let mut tables = Vec::new();
+        let (mut tables, mut sizes) = (Vec::new(), FxHashMap::default());
         for function in functions {
             for &Operand { address, access, .. } in &function.operands {
                 match access {
                     Access::Branch | Access::BranchThrough => {}
-                    Access::Exact(_) => referred.push(address),
+                    Access::Exact(size) => {
+                        referred.push(address);
+                        sizes.insert(address, u64::from(size));
+                    }
                     Access::Pointer | Access::Indexed => pointers.push(address),
                 }
                 tables.extend(
@@ -64,7 +76,7 @@ impl<'e> Literals<'e> {
         referred.extend(&pointers);
         referred.sort_unstable();
         referred.dedup();
-        let mut this = Self { elf, referred, starts: Vec::new() };
+        let mut this = Self { elf, referred, starts: Vec::new(), unexplained: Vec::new() };
         for table in tables {
             let texts = this.offset_targets(table..this.next_referred(table));
             let is_other_text = |text: &u64| {
@@ -80,7 +92,47 @@ impl<'e> Literals<'e> {
             length >= Some(SHORTEST_SURE_TEXT) || this.is_table_of_labels(address)
         });
         this.starts = pointers;
+        for section in elf.sections.iter().filter(|section| section.role == Role::Constants) {
+            let [first, last] = [section.range.start, section.range.end]
+                .map(|it| pieces.find(it).unwrap_or_else(|next| next));
+            (first..=last)
+                .for_each(|next| this.note_unexplained(pieces.gap(next, section), &sizes));
+        }
         this
+    }
+
+    /// `sizes` are those of the constants that code reads directly.
+    fn note_unexplained(&mut self, gap: Range<u64>, sizes: &FxHashMap<u64, u64>) {
+        let (mut start, mut address) =
+            (gap.start, next(&self.referred, gap.start.saturating_sub(1)));
+        while start < gap.end {
+            let following = self.next_referred(address).min(gap.end);
+            let begins = address == start || self.elf.bytes(address - 1..address) == [0];
+            let end = match text_length(self.elf.bytes(address..gap.end)) {
+                _ if address >= gap.end => Some(gap.end),
+                _ if self.is_table_of_labels(address) => Some(following),
+                Some(length @ 1..) if begins => Some(address + length as u64),
+                _ => sizes.get(&address).map(|size| address + size),
+            };
+            if let Some(end) = end {
+                let bytes = self.elf.bytes(start..address.min(gap.end));
+                let used =
+                    [bytes.iter().position(|&it| it != 0), bytes.iter().rposition(|&it| it != 0)];
+                if let [Some(first), Some(last)] = used {
+                    self.unexplained.push(start + first as u64..start + last as u64 + 1);
+                }
+                start = start.max(end);
+            }
+            address = following;
+        }
+    }
+
+    /// The unexplained stretches that end at an address or later, and start within `reach` of it.
+    pub fn unexplained_near(&self, address: u64, reach: u64) -> impl Iterator<Item = &Range<u64>> {
+        let first = self.unexplained.partition_point(|stretch| stretch.end < address);
+        self.unexplained[first..]
+            .iter()
+            .take_while(move |it| it.start <= address.saturating_add(reach))
     }
 
     fn is_code(&self, address: u64) -> bool {

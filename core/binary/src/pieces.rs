@@ -27,6 +27,11 @@ impl Piece<'_> {
         self.symbol.map_or("<unnamed code>", |symbol| symbol.name)
     }
 
+    /// Whether it has no size of its own, and only reaches to the next symbol.
+    pub fn is_label(&self) -> bool {
+        self.symbol.is_none_or(|symbol| symbol.size == 0)
+    }
+
     /// The source of one that is static.
     pub fn file(&self) -> Option<&str> {
         self.symbol?.file.filter(|file| !file.is_empty())

@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Component, Path};
 
+use crate::variables::without_pnpm_folders;
+
 /// Shorter values, such as `1`, `true` and `test`, turn up in paths by chance.
 const SHORTEST: usize = 6;
 
@@ -46,6 +48,8 @@ impl Concealer {
         let mut all: Vec<Spelling> = Vec::new();
         // A name in angle brackets is a runner's note, and no variable.
         for (variable, value) in environment.iter().filter(|(name, _)| !name.starts_with('<')) {
+            let own = (variable == "NODE_PATH").then(|| without_pnpm_folders(value));
+            let value = own.as_ref().unwrap_or(value);
             let mut add = |form: &str, text: String, is_above| {
                 let (variable, marker) = (variable.clone(), format!("{OPENING}{variable}{form}>"));
                 all.extend((text.len() >= SHORTEST).then_some(Spelling {

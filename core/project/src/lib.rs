@@ -17,4 +17,4 @@ pub mod tree;
 mod variables;
 
 pub use project::{IMPORT_HEAD, Progress, Project, REPORT_FOLDER, Reach, STATE_FOLDER, Setting};
-pub use variables::Variables;
+pub use variables::{Variables, without_pnpm_folders};

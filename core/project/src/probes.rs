@@ -11,7 +11,7 @@ use testwake_model::ids::{CONCEALED, ENVIRONMENT, EXISTS, LISTING, OPTIONS, PACK
 
 use crate::concealing::Concealer;
 use crate::paths;
-use crate::tree::{hash_file, hash_link, is_litter};
+use crate::tree::{Stamp, hash_file, hash_link, is_litter};
 pub use crate::variables::{Environment, environment};
 
 /// Keeps a stored hash of a secret from being looked up in a table.
@@ -120,6 +120,9 @@ impl Prober {
             let (path, content) = id.strip_suffix(EXISTS).map_or((id, true), |path| (path, false));
             let path = self.root.join(path);
             match path.metadata() {
+                Ok(found) if content && found.is_file() && Stamp::of(&found).executable => {
+                    Digest::of_value(&("executable", hash_file(&path)))
+                }
                 Ok(found) if content && found.is_file() => hash_file(&path),
                 Ok(_) if content && path.is_symlink() => hash_link(&self.root, &path),
                 found => Digest::of_value(&found.ok().map(|found| found.is_dir())),

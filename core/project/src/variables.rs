@@ -13,6 +13,14 @@ pub fn environment() -> Environment {
     std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect()
 }
 
+/// A value of `NODE_PATH` without the folders of pnpm's store. pnpm adds other ones for each program
+/// that it starts, and they only lead to installed packages.
+pub fn without_pnpm_folders(node_path: &str) -> String {
+    let own = std::env::split_paths(node_path)
+        .filter(|folder| !folder.iter().any(|name| name == ".pnpm"));
+    std::env::join_paths(own).map_or(node_path.into(), |it| it.to_string_lossy().into_owned())
+}
+
 /// Variables to set, and variables to remove.
 #[derive(Clone, Debug, Default)]
 pub struct Variables(BTreeMap<String, Option<OsString>>);

@@ -181,6 +181,7 @@ impl<'c> Fingerprinter<'c> {
                 self.references.push(Reference { target: Target::Import(index as u32), kind: how });
                 let own = symbol.address.filter(|_| kind != R_X86_64_COPY);
                 if let Some(Ok(piece)) = own.map(|address| self.context.pieces.find(address)) {
+                    self.number(self.context.pieces.0[piece].identity);
                     self.refer(piece, how);
                 }
             }

@@ -61,7 +61,7 @@ impl<'c> Fingerprinter<'c> {
     /// something else. `next` is the first piece from the address on, and `is_odd` says that the
     /// address starts nothing.
     pub(super) fn nearby(&mut self, next: usize, address: u64, access: Access, is_odd: bool) {
-        let Context { pieces, unreferred, .. } = self.context;
+        let Context { pieces, unreferred, literals, .. } = self.context;
         let bias = match access {
             Access::Pointer => POINTER_BIAS,
             Access::Indexed => INDEX_BIAS,
@@ -76,6 +76,19 @@ impl<'c> Fingerprinter<'c> {
         for index in (next..).take_while(|index| is_odd && is_within(index, bias)) {
             if pieces.0[index].role != Role::Code {
                 self.refer(index, Kind::Nearby);
+            }
+        }
+        // A pointer into or past a literal may be all that leads to it.
+        let reach = match (is_odd, access) {
+            (false, _) => 0,
+            (true, Access::Pointer) => POINTER_BIAS,
+            (true, _) => LARGEST_BIAS,
+        };
+        for stretch in literals.unexplained_near(address, reach) {
+            let is_others = literals.is_referred(&(stretch.start..stretch.start + 1))
+                && access == Access::Pointer;
+            if !is_others && (is_odd || stretch.start < address) {
+                self.literal(stretch.clone());
             }
         }
         let first = unreferred.partition_point(|&index| pieces.0[index].range.end < address);

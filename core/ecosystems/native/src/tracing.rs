@@ -142,6 +142,9 @@ impl CodeTracer {
             uses.get(&image).is_none_or(|it| it.traces.len() >= times)
                 || self.images[image].patches.is_none() && !files[image].is_program
         };
+        // A library that `dlmopen` loads does not see the tracer, though another copy of it may.
+        let loads_copies =
+            uses.keys().any(|&it| self.images[it].imports.iter().any(|name| name == "dlmopen"));
         for (&image, it) in uses {
             let (file, entered) =
                 (&files[image], it.traces.iter().flat_map(|trace| &trace.functions));
@@ -159,7 +162,9 @@ impl CodeTracer {
                 // It may be after the lines in the debug information, as a test of backtraces is.
                 code.read.extend(file.libraries.iter().filter(|_| it.is_executed).chain([&image]));
             }
-            if linked.contains(&image) {
+            if loads_copies && it.is_opened {
+                code.whole.insert(image);
+            } else if linked.contains(&image) {
                 code.aspects.extend(self.images[image].framework.map(|_| (image, CASES)));
             } else if is_whole && (!it.is_opened || !file.is_program) {
                 code.aspects.insert((image, START_UP));

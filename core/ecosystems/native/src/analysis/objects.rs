@@ -75,6 +75,8 @@ pub(super) struct Object {
     pub undivided: bool,
     /// Why its symbols are not known.
     pub opaque: Option<Reason>,
+    /// The greatest that any of its data asks for.
+    alignment: u64,
     words: Vec<String>,
 }
 
@@ -198,6 +200,7 @@ impl Objects {
             own.symbols.dedup();
             object.undivided |= name == ".text" && section.size() > 0;
             if !matches!(section.kind(), SectionKind::Text | SectionKind::Note) && !is_frames {
+                object.alignment = object.alignment.max(section.align());
                 let words = words_in(section.data().unwrap_or_default());
                 object.words.extend(words.filter(|word| wanted(word)).map(str::to_owned));
             }
@@ -257,6 +260,10 @@ impl Objects {
             .iter()
             .filter(|(_, binding, ..)| *binding == Binding::Strong);
         strong.map(|(symbol, ..)| self.name(*symbol))
+    }
+
+    pub fn alignment(&self, object: ObjectId) -> u64 {
+        self.objects[object.0].alignment
     }
 
     /// Whether an object takes effect by being linked, or may.

@@ -117,6 +117,9 @@ impl<'i> Joiner<'i> {
             let node = nodes.get(first).copied().unwrap_or_else(|| self.node(id));
             let fingerprint = &mut self.graph.units[node as usize].1;
             *fingerprint = xxh3_64_with_seed(&unit.fingerprint.to_le_bytes(), *fingerprint);
+            // No symbol tells its own alignment.
+            let source = if unit.is_function { None } else { namer.source(unit) };
+            *fingerprint ^= source.and_then(|it| self.files.alignments.get(&it)).unwrap_or(&0);
             nodes.push(node);
         }
         self.nodes.push(nodes);
@@ -132,22 +135,24 @@ impl<'i> Joiner<'i> {
         &self.images[image].units[unit as usize]
     }
 
-    /// The units of other libraries that an import may be bound to, and whether a linked one has it.
+    /// The units of other libraries that an import may be bound to, and a hash of the linked ones.
     /// Whichever function it turns out to be, a trace shows; so only data must be looked for everywhere.
-    fn providers(&self, importer: usize, name: &str) -> (Vec<(usize, u32)>, bool) {
+    fn providers(&self, importer: usize, name: &str) -> (Vec<(usize, u32)>, u64) {
         let exporters = self.exporters.get(name).into_iter().flatten();
         let others = exporters
             .filter(|(image, _)| *image != importer && !self.files.list[*image].is_program);
         let mut units =
             Vec::from_iter(others.filter_map(|(image, export)| Some((*image, export.unit?))));
         let is_linked = |image: &usize| self.files.list[importer].libraries.contains(image);
-        let has_linked = units.iter().any(|(image, _)| is_linked(image));
+        let linked =
+            self.exporters.get(name).into_iter().flatten().filter(|(image, _)| is_linked(image));
+        let linked = linked.fold(0_u64, |sum, (_, export)| sum.wrapping_add(export.identity));
         // A program's symbols are bound among its own libraries alone.
         let is_open = !self.files.list[importer].is_program;
         units.retain(|&(image, unit)| {
             is_linked(&image) || is_open && !self.unit(image, unit).is_traced
         });
-        (units, has_linked)
+        (units, linked)
     }
 
     fn add_references(&mut self, index: usize) {
@@ -156,7 +161,7 @@ impl<'i> Joiner<'i> {
         let providers =
             Vec::from_iter(image.imports.iter().map(|name| self.providers(index, name)));
         for (unit, node) in image.units.iter().zip(self.nodes[index].clone()) {
-            let mut linked = 0;
+            let mut linked = 0_u64;
             for reference in &unit.references {
                 match reference.target {
                     Target::Unit(target)
@@ -164,15 +169,15 @@ impl<'i> Joiner<'i> {
                             && is_hidden(&namer, unit, self.unit(index, target)) => {}
                     Target::Unit(target) => self.refer(node, index, target, reference.kind),
                     Target::Import(import) => {
-                        let (units, has_linked) = &providers[import as usize];
+                        let (units, hash) = &providers[import as usize];
                         units.iter().for_each(|&(image, unit)| {
                             self.refer(node, image, unit, reference.kind)
                         });
-                        linked += u64::from(*has_linked);
+                        linked = linked.wrapping_add(*hash);
                     }
                 }
             }
-            // A library that stops defining a symbol takes the edge with it.
+            // A library that drops a symbol, or makes it a name for something else, takes the edge with it.
             let fingerprint = &mut self.graph.units[node as usize].1;
             *fingerprint = fingerprint.wrapping_add(linked);
         }
@@ -180,7 +185,7 @@ impl<'i> Joiner<'i> {
 
     fn add_exports(&mut self, index: usize) -> u32 {
         let (image, node) = (&self.images[index], self.node(self.files.list[index].id(EXPORTS)));
-        self.mix(node, Vec::from_iter(image.exports.iter().map(|export| &export.name)));
+        self.mix(node, Vec::from_iter(image.exports.iter().map(|it| (&it.name, it.identity))));
         // Loading it fails if one of these is nowhere to be found.
         self.mix(node, BTreeSet::from_iter(&image.imports));
         for unit in image.exports.iter().filter_map(|export| export.unit) {
@@ -203,6 +208,19 @@ impl<'i> Joiner<'i> {
         let mut imports = process.iter().flat_map(|&image| &self.images[image].imports);
         let looks_up = outside.values().any(|library| library.looks_up)
             || imports.any(|name| LOOKUPS.contains(&&**name));
+        if file.is_program {
+            // It may fail to load for want of one of these, whether or not a test would use it.
+            let is_defined = |name: &String| {
+                self.exporters
+                    .get(&**name)
+                    .into_iter()
+                    .flatten()
+                    .any(|(image, _)| process.contains(image))
+                    || outside.values().any(|library| library.symbols.contains(name))
+            };
+            let imports = process.iter().flat_map(|&image| &self.images[image].imports);
+            self.mix(node, BTreeSet::from_iter(imports.filter(|name| !is_defined(name))));
+        }
         for &image in &process {
             self.depend(node, self.nodes[image][Image::START_UP]);
             if looks_up {
@@ -218,7 +236,7 @@ impl<'i> Joiner<'i> {
                             && self.asked_by_libraries.contains(&*export.name);
                 // A new definition can take the place of one that a test used, and change no unit of its trace.
                 if !export.is_weak && (is_twice || is_shared) {
-                    self.mix(node, (&self.files.list[image].label, &export.name));
+                    self.mix(node, (&self.files.list[image].label, &export.name, export.identity));
                 }
                 // Weak ones that two images have are copies of one source, and the other's has the edges.
                 let is_unseen =

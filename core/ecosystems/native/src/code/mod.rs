@@ -38,6 +38,8 @@ pub(crate) struct Images {
     pub list: Vec<ImageFile>,
     /// The id of each source that was compiled into one.
     pub sources: Vec<String>,
+    /// The sources that ask for an unusual alignment of their data, with the greatest.
+    pub alignments: BTreeMap<usize, u64>,
     /// The sources that define each global symbol.
     pub definers: BTreeMap<String, Vec<usize>>,
     /// How the checkout and the build tree are spelled, longest first.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use testwake_model::Result;
+use testwake_model::{Error, Result};
 use testwake_project::paths;
 
 use super::Meson;
@@ -92,6 +92,26 @@ impl Entry {
     }
 }
 
+/// For each test, its settings that are flags or numbers, as text. Introspection leaves some out, such
+/// as `should_fail`, so they come from the pickle that `meson test` itself reads.
+fn switches(disk: &Disk) -> Result<Vec<String>> {
+    use serde_pickle::{DeOptions, Value};
+    let file = disk.build.join("meson-private/meson_test_setup.dat");
+    let options = DeOptions::new().replace_unresolved_globals().keep_restore_state();
+    let tests = serde_pickle::value_from_slice(&disk.read(&file)?.unwrap_or_default(), options);
+    let of_test = |test: &Value| {
+        let Value::Dict(fields) = test else { return None };
+        let plain =
+            fields.iter().filter(|(_, value)| matches!(value, Value::Bool(_) | Value::I64(_)));
+        Some(plain.map(|(name, value)| format!("{name}={value} ")).collect())
+    };
+    match tests {
+        Ok(Value::List(tests)) => tests.iter().map(of_test).collect(),
+        _ => None,
+    }
+    .ok_or_else(|| Error::Runner(format!("cannot understand {}", file.display())))
+}
+
 impl Meson {
     fn introspect<T: DeserializeOwned>(&self, disk: &Disk, name: &str) -> Result<T> {
         let file = disk.build.join("meson-info").join(name);
@@ -123,7 +143,9 @@ impl Meson {
         let targets: Vec<Target> = self.introspect(disk, "intro-targets.json")?;
         let files: BTreeMap<_, _> =
             targets.iter().map(|target| (&target.id, &target.filename)).collect();
+        let mut switches = switches(disk)?.into_iter();
         let test = |mut entry: Entry| {
+            entry.rest.insert("switches".into(), switches.next().into());
             // Some versions list the folders of libraries in an order that varies.
             if let Some(list) = entry.env.get_mut("LD_LIBRARY_PATH") {
                 let mut folders: Vec<&str> = list.split(':').collect();

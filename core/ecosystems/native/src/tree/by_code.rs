@@ -20,6 +20,9 @@ use crate::code::{ANY_CODE, ImageFile, Images, START_UP, VERSION};
 /// Starts the id of the files that an object's strings name.
 const NAMED: &str = "<named files>::";
 
+/// The most that a compiler aligns data to by itself.
+const USUAL_ALIGNMENT: u64 = 32;
+
 /// The widenings that a program's own edges go through.
 const OF_PROGRAMS: [Widened; 6] = [
     Widened::Constructors,
@@ -91,6 +94,10 @@ impl Grapher<'_> {
                     images.sources.push(self.disk.unit(source));
                     images.sources.len() - 1
                 });
+                let alignment = self.linker.objects.alignment(self.linker.read[&object]);
+                images
+                    .alignments
+                    .extend((alignment > USUAL_ALIGNMENT).then_some((number, alignment)));
                 if own.insert(number) {
                     for symbol in self.linker.objects.defined_by(self.linker.read[&object]) {
                         let definers = images.definers.entry(symbol.to_owned()).or_default();

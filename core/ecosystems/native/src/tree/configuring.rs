@@ -39,7 +39,7 @@ impl Grapher<'_> {
         for path in &configured {
             let (unit, text) = (disk.unit(path), disk.text(path)?.unwrap_or_default());
             let content = format!("<configured>::{}", disk.path_from_build(path));
-            self.define(&unit, content, &disk.portable(&text));
+            self.define(&unit, content, &(disk.portable(&text), super::is_program(path)));
             // A template can be filled in twice, under any name, and a file can be a mere copy.
             if self.files.is_code(path) {
                 templates.iter().for_each(|template| _ = self.depend(&unit, template));

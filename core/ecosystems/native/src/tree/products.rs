@@ -70,7 +70,21 @@ impl<'s, T: BuildSystem> Products<'s, T> {
 
     /// The same observations, with the sources of each built file that was read.
     pub fn trace_to_sources(&mut self, observations: Vec<Observation>) -> Result<Vec<Observation>> {
-        let mut traced = Vec::new();
+        // Configuring or the build may have made the folder that a test writes into.
+        let written: BTreeSet<&Path> = (observations.iter())
+            .filter_map(|seen| {
+                if let Observation::Wrote(path) = seen { Some(Path::new(path)) } else { None }
+            })
+            .collect();
+        let folders = BTreeSet::from_iter(written.iter().filter_map(|path| path.parent()));
+        let is_given = |folder: &&Path| {
+            folder.parent().is_some_and(|above| above.starts_with(&self.disk.build))
+                && !folder.ancestors().any(|place| written.contains(place))
+        };
+        let given = folders.into_iter().filter(is_given);
+        let mut traced = Vec::from_iter(
+            given.map(|it| Observation::LookedFor(it.to_string_lossy().into_owned())),
+        );
         for seen in observations {
             match &seen {
                 Observation::Read(path) if Path::new(path).starts_with(&self.disk.build) => {
