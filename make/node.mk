@@ -12,6 +12,7 @@ DISTS += dist-node
 
 NODE_TOOLS := tests/node/tools/node_modules
 NODE_VITEST5 := tests/node/vitest5/node_modules
+NODE_OLDER := tests/node/older/node_modules
 NODE_NEWER := $(TARGET)/node/newer
 NODE_SOURCES := bindings/node core/ecosystems/javascript/recorder
 NODE_PRETTIER := $(NODE_TOOLS)/.bin/prettier --print-width 100 --log-level warn
@@ -24,11 +25,11 @@ test-node: node-package $(NODE_NEWER) $(VENV)/.requirements
 	$(NODE_PYTEST) $(LEFT_OUT)
 
 # The tests use what a user would get: the packed tarball, unpacked among the runners.
-node-package: $(NODE_TOOLS)/.installed $(NODE_VITEST5)/.installed
+node-package: $(NODE_TOOLS)/.installed $(NODE_VITEST5)/.installed $(NODE_OLDER)/.installed
 	cargo build --bin testwake
 	rm -rf $(TARGET)/node/packed && mkdir -p $(TARGET)/node/packed
 	TESTWAKE_PROFILE=dev npm pack --loglevel warn --pack-destination $(TARGET)/node/packed
-	@set -e; for modules in $(NODE_TOOLS) $(NODE_VITEST5); do \
+	@set -e; for modules in $(NODE_TOOLS) $(NODE_VITEST5) $(NODE_OLDER); do \
 		rm -rf $$modules/testwake && mkdir $$modules/testwake; \
 		tar -xzf $(TARGET)/node/packed/*.tgz -C $$modules/testwake --strip-components 1; \
 		ln -sf ../testwake/bindings/node/lib/program.cjs $$modules/.bin/testwake; \

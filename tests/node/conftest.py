@@ -48,7 +48,12 @@ def outcomes(reply):
 
 
 def modules_of(runner):
-    return HERE / ("vitest5" if runner == "vitest5" else "tools") / "node_modules"
+    folders = {"vitest5": "vitest5", "vitest3": "older", "jest29": "older"}
+    return HERE / folders.get(runner, "tools") / "node_modules"
+
+
+def kind_of(runner):
+    return runner.rstrip("0123456789")
 
 
 def path_for(runner):
@@ -69,7 +74,7 @@ class Project(PythonProject):
 
     @property
     def kind(self):
-        return self.runner.rstrip("45")
+        return kind_of(self.runner)
 
     @property
     def command(self):

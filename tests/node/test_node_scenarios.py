@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from node.conftest import modules_of, path_for
+from node.conftest import kind_of, modules_of, path_for
 from scenarios.run import RUNNERS, judge, with_modules
 
 # One for each main kind of change. These run under every runner, and the others under one.
@@ -26,14 +26,37 @@ BASIC = {
 }
 # Vitest 5 shares its plugin with Vitest 4, so these stand for the rest. Only it caches modules.
 SAMPLE = {"barrel", "child-process", "fixture-file", "new-file-in-front", "setup-file"}
+USUAL = {"vitest5": SAMPLE, "jest29": {"one-export-of-two"}, "vitest3": {"one-export-of-two"}}
+# These are slow, or close to another, so they run only on request.
+FURTHER = {
+    "bundlers-field-selects-nothing",
+    "cached-transform-inlined-file",
+    "cached-transform-old-plugin",
+    "decorator-sees-imported-alias",
+    "glob-with-base",
+    "manual-mock-lacks-constant",
+    "mock-factory-lacks-export",
+    "mock-factory-runs-for-new-import",
+    "vue-props-from-imported-type",
+    "vue-props-from-loaded-module",
+}
+# These need packages that are installed only beside Jest 30 and Vitest 4.
+NEED_TOOLS = {
+    "decorator-sees-imported-alias",
+    "vue-props-from-imported-type",
+    "vue-props-from-loaded-module",
+}
 
 
 def cases():
     seen = set()
-    for runner in ["node", "vitest4", "jest", "vitest5"]:
-        for path in RUNNERS[runner.rstrip("45")].scenarios():
-            usual = SAMPLE if runner == "vitest5" else BASIC
-            marks = [pytest.mark.further] if path in seen and path.stem not in usual else []
+    for runner in ["node", "vitest4", "jest", "vitest5", "jest29", "vitest3"]:
+        for path in RUNNERS[kind_of(runner)].scenarios():
+            usual = USUAL.get(runner, BASIC)
+            if path.stem in NEED_TOOLS and runner not in ("jest", "vitest4"):
+                continue
+            is_further = path.stem in FURTHER or (path in seen and path.stem not in usual)
+            marks = [pytest.mark.further] if is_further else []
             yield pytest.param(runner, path, id=f"{runner}-{path.stem}", marks=marks)
             seen.add(path)
 
@@ -41,6 +64,6 @@ def cases():
 @pytest.mark.parametrize(("runner", "path"), list(cases()))
 def test_scenario(runner, path):
     env = with_modules(modules_of(runner), {**os.environ, "PATH": path_for(runner)})
-    verdict, detail = judge(path, RUNNERS[runner.rstrip("45")], env=env)
+    verdict, detail = judge(path, RUNNERS[kind_of(runner)], env=env)
     if verdict != "ok":
         pytest.fail(f"{verdict}: {detail}", pytrace=False)

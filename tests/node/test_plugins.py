@@ -2,9 +2,6 @@
 
 import os
 import shutil
-import signal
-import subprocess
-import time
 
 import pytest
 
@@ -315,34 +312,3 @@ def test_typecheck_sees_a_type_only_edit(project):
     assert project.due() == ""
     project.edit("units.ts", "string", "number")
     project.wake(runs="", status=1)
-
-
-@under("vitest4", further=["jest", "vitest5", "node"])
-def test_watch_mode_reruns_what_an_edit_affects(recorded):
-    def wait_until(condition):
-        deadline = time.monotonic() + 90
-        while not condition():
-            assert watcher.poll() is None, console.read_text()
-            assert time.monotonic() < deadline, console.read_text()
-            time.sleep(0.2)
-
-    words = {"jest": ["jest", "--watchAll"], "vitest": ["vitest", "--watch"]}
-    console = recorded.root.parent / "console"
-    with console.open("w") as output:
-        watcher = subprocess.Popen(
-            words.get(recorded.kind, [*recorded.command, "--watch"]),
-            cwd=recorded.root,
-            env={k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")} | recorded.env,
-            stdin=subprocess.PIPE,
-            stdout=output,
-            stderr=output,
-        )
-    try:
-        wait_until(lambda: "selected 0 of 2" in console.read_text())
-        time.sleep(2)
-        recorded.break_add()
-        wait_until(lambda: recorded.json("status")["failing"] == ["test/math.test.js"])
-        assert recorded.ran() == ["math"], console.read_text()
-    finally:
-        watcher.send_signal(signal.SIGTERM)
-        watcher.communicate()

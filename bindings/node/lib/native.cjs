@@ -12,6 +12,7 @@ const { TestwakeError } = require("./error.cjs");
  * @property {new (folder: string) => NativeWorkspace} Workspace
  * @property {new (start: string) => NativeRun} Run
  * @property {(ticket: string, file: string) => void} fail
+ * @property {(runner: string, manifest: string) => string | null} unsupported
  * @property {(folder: string) => void} writeRecorder
  * @property {(argv: string[]) => number} main
  *

@@ -56,6 +56,9 @@ let environment;
  */
 let early;
 
+/** What this process has used in the earlier runs of watch mode. It may not read that again. */
+const kept = new recorder.Log("");
+
 /** @param {string[]} lines */
 function say(lines) {
   const prefixed = lines.map((it) => (it.startsWith(" ") ? `${it}\n` : `testwake: ${it}\n`));
@@ -264,6 +267,24 @@ class Session {
     this.#call((run) => run.leave(file, JSON.stringify(ending)));
   }
 
+  /**
+   * In watch mode, makes the tests of this run and of all later ones depend on what `log` holds.
+   * @param {InstanceType<typeof recorder.Log>} log Of code that stays loaded in this process.
+   */
+  keep(log) {
+    if (this.#watching) kept.absorb(log);
+  }
+
+  /** Adds to this run's log what earlier runs have left in the process. */
+  #inherit() {
+    this.log.absorb(kept);
+    this.keep(this.log);
+    // What a run's programs did is known to that run alone, and so are its outputs.
+    if (kept.startsPrograms || kept.used.children.size > 0) kept.used.escaped.add("children");
+    kept.used.children.clear();
+    kept.used.written.clear();
+  }
+
   /** Takes the results. In watch mode that ends the run; otherwise the process's exit does. */
   record() {
     this.#record();
@@ -278,6 +299,7 @@ class Session {
     this.#call((run) => {
       const { tools, ...report } = conclude();
       for (const file of tools) if (!recorder.isOurs(file)) this.log.used.tools.add(file);
+      this.#inherit();
       this.log.save("session");
       say(
         run.record(

@@ -161,6 +161,11 @@ pub fn fail(ticket: String, file: String) -> napi::Result<()> {
 }
 
 #[napi]
+pub fn unsupported(runner: String, manifest: String) -> napi::Result<Option<String>> {
+    guarded(|| Ok(node::unsupported(parse(&text(&runner))?, Path::new(&manifest))))
+}
+
+#[napi]
 pub fn write_recorder(folder: String) -> napi::Result<()> {
     guarded(|| node::write_recorder(Path::new(&folder)))
 }

@@ -27,9 +27,9 @@ const HARMLESS = new Set(
   nonFlagArgs notify notifyMode onlyChanged onlyFailures openHandlesTimeout outputFile
   passWithNoTests projects replname reporters runInBand runTestsByPath seed shard showSeed silent
   skipFilter slowTestThreshold testFailureExitCode testLocationInResults testMatch testNamePattern
-  testPathIgnorePatterns testPathPatterns testRegex testSequencer updateSnapshot useStderr verbose
-  watch watchAll watchPathIgnorePatterns watchPlugins watchman workerGracefulExitTimeout
-  workerIdleMemoryLimit`.split(/\s+/),
+  testPathIgnorePatterns testPathPattern testPathPatterns testRegex testSequencer updateSnapshot
+  useStderr verbose watch watchAll watchPathIgnorePatterns watchPlugins watchman
+  workerGracefulExitTimeout workerIdleMemoryLimit`.split(/\s+/),
 );
 
 /** The options that name a module. */
@@ -60,7 +60,7 @@ function withRecorder(given, cacheKey) {
 
 /**
  * One of the packages of the Jest that is running, wherever the package manager has put it.
- * @param {"jest-runtime" | "@jest/core" | "@jest/test-sequencer"} name
+ * @param {"jest-runtime" | "@jest/core" | "@jest/core/package.json" | "@jest/test-sequencer"} name
  */
 function jestsOwn(name) {
   const user =

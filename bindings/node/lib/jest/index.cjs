@@ -3,7 +3,8 @@
 "use strict";
 
 const { readOptions } = require("../options.cjs");
-const { configured } = require("./configured.cjs");
+const { isSupported } = require("../versions.cjs");
+const { configured, jestsOwn } = require("./configured.cjs");
 
 const SEQUENCER = require.resolve("./sequencer.cjs");
 
@@ -21,6 +22,7 @@ function withTestwake(config = {}, given = {}) {
   if (typeof config.then === "function") {
     return config.then((/** @type {object} */ it) => withTestwake(it, given));
   }
+  if (!isSupported("jest", () => jestsOwn("@jest/core/package.json"))) return config;
   configured.options = options;
   if (config.testSequencer !== SEQUENCER) configured.own = config;
   return { ...config, testSequencer: SEQUENCER, passWithNoTests: true };

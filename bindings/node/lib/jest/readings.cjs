@@ -27,6 +27,8 @@ const LONGEST_WAIT_MS = 1000;
 /** Jest kills a worker that has not exited half a second after its last file. */
 const IDLE_MS = 100;
 
+const IS_CACHING = !/--no-?compilation.cache/.test(String(process.execArgv));
+
 /**
  * Those since the last reading.
  * @type {TestFile[]}
@@ -36,20 +38,22 @@ let [nextReading, watching] = [0, false];
 /** @type {NodeJS.Timeout | undefined} */
 let idle;
 
-/** From Node 22 on, V8 would hand a later test file the script that it compiled for an earlier. */
-function watchCompiling() {
-  const isCaching = !/--no-?compilation.cache/.test(String(process.execArgv));
-  intercept(vm, "compileFunction", (call, [, , options]) => {
-    const [file, compiled] = [options?.filename, files.at(-1)?.compiled];
-    if (!compiled || typeof file !== "string" || isInstalled(file)) return call();
-    compiled.set(file, (compiled.get(file) ?? 0) + 1);
-    v8.setFlagsFromString("--no-compilation-cache");
-    try {
-      return call();
-    } finally {
-      if (isCaching) v8.setFlagsFromString("--compilation-cache");
-    }
-  });
+/**
+ * From Node 22 on, V8 would hand a later test file the script that it compiled for an earlier.
+ * @template T
+ * @param {unknown} file
+ * @param {() => T} compile
+ */
+function compileAfresh(file, compile) {
+  const compiled = files.at(-1)?.compiled;
+  if (!compiled || typeof file !== "string" || isInstalled(file)) return compile();
+  compiled.set(file, (compiled.get(file) ?? 0) + 1);
+  v8.setFlagsFromString("--no-compilation-cache");
+  try {
+    return compile();
+  } finally {
+    if (IS_CACHING) v8.setFlagsFromString("--compilation-cache");
+  }
 }
 
 /**
@@ -96,7 +100,7 @@ function begin(folder, borrowed) {
   clearTimeout(idle);
   if (!watching) {
     watching = true;
-    watchCompiling();
+    intercept(vm, "compileFunction", (call, args) => compileAfresh(args[2]?.filename, call));
     process.on("exit", flush);
   }
   if (!coverage.isOwned()) flush();
@@ -113,4 +117,4 @@ function begin(folder, borrowed) {
   };
 }
 
-module.exports = { begin, flush };
+module.exports = { begin, compileAfresh, flush };

@@ -11,6 +11,7 @@ const { environmentFiles, toolFiles } = require("./tools.cjs");
 
 /** @import { Ending, Generated, Script } from "../../recorder/recorder.cjs" */
 /** @typedef {Record<string, any>} Loose */
+/** @typedef {Pick<Generated, "before" | "after">} Wrapper */
 
 const { intercept, unobserved } = recorder;
 const clock = process.hrtime.bigint;
@@ -28,22 +29,41 @@ const setups = new Map();
 let outer = recorder.switchTo(recorder.betweenFiles) ?? recorder.betweenFiles;
 recorder.switchTo(outer);
 
+/** @type {Wrapper} */
+const UNWRAPPED = { before: 0, after: 0 };
+
+/**
+ * Jest 29 compiles a script that wraps the module's code in a function. Jest 30 compiles the
+ * function alone.
+ * @param {Loose} runtime
+ * @returns {Wrapper}
+ */
+function watchWrapping(runtime) {
+  if (!runtime.wrapCodeInModuleWrapper) return UNWRAPPED;
+  intercept(runtime, "createScriptFromCode", (call, [, file]) =>
+    readings.compileAfresh(file, call),
+  );
+  const [before, after] = runtime.wrapCodeInModuleWrapper("\0").split("\0");
+  return { before: before.length, after: after.length };
+}
+
 /**
  * Keeps what the transformer generates. What it reads meanwhile is no input of this test alone.
  * @param {Loose} transformer
+ * @param {Wrapper} wrapper That of a CommonJS module.
  */
-function watchTransforms(transformer) {
+function watchTransforms(transformer, wrapper) {
   /** @type {Map<string, Generated[]>} */
   const generated = new Map();
-  /** @type {(file: string, result: any) => any} */
-  const keep = (file, result) => {
+  /** @type {(file: string, result: any, around?: Wrapper) => any} */
+  const keep = (file, result, around = UNWRAPPED) => {
     const { code, sourceMapPath } = result;
     // A result from Jest's cache names a source map whether or not it has one.
     const map = () =>
       sourceMapPath && existsSync(sourceMapPath) ? readFileSync(sourceMapPath, "utf8") : undefined;
     const known = generated.get(file) ?? [];
     const isNew = typeof code === "string" && !known.some((it) => it.code === code);
-    generated.set(file, isNew ? [...known, { code, before: 0, after: 0, map }] : known);
+    generated.set(file, isNew ? [...known, { code, ...around, map }] : known);
     return result;
   };
   /** @param {string} file */
@@ -51,7 +71,7 @@ function watchTransforms(transformer) {
   intercept(transformer, "transform", (call, [file]) => {
     const end = share(file);
     try {
-      return keep(file, unobserved(call));
+      return keep(file, unobserved(call), wrapper);
     } finally {
       end?.();
     }
@@ -145,9 +165,11 @@ function record(ticket, runtime, args) {
   // Only a file that runs in Jest's main process finds a session.
   const session = Session.current;
   session?.enter(test);
-  const [generated, ending] = [watchTransforms(transformer), watchEvents(environment)];
+  const generated = watchTransforms(transformer, watchWrapping(runtime));
+  const ending = watchEvents(environment);
   intercept(runtime, "requireInternalModule", (call) => unobserved(call));
   recorder.watchVariables(environment.global.process, environment.global);
+  recorder.watchQuoting(environment.global);
   for (const file of [...config.setupFiles, ...config.setupFilesAfterEnv]) used.entries.add(file);
   const [setup, files] = [watchSetup(environment, log.folder), environmentFiles(environment)];
   for (const file of files ?? [config.testEnvironment]) used.programs.add(file);
@@ -178,6 +200,7 @@ function record(ticket, runtime, args) {
       recorder.switchTo(outer);
       attempt(`${test} is not recorded`, () => {
         log.absorb(setup);
+        session?.keep(setup);
         // Jest reads source maps from its cache, and they follow from the sources.
         for (const file of used.loaded) {
           if (file.startsWith(path.join(config.cacheDirectory, "jest-transform-cache-")))

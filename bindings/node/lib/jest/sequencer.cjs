@@ -8,6 +8,7 @@ const { readOptions } = require("../options.cjs");
 const { PARTIAL_COVERAGE, Session, attempt, attemptSelection, say } = require("../session.cjs");
 const config = require("./configured.cjs");
 const { bailedResults, problemsOf, testFiles, watchReporters } = require("./endings.cjs");
+const { overhearSearch } = require("./older.cjs");
 const readings = require("./readings.cjs");
 const { aroundGlobalSetup } = require("./setup.cjs");
 const { toolFiles } = require("./tools.cjs");
@@ -32,8 +33,8 @@ module.exports = class Sequencer {
   /** @type {Loose | undefined} */
   #results;
 
-  /** @param {{ contexts: Test["context"][], globalConfig: Loose }} given */
-  constructor(given) {
+  /** @param {import("./older.cjs").Given} given */
+  constructor(given = overhearSearch()) {
     this.#given = given;
   }
 
@@ -114,7 +115,7 @@ module.exports = class Sequencer {
       ["onlyChanged", "findRelatedTests", "runTestsByPath", "filter"].some(
         (it) => globalConfig[it],
       ) ||
-      globalConfig.testPathPatterns.isSet() ||
+      (globalConfig.testPathPatterns?.isSet() ?? Boolean(globalConfig.testPathPattern)) ||
       process.argv.some((flag) => NARROWING.test(flag));
     const session = new Session(
       {

@@ -86,6 +86,7 @@ class Plugin {
     this.#addSequencer();
     this.#keyCache();
     vitest.projects.forEach(configured.addRecorder);
+    configured.addRecorderToPools(vitest);
     this.#watcher = vitest.config.watch ? new Watcher(vitest) : undefined;
   }
 

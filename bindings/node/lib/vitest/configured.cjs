@@ -16,7 +16,7 @@ const REQUIRE = `--require=${PRELOAD}`;
 const HARMLESS = `api attachmentsDir bail c cache changed clearScreen color config coverage dir
   exclude expandSnapshotDiff fileParallelism filesOnly forceRerunTriggers fsModuleCache
   fsModuleCachePath hideSkippedTests include includeSource includeTaskLocation inspect inspectBrk
-  inspector json lastFailed logHeapUsage maxWorkers mergeReportsLabel open outputFile p
+  inspector json lastFailed logHeapUsage maxWorkers mergeReportsLabel minWorkers open outputFile p
   printConsoleTrace project r related reporter reporters retry run shard silent sinceLastRun
   slowTestThreshold standalone staticParse staticParseConcurrency t tagsFilter testNamePattern u ui
   uiBase uiOptions update vmMemoryLimit w watch watchTriggerPatterns`;
@@ -24,10 +24,11 @@ const HARMLESS = `api attachmentsDir bail c cache changed clearScreen color conf
 const SOURCES = `cliOptions cliExclude providedOptions projects resolvedProjects viteOverrides
   _apiRequested _browserContribution _cliFilters _rawTestConfig`;
 /** The options of which only a part counts. */
-const PARTS = "browser execArgv sequence setupFiles snapshotOptions";
+const PARTS = "browser execArgv poolOptions sequence setupFiles snapshotOptions";
 const UNCOUNTED = new Set(`${HARMLESS} ${SOURCES} ${PARTS}`.split(/\s+/));
 
 const HARMLESS_IN_SEQUENCE = new Set(["groupOrder", "seed", "sequencer", "setupFiles"]);
+const HARMLESS_IN_POOL = new Set(["maxForks", "maxThreads", "minForks", "minThreads"]);
 
 /** @param {Loose} project */
 function addRecorder({ config }) {
@@ -38,6 +39,31 @@ function addRecorder({ config }) {
   config.sequence.setupFiles = "list";
 }
 
+/**
+ * Vitest 3 takes the options of its workers from the root, for each pool apart.
+ * @param {Loose} vitest
+ */
+function addRecorderToPools({ config, version }) {
+  if (!version.startsWith("3.")) return;
+  config.poolOptions ??= {};
+  for (const pool of ["forks", "threads", "vmForks", "vmThreads"]) {
+    const own = config.poolOptions[pool];
+    config.poolOptions[pool] = { ...own, execArgv: [...(own?.execArgv ?? []), REQUIRE] };
+  }
+}
+
+/**
+ * The options of Vitest 3's pools, without ours and without the numbers of workers.
+ * @param {Record<string, Loose | undefined>} [pools]
+ */
+function poolFacts(pools = {}) {
+  return Object.entries(pools).map(([name, { execArgv = [], ...own } = {}]) => [
+    name,
+    counted(own, HARMLESS_IN_POOL),
+    execArgv.filter((/** @type {string} */ it) => it !== REQUIRE),
+  ]);
+}
+
 /** @param {Loose} vitest */
 function factsOf(vitest) {
   const ofProject = (/** @type {Loose} */ { config, vite }) => [
@@ -46,6 +72,7 @@ function factsOf(vitest) {
     [...config.setupFiles, ...(config.execArgv ?? [])].filter(
       (it) => it !== SETUP && it !== REQUIRE,
     ),
+    ...poolFacts(config.poolOptions),
     config.browser?.enabled,
     [vite.config.configFile, vite.config.define, vite.config.resolve.alias],
   ];
@@ -67,7 +94,9 @@ function aliasOf({ find, replacement }) {
 function settingsOf(projects) {
   const resolutions = projects.flatMap(({ config, vite }) =>
     (config.environment === "node" ? ["ssr"] : ["ssr", "client"]).map((name) => {
-      const { conditions, extensions, mainFields } = vite.config.environments[name].resolve;
+      const { conditions, extensions, mainFields } = (
+        vite.config.environments?.[name] ?? vite.config
+      ).resolve;
       return {
         aliases: vite.config.resolve.alias
           .filter((/** @type {Loose} */ it) => typeof it.replacement === "string")
@@ -83,8 +112,11 @@ function settingsOf(projects) {
   return { resolutions, typeTests, resolvesEarly: true };
 }
 
-/** @param {Loose} vitest */
-const withRoot = (vitest) => [...new Set([vitest.getRootProject(), ...vitest.projects])];
+/**
+ * A root that lists projects gets one of its own only after their plugins have been configured.
+ * @param {Loose} vitest
+ */
+const withRoot = (vitest) => [...new Set([vitest._ensureRootProject(), ...vitest.projects])];
 
 /** @param {Loose} vitest */
 const globalSetups = (vitest) => withRoot(vitest).flatMap((it) => it.config.globalSetup ?? []);
@@ -123,14 +155,16 @@ function cachesOf(vitest) {
  * @param {Loose} vitest
  */
 function toolsOf(vitest) {
-  const files = withRoot(vitest).flatMap(({ config, vite }) => [
+  const files = withRoot(vitest).flatMap(({ config, runner, vite }) => [
     vite.config.configFile,
     ...vite.config.configFileDependencies,
     ...[config.globalSetup, config.snapshotSerializers].flat(),
     config.runner,
     config.diff,
     config.snapshotEnvironment,
-    ...(vite.environments.__vitest__?.moduleGraph.fileToModulesMap.keys() ?? []),
+    ...(vite.environments?.__vitest__?.moduleGraph.fileToModulesMap.keys() ?? []),
+    // Vitest 3 runs global setup with vite-node.
+    ...(runner?.moduleCache?.keys() ?? []),
   ]);
   return [...files, ...Object.keys(require.cache)].filter(
     (it) => typeof it === "string" && path.isAbsolute(it),
@@ -150,6 +184,7 @@ function variableFiles(vitest) {
 
 module.exports = {
   addRecorder,
+  addRecorderToPools,
   cachesOf,
   configurationsOf,
   factsOf,

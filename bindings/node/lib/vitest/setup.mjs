@@ -4,6 +4,8 @@ import { fileURLToPath } from "node:url";
 
 import * as vitest from "vitest";
 
+import { evaluatedBy, keepModules } from "./modules.mjs";
+
 /** @import { Generated } from "../../recorder/recorder.cjs" */
 /** @typedef {Record<string | symbol, any>} Loose */
 /** @typedef {typeof import("../recorder.cjs")} Recorder */
@@ -17,13 +19,14 @@ const recorder = host[Symbol.for("testwake.recorder")];
 const LOG = Symbol.for("testwake.log");
 const HOOKED = Symbol.for("testwake.hooked");
 
-const INLINE_MAP = "//# sourceMappingURL=data:application/json;base64,";
+const INLINE_MAP = "//# sourceMappingURL=data:application/json;";
 
 /** @param {{ code: string, sourceMap?: string }} fetched */
 function mapOf({ code, sourceMap }) {
   const at = code.lastIndexOf(INLINE_MAP);
   if (sourceMap || at < 0) return sourceMap;
-  return Buffer.from(code.slice(at + INLINE_MAP.length).split("\n")[0], "base64").toString();
+  const [line] = code.slice(at).split("\n");
+  return Buffer.from(line.slice(line.indexOf(",") + 1), "base64").toString();
 }
 
 /**
@@ -31,12 +34,13 @@ function mapOf({ code, sourceMap }) {
  * @param {InstanceType<Recorder["Log"]>} log
  */
 function evaluated(log) {
-  const { evaluatedModules, moduleExecutionInfo } = realm.__vitest_worker__;
   /** @type {Map<string, Generated[]>} */
   const generated = new Map();
   /** @type {[string, string[]][]} */
   const imports = [];
-  for (const [id, { startOffset, external }] of moduleExecutionInfo) {
+  for (const { id, versions, startOffset, imports: imported } of evaluatedBy(
+    realm.__vitest_worker__,
+  )) {
     const [file, query = ""] = id.split("?");
     if (!isAbsolute(file)) continue;
     if (/\b(raw|url|inline)\b/.test(query)) {
@@ -44,19 +48,14 @@ function evaluated(log) {
       log.used.served.add(file);
       continue;
     }
-    const versions = external
-      ? []
-      : [id, `mock:${id}`].map((it) => evaluatedModules.getModuleById(it)?.meta);
-    const known = versions.filter((it) => it?.code);
     // The code is wrapped in a function that ends with a line of two braces.
-    const wrapped = known.map((it) => ({
+    const wrapped = versions.map((it) => ({
       code: it.code,
       before: startOffset,
       after: 3,
       map: () => mapOf(it),
     }));
     generated.set(file, [...(generated.get(file) ?? []), ...wrapped]);
-    const imported = external ? [] : [...(evaluatedModules.getModuleById(id)?.imports ?? [])];
     const files = imported.map((it) => it.split("?")[0]).filter((it) => isAbsolute(it));
     if (files.length > 0) imports.push([file, files]);
   }
@@ -76,8 +75,13 @@ function begin(recorder) {
   for (const file of config.setupFiles.slice(1)) log.used.entries.add(file);
   const borrowed = config.coverage.enabled && config.coverage.provider === "v8";
   const afresh = ctx.pool.startsWith("vm");
-  const counting = afresh || config.isolate === false;
+  // Vitest 3 has options for each pool, and may give a worker several files at once.
+  const isolates = config.poolOptions?.[ctx.pool]?.isolate ?? config.isolate;
+  const isShared = isolates === false || config.isolate === false || ctx.files.length > 1;
+  const counting = afresh || isShared;
+  keepModules(realm.__vitest_worker__, recorder.intercept);
   recorder.unobserved(() => recorder.coverage.start({ borrowed, counting, afresh }));
+  recorder.watchQuoting(realm);
   recorder.switchTo(log);
 }
 
@@ -95,10 +99,10 @@ if (recorder) {
   const folder = dirname(dirname(fileURLToPath(import.meta.url)));
   if (!recorder.ours.includes(folder)) recorder.ours.push(folder);
   begin(recorder);
-  const prototype = api.TestRunner?.prototype;
-  if (!prototype) {
-    vitest.afterAll(() => finish(recorder));
-  } else if (!Object.hasOwn(prototype, HOOKED)) {
+  // Before Vitest 4.1 the class is in a module of its own, which Vitest 5 lacks.
+  const older = "vitest/runners";
+  const { prototype } = api.TestRunner ?? (await import(/* @vite-ignore */ older)).VitestTestRunner;
+  if (!Object.hasOwn(prototype, HOOKED)) {
     prototype[HOOKED] = new WeakSet();
     // No hook of a test file comes after all its others, its fixtures and its snapshots.
     recorder.intercept(prototype, "importFile", (call, _, runner) => {

@@ -9,6 +9,8 @@ const folder = dirname(fileURLToPath(import.meta.url));
 export default class Reporter {
   /** @param {Record<string, any>} vitest */
   onInit({ config, specifications }) {
+    // Before Vitest 3 there is no way to choose, so every shard runs all files.
+    if (!specifications) return;
     const others = new Set(JSON.parse(readFileSync(join(folder, "others.json"), "utf8")));
     const find = specifications.getRelevantTestSpecifications.bind(specifications);
     specifications.getRelevantTestSpecifications = async (/** @type {string[]} */ filters) => {

@@ -9,6 +9,9 @@ const FRAMES = 40;
 const JEST_LOADER =
   /[\\/]node_modules[\\/](jest-(runtime|resolve|runner|haste-map)|@jest[\\/]transform)[\\/]/;
 
+/** The packages that open a source to compile its types into another module, as Vue's props are. */
+const TYPE_READER = /[\\/]node_modules[\\/](typescript|@vue[\\/]compiler-sfc)[\\/]/;
+
 /** The folders of testwake's own code. */
 const ours = [__dirname];
 
@@ -74,4 +77,9 @@ function counts(log) {
   return who === "project" || (who === "other" && (!log.selective || log.settingUp));
 }
 
-module.exports = { callSites, caller, counts, isInstalled, isOurs, ours };
+/** Whether a compiler is the caller, and wants a file for its types. */
+function isForTypes() {
+  return callSites().some((site) => !site.isAsync() && TYPE_READER.test(fileOf(site)));
+}
+
+module.exports = { callSites, caller, counts, isForTypes, isInstalled, isOurs, ours };

@@ -5,7 +5,7 @@ const fs = require("node:fs");
 const path = require("node:path");
 const { fileURLToPath } = require("node:url");
 
-const { caller, isInstalled } = require("./callers.cjs");
+const { caller, isForTypes, isInstalled } = require("./callers.cjs");
 const { intercept, note } = require("./log.cjs");
 
 /** @typedef {import("./log.cjs").Log} Log */
@@ -14,6 +14,9 @@ const { intercept, note } = require("./log.cjs");
 const { resolve } = path;
 const cwd = process.cwd.bind(process);
 const { O_RDWR, O_TRUNC, O_WRONLY } = fs.constants;
+
+/** The files that may declare types. */
+const TYPED = /\.([cm]?ts|tsx|vue)$/;
 
 /**
  * @param {any} given A path in any form that `fs` takes, from any realm.
@@ -45,6 +48,8 @@ function add(log, use, given) {
       log.used.loaded.add(file);
     } else if (use === "read" && who === "loader" && isForSetup) {
       log.used.programs.add(file);
+    } else if (use === "read" && who === "other" && TYPED.test(file) && isForTypes()) {
+      log.used.read.add(file);
     }
   }
 }

@@ -43,6 +43,8 @@ class Log {
       escaped: set(),
     };
     this.evaluates = false;
+    /** The text of each function that was turned into a string. */
+    this.quoted = set();
   }
 
   /** @param {Log} other */

@@ -8,6 +8,7 @@ const { PRELOAD, watchChildren } = require("./children.cjs");
 const coverage = require("./coverage.cjs");
 const { watchFiles } = require("./files.cjs");
 const { Log, intercept, state, uniqueName, unobserved } = require("./log.cjs");
+const { isQuoted, watchQuoting } = require("./quoting.cjs");
 const scopes = require("./scopes.cjs");
 const { watchVariables } = require("./variables.cjs");
 
@@ -35,6 +36,7 @@ function install() {
   watchFiles();
   watchChildren();
   watchVariables(process, globalThis);
+  watchQuoting(globalThis);
   syncBuiltinESMExports();
 }
 
@@ -80,9 +82,11 @@ function finish(log, { name, test, ending, generated = new Map(), imports = [], 
         if (script.length !== undefined) betweenFiles.used.programs.add(script.path);
         continue;
       }
-      const described = coverage.describe(log.folder, script, generated.get(script.path) ?? []);
-      if (described) scripts.push(described);
-      (described ? followed : whole).add(script.path);
+      const versions = generated.get(script.path) ?? [];
+      const described = coverage.describe(log.folder, script, versions);
+      const isFollowed = described && !isQuoted(log.quoted, described, versions);
+      if (isFollowed) scripts.push(described);
+      (isFollowed ? followed : whole).add(script.path);
     }
     // JSON files and addons have no script.
     const required = sandbox ? [] : Object.keys(require.cache);
@@ -110,5 +114,6 @@ module.exports = {
   testLog,
   uniqueName,
   unobserved,
+  watchQuoting,
   watchVariables,
 };

@@ -24,14 +24,19 @@ const DEBUG = /[\\/]node_modules[\\/]debug[\\/]src[\\/]node\.js$/;
 const behind = new WeakMap();
 
 /**
- * `value`, with a copy in place of each proxy of variables, since a proxy cannot be cloned.
+ * `value`, with the variables themselves in place of each proxy, which cannot be cloned.
  * @template T
  * @param {T} value
  * @returns {T} The same value if it holds none.
  */
 function withPlainVariables(value, depth = 0) {
   if (typeof value !== "object" || value === null || depth > CLONED_DEPTH) return value;
-  if (behind.has(value)) return { ...value };
+  const variables = behind.get(value);
+  if (variables) {
+    // Listing them notes that all are read.
+    Reflect.ownKeys(value);
+    return /** @type {T} */ (variables);
+  }
   if (isProxy(value) || !/^\[object (Object|Array)]$/.test({}.toString.call(value))) return value;
   const changed = Object.entries(Object.getOwnPropertyDescriptors(value)).flatMap(([name, it]) => {
     const plain = withPlainVariables(it.value, depth + 1);

@@ -20,6 +20,7 @@ pub mod plugin;
 mod scripts;
 mod source;
 mod tracer;
+mod versions;
 
 use std::path::Path;
 

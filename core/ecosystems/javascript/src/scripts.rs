@@ -22,6 +22,7 @@ pub const RECORDER: Scripts<'_> = scripts![
     "files.cjs",
     "log.cjs",
     "preload.cjs",
+    "quoting.cjs",
     "recorder.cjs",
     "scopes.cjs",
     "tally.cjs",

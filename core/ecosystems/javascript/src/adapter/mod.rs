@@ -19,6 +19,7 @@ use crate::analysis;
 use crate::detection::configuration_file;
 use crate::source::context::Context;
 use crate::source::{self, NodeSource, configuration, test_files};
+use crate::versions::unsupported;
 
 /// Names the npm package's folder. Its program sets it.
 const PACKAGE: &str = "TESTWAKE_NODE_PACKAGE";
@@ -58,6 +59,12 @@ impl Adapter for NodeRunner {
             );
             return self.run_bare(job, command, &self.files_of_other_shards(job)?);
         };
+        let manifest = self.installed(&format!("{}/package.json", self.setup.kind.as_str()));
+        if let Some(refusal) = manifest.and_then(|file| unsupported(self.setup.kind, &file)) {
+            job.console.write(format!("testwake: {refusal}\n").as_bytes());
+            command.env("TESTWAKE_ENABLED", "0");
+            return self.run_bare(job, command, &self.files_of_other_shards(job)?);
+        }
         // Each of these brings the plugin in, and is harmless where the configuration has too.
         if self.setup.kind == Runner::Jest {
             command.arg("--testSequencer").arg(plugins.join("jest/sequencer.cjs"));

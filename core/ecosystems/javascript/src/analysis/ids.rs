@@ -19,6 +19,8 @@ pub const EXPORT: &str = "(export)";
 pub const CODE: &str = "<code>";
 /// The [`CODE`] and the exports of the file and of all that it may import.
 pub const UNTRACED: &str = "<untraced>";
+/// What the file imports, and what it reads of that while it loads. Under a mock, either may fail.
+pub const IMPORTS: &str = "<imports>";
 /// All that a type checker reads for the file. It exists only if the settings say that types count.
 pub const TYPES: &str = "<types>";
 
@@ -38,5 +40,5 @@ pub(super) fn spelled(text: &str) -> String {
 /// Whether a symbol is bookkeeping, which a list of changes for people can leave out when it
 /// shows something else of the same file.
 pub fn is_derived(symbol: &str) -> bool {
-    [NAMESPACE, CODE, UNTRACED, TYPES].contains(&symbol)
+    [NAMESPACE, CODE, UNTRACED, IMPORTS, TYPES].contains(&symbol)
 }

@@ -11,6 +11,8 @@
 //! | Functions ran, but their positions cannot be mapped | [`ids::CODE`] |
 //! | A source was loaded | [`ids::MODULE`] |
 //! | It is among the [`unseen_loads`], or an installed package loaded it | also [`ids::NAMESPACE`] |
+//! | The test replaces any module with a mock | also [`ids::IMPORTS`] |
+//! | A function's text was taken | [`ids::CODE`] |
 //! | It is the test file or a setup file | [`ids::CODE`] |
 //! | It ran with no trace: configuration, global setup, a child process | [`ids::UNTRACED`] |
 //! | It is a test of types | [`ids::TYPES`] |

@@ -6,12 +6,14 @@
 
 mod endings;
 mod environment;
+mod held;
 mod record;
 mod report;
 mod watching;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
@@ -32,6 +34,7 @@ use crate::scripts;
 use crate::source::context::Context;
 use crate::source::{NodeSource, configuration, packages};
 pub use crate::tracer::trace::Ending;
+pub use crate::versions::unsupported;
 pub use record::Settled;
 pub use report::Report;
 pub(crate) use report::TestFile;
@@ -109,8 +112,15 @@ pub struct Run {
     pub(crate) written: BTreeSet<String>,
     /// Present if the run is watched.
     transforms: Option<watching::Transforms>,
+    /// Changes with the files that configure transformers, whose text Jest's cache does not heed.
+    transformers: Digest,
     /// What the watcher saw, once the tests have ended.
     watched: Option<watch::Report>,
+    began: SystemTime,
+    /// Whether this process will run tests again, with what it has loaded.
+    stays_loaded: bool,
+    /// Whether it may hold the old text of a file, so that its passes count for it alone.
+    is_outdated: bool,
 }
 
 /// Puts the recorder's scripts into an existing folder, for the npm package to ship.
@@ -139,8 +149,13 @@ impl Run {
     pub(crate) fn plan_for(
         host: &dyn Host,
         mut request: Option<RunnerRequest>,
-        start: Start,
+        mut start: Start,
     ) -> Result<(Self, Plan)> {
+        let began = SystemTime::now();
+        // node:test starts new processes for each run.
+        let stays_loaded = start.watch.is_some() && start.runner != Runner::Node;
+        let outdated = stays_loaded.then(held::outdated).flatten();
+        start.options.extend(outdated.iter().map(|it| it.mark.as_str()));
         let journal = open_journal(request.as_mut(), start.watch)?;
         let reports_to_caller = request.is_some() && start.watch.is_none();
         let location = Location::Around(start.folder.clone());
@@ -172,12 +187,23 @@ impl Run {
         };
         let plugin::Summary { overview, reasons } = session.summary(&choice);
         summary.extend(overview.into_iter().chain(reasons.iter().map(|line| format!("  {line}"))));
+        summary.extend(outdated.iter().map(|it| {
+            let (file, runner) = (id_of(&root, &it.file), start.runner.as_str());
+            format!("{runner} may still hold the old {file}, so other runs will not trust these passes; restart it")
+        }));
 
         let files_of =
             |ids: Vec<String>| ids.iter().filter_map(|id| files.get(id)).cloned().collect();
         let (skip, order) = (files_of(passed_over), plan.order.map(files_of));
         let id = source.as_ref().map(|source| session.run_id(source));
         let ticket = Ticket { folder: folder.path().to_owned(), run: id };
+        let tree = source.iter().flat_map(|source| &source.scan.tree);
+        let configurations = tree
+            .filter(|file| configuration::is_configuration(start.runner, &file.path))
+            .map(|file| (&file.path, file.content));
+        // What an outdated process transforms must not reach a fresh one through the cache.
+        let mark = outdated.as_ref().map(|it| &it.mark);
+        let transformers = Digest::of_value(&(Vec::from_iter(configurations), mark));
         let run = Self {
             runner: start.runner,
             root,
@@ -191,7 +217,11 @@ impl Run {
             has_found_all: start.complete,
             written: BTreeSet::new(),
             transforms: None,
+            transformers,
             watched: None,
+            began,
+            stays_loaded,
+            is_outdated: outdated.is_some(),
         };
         Ok((run, Plan { skip, order, summary, ticket }))
     }
@@ -241,12 +271,13 @@ fn select(
     let platform = format!("{} on node {}", start.runner.as_str(), start.platform);
     let context = Context::new(root, platform, &start.options, &settings);
     let mut source = project.retrying(|| {
-        let source = NodeSource::read(
+        let mut source = NodeSource::read(
             &project,
             start.runner,
             paths::relative(root, &folder),
             context.clone(),
         )?;
+        source.module_path = packages::module_path(&start.environment);
         session.begin(&source, start.environment.clone()).map(|()| source)
     })?;
     source.found = found;

@@ -75,6 +75,10 @@ impl Run {
         }
         notes.extend(self.store_suspects(&ended).unwrap_or_else(|error| Some(not_recorded(error))));
         notes.extend(self.store(report, &ended, has_unreadable).err().map(not_recorded));
+        if self.stays_loaded {
+            let traces = Vec::from_iter(ended.iter().flat_map(|file| &file.traces));
+            self.hold(report, &traces, &self.read_by_transforms());
+        }
         notes
     }
 
@@ -97,7 +101,10 @@ impl Run {
             }
         }
         self.written.extend(traces.late_outputs.iter().cloned());
-        source.context.store(&source.project, self.runner, &self.environment, source)?;
+        // The program selects under the stored options, which must be those of a fresh process.
+        if !self.is_outdated {
+            source.context.store(&source.project, self.runner, &self.environment, source)?;
+        }
         if self.has_found_all {
             source.store_uncollected()?;
         }

@@ -25,7 +25,8 @@ static OWN_WATCH: OnceLock<Result<Watch, Unavailable>> = OnceLock::new();
 /// whose reads are known, and depends on those reads too.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Transforms {
-    /// Is part of the key of each cached result.
+    /// Is part of the key of each cached result. In the store, a space and the digest of the inputs
+    /// follow it.
     key: String,
     /// The project's files that the runner has read under that key, and the folders that it listed.
     read: BTreeSet<String>,
@@ -37,10 +38,20 @@ impl Transforms {
     fn take(source: &NodeSource, folder: &Path) -> Result<Self> {
         let setting = settings::transforms(source.runner);
         let new_key = |purpose: &str| Digest::of_value(&(folder.to_string_lossy(), purpose));
-        let stored = source.project.setting(setting)?;
-        let this = stored.unwrap_or(Self { key: new_key("first").to_string(), ..Self::default() });
+        let mut this: Self = source.project.setting(setting)?.unwrap_or_default();
+        // The runners do not know what a transform read, and would use its result after an edit.
+        let valid = this.key.strip_suffix(&this.inputs(source)).map(str::to_owned);
+        this.key = valid.unwrap_or_else(|| new_key("first").to_string());
         source.project.set(setting, &Self { key: new_key("next").to_string(), ..this.clone() })?;
         Ok(this)
+    }
+
+    /// What follows the key in the store. It changes with the files that were read or listed.
+    fn inputs(&self, source: &NodeSource) -> String {
+        let content = |id: &String| tree::find(&source.scan.tree, id).map(|file| file.content);
+        let contents = Vec::from_iter(self.read.iter().map(content));
+        let names = Vec::from_iter(self.listed.iter().flat_map(|folder| source.files_in(folder)));
+        format!(" {}", Digest::of_value(&(contents, names)))
     }
 
     /// Sorts the `events` of a run. The runner's are stored, and joined by those of earlier runs.
@@ -84,12 +95,17 @@ impl Transforms {
         }
         // Only the tree's names may be stored as they are.
         self.listed.retain(|folder| source.files_in(folder).next().is_some());
-        self.read.retain(|id| {
-            tree::find(&source.scan.tree, id).is_some() && !sieve.is_module(&root.join(id))
-        });
+        self.read.retain(|id| tree::find(&source.scan.tree, id).is_some());
         let full = |id: &String| paths::tidy(&root.join(id)).to_string_lossy().into_owned();
         runner.observations.extend(self.read.iter().map(full).map(Observation::Read));
         runner.observations.extend(self.listed.iter().map(full).map(Observation::Listed));
+        // A module is opened to be loaded too, so it is not kept. The next run then transforms
+        // afresh, and shows whether it is still read as data.
+        let count = self.read.len();
+        self.read.retain(|id| !sieve.is_module(&root.join(id)));
+        if self.read.len() == count {
+            self.key += &self.inputs(source);
+        }
         source.project.set(settings::transforms(source.runner), &self)?;
         Ok(Some(watched))
     }
@@ -121,7 +137,14 @@ impl Run {
 
     /// Text for the keys of the runner's cache of transforms.
     pub fn cache_key(&self) -> String {
-        self.transforms.as_ref().map(|transforms| transforms.key.clone()).unwrap_or_default()
+        let watched = self.transforms.as_ref().map_or("", |transforms| &transforms.key);
+        format!("{}{watched}", self.transformers)
+    }
+
+    /// The ids of the files that the transforms of watched runs have read.
+    pub(super) fn read_by_transforms(&self) -> Vec<String> {
+        let stored = self.session.project().setting(settings::transforms(self.runner));
+        stored.ok().flatten().map_or_else(Vec::new, |it: Transforms| Vec::from_iter(it.read))
     }
 
     /// Watches this process from now on. The runner has crawled the project already.

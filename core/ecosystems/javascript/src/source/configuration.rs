@@ -56,7 +56,9 @@ pub fn is_configuration(runner: Runner, path: &str) -> bool {
 }
 
 /// The hash of a `package.json` without the fields that only people and package managers read.
-pub fn fields(file: &Path) -> Digest {
+/// Those for bundlers count only if the runner `may_bundle`, or resolves imports as a bundler does.
+pub fn fields(file: &Path, may_bundle: bool) -> Digest {
+    const FOR_BUNDLERS: [&str; 5] = ["module", "jsnext:main", "sideEffects", "unpkg", "jsdelivr"];
     const UNREAD: &str = "version description keywords homepage bugs license author contributors \
         funding repository files scripts private publishConfig engines packageManager workspaces \
         dependencies devDependencies peerDependencies peerDependenciesMeta optionalDependencies \
@@ -66,6 +68,7 @@ pub fn fields(file: &Path) -> Digest {
         return Digest::of(&bytes);
     };
     fields.retain(|name, _| !UNREAD.split_whitespace().any(|it| it == name));
+    fields.retain(|name, _| may_bundle || !FOR_BUNDLERS.contains(&name.as_str()));
     // The text stands for a field, since the order of `exports` and of Jest's mappers matters.
     Digest::of_value(&Vec::from_iter(fields.iter().map(|(name, value)| (name, value.get()))))
 }

@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 use testwake_ecosystem::scanning::{Scan, Texts, changed_between, last_scan, link_tree, scan};
 use testwake_ecosystem::{Discovered, GraphSource, NewTest, Recorded, Stored};
 use testwake_graph::Digest;
-use testwake_model::ids::{OPTIONS, PACKAGE};
+use testwake_model::ids::{ENVIRONMENT, OPTIONS, PACKAGE};
 use testwake_model::{ChangedFile, Result};
 use testwake_policy::Runner;
 use testwake_project::probes::OwnProbes;
@@ -38,6 +38,8 @@ pub struct NodeSource {
     pub packages: NodeModules,
     /// The test files that the runner has found, if this is its process.
     pub found: Vec<String>,
+    /// The fingerprint of `NODE_PATH`.
+    pub module_path: Digest,
     scanner: Scanner,
 }
 
@@ -59,7 +61,8 @@ impl NodeSource {
         let (scanner, packages) = Scanner::new(root, &tree, context.settings(root));
         let scan = scan(project, runner.as_str(), &scanner, tree)?;
         let (project, found) = (project.clone(), Vec::new());
-        Ok(Self { project, runner, folder, context, scan, packages, found, scanner })
+        let module_path = packages::module_path(&project.environment());
+        Ok(Self { project, runner, folder, context, scan, packages, found, module_path, scanner })
     }
 
     /// The project's files that are right in `folder`.
@@ -89,7 +92,10 @@ impl OwnProbes for NodeSource {
         if let Some(name) = id.strip_prefix(PACKAGE) {
             Some(self.packages.fingerprint(name))
         } else if let Some(path) = id.strip_suffix(FIELDS) {
-            Some(configuration::fields(&self.project.root().join(path)))
+            let may_bundle = self.runner != Runner::Jest || self.scanner.settings.own_resolver;
+            Some(configuration::fields(&self.project.root().join(path), may_bundle))
+        } else if id.strip_prefix(ENVIRONMENT) == Some("NODE_PATH") {
+            Some(self.module_path)
         } else {
             (id == OPTIONS).then_some(self.context.options)
         }

@@ -13,6 +13,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use testwake_graph::Digest;
 use testwake_project::paths;
+use testwake_project::probes::Environment;
+use testwake_project::without_pnpm_folders;
 
 const FOLDER: &str = "node_modules";
 
@@ -168,7 +170,14 @@ impl NodeModules {
 
 /// Whether npm, pnpm or Yarn sets this variable for the scripts that it starts.
 pub fn is_managers_variable(name: &str) -> bool {
-    const NAMES: [&str; 6] = ["PATH", "NODE", "INIT_CWD", "COLOR", "EDITOR", "PROJECT_CWD"];
+    const NAMES: [&str; 7] =
+        ["PATH", "NODE", "NODE_PATH", "INIT_CWD", "COLOR", "EDITOR", "PROJECT_CWD"];
     const PREFIXES: [&str; 3] = ["npm_", "PNPM_", "BERRY_"];
     NAMES.contains(&name) || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// The fingerprint of `NODE_PATH`, which is the same for every program that pnpm starts.
+pub fn module_path(environment: &Environment) -> Digest {
+    let value = environment.get("NODE_PATH").map_or("", String::as_str);
+    Digest::of(without_pnpm_folders(value).as_bytes())
 }

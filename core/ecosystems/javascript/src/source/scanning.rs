@@ -19,7 +19,7 @@ pub struct Scanner {
     paths: String,
     manifests: Vec<(String, String)>,
     links: Vec<(String, String)>,
-    settings: Settings,
+    pub settings: Settings,
 }
 
 fn text(bytes: &[u8]) -> String {
@@ -77,7 +77,7 @@ impl Analysis for Scanner {
     type Facts = Facts;
     type Links = analysis::LinkedFile;
 
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
     const REVISES: bool = true;
 
     fn is_source(path: &str) -> bool {

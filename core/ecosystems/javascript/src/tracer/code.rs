@@ -17,6 +17,19 @@ use crate::source::configuration::MOCKS;
 /// Packages that read sources in native code, within the process that calls them.
 const NATIVE_BUNDLERS: [&str; 5] = ["vite", "rolldown", "tsdown", "@rspack/core", "@rsbuild/core"];
 
+/// How the calls that replace a module end, in lower case: `jest.mock`, `vi.doMock`,
+/// `unstable_mockModule`, `mock.module` and `esmock`, say. The others are packages for it.
+const MOCKING: [&str; 8] = [
+    "mock(",
+    "mock<",
+    "mockmodule",
+    "mock.module",
+    "proxyquire",
+    "testdouble",
+    "mock-require",
+    "rewiremock",
+];
+
 impl Tracer<'_> {
     pub(super) fn add_code(&mut self, trace: &Trace, units: &mut Vec<u32>) -> Result<()> {
         let whole = trace.loaded.iter().chain(&trace.entries).map(|path| (path, None));
@@ -37,6 +50,11 @@ impl Tracer<'_> {
             .iter()
             .map(|(source, id)| (&**id, source.as_ref().map(|it| &it.links)))
             .collect();
+        if loaded.iter().any(|(id, _)| self.mocking.contains(*id)) {
+            for (id, _) in loaded.iter().filter(|(_, links)| links.is_some()) {
+                units.extend(self.naming.one_within(id, ids::IMPORTS)?);
+            }
+        }
         let mut imported = Vec::new();
         for (from, to) in trace.imports.iter().flat_map(|it| it.1.iter().map(|to| (&it.0, to))) {
             if let (Place::Plain(from), Place::Plain(to)) = (self.place(from), self.place(to)) {
@@ -67,8 +85,13 @@ impl Tracer<'_> {
                 for start in &source.links.computed {
                     units.push(self.observe(Observation::Walked(folder_of(start).to_owned())));
                 }
-                if self.text(id).to_ascii_lowercase().contains("mock(") {
+                let text = self.text(id).to_ascii_lowercase();
+                let replaces_modules = MOCKING.iter().any(|call| text.contains(call));
+                if replaces_modules {
                     units.push(self.naming.unit(MOCKS));
+                }
+                if replaces_modules || id.contains("__mocks__/") {
+                    self.mocking.insert(id.clone());
                 }
                 for name in &source.links.packages {
                     if NATIVE_BUNDLERS.contains(&name.as_str()) {

@@ -50,6 +50,8 @@ pub struct Tracer<'a> {
     places: FxHashMap<PathBuf, Place>,
     /// What loading each module depends on.
     modules: FxHashMap<Rc<str>, Rc<[u32]>>,
+    /// Those of the modules that are a mock, or that may put one in another's place.
+    mocking: FxHashSet<Rc<str>>,
     /// The unit of each package's folder.
     packages: FxHashMap<String, u32>,
     positions: FxHashMap<Version, Option<Rc<Positions>>>,
@@ -70,6 +72,7 @@ impl<'a> Tracer<'a> {
             starts_programs: false,
             places: FxHashMap::default(),
             modules: FxHashMap::default(),
+            mocking: FxHashSet::default(),
             packages: FxHashMap::default(),
             positions: FxHashMap::default(),
             configured: FxHashSet::default(),

@@ -150,3 +150,19 @@ fn a_file_that_does_not_parse_is_one_unit() {
         "+app.js::<module> +broken.js::<code> +broken.js::<namespace>",
     );
 }
+
+#[test]
+fn what_a_mock_could_break_reaches_the_modules_imports() {
+    let mocked = "-- b.js --\nexport const b = { c: 1 }; export const f = () => 1;";
+    for source in [
+        "«¦import { f } from './b.js';» export const a = 1;",
+        "import { b } from './b.js'; export const a = «1¦b.c»;",
+        "import { f } from './b.js'; export const a = { «¦f» };",
+        "import * as all from './b.js'; const b = all.b; export const a = «1¦b.c»;",
+        "export { «f¦b» as a } from './b.js';",
+    ] {
+        check(&format!("-- a.js --\n{source}\n{mocked}"), "+a.js::<imports> -a.js::<module>");
+    }
+    let later = "import { b«¦, f» } from './b.js'; export const a = () => «b¦f()»;";
+    check(&format!("-- a.js --\n{later}\n{mocked}"), "-a.js::<imports>");
+}

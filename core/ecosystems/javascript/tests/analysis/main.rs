@@ -107,7 +107,9 @@ fn check_with(settings: &Settings, fixture: &str, expected: &str) {
         revision::check_revision(old, new, settings);
         let reached = reached(old, new);
         if expected == "free" {
-            assert!(!reached.iter().any(|it| it.contains("::")), "{fixture}\nreaches {reached:#?}");
+            // Only tests with mocks depend on a module's imports as such.
+            let counts = |id: &String| id.contains("::") && !id.ends_with(ids::IMPORTS);
+            assert!(!reached.iter().any(counts), "{fixture}\nreaches {reached:#?}");
             continue;
         }
         for (sign, id) in expected.split_whitespace().map(|it| it.split_at(1)) {

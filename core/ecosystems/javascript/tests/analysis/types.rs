@@ -68,12 +68,22 @@ fn decorators_see_emitted_types() {
         "-- a.ts --\n@Injectable() export class C { constructor(a: «String¦Number») {} }",
         "-- a.ts --\nimport { B } from './b';\nexport class C { @Column() b: B; }
         -- b.ts --\nexport «interface¦class» B {}",
+        "-- a.ts --\nimport «¦type» { B } from './b';\n@Injectable() class C { constructor(b: B) {} }
+        -- b.ts --\nexport class B {}",
+        "-- a.ts --\nimport type { K } from './b';\ntype L = K;\nclass C { @Column() k: L; }
+        -- b.ts --\nexport type { K } from './c';\n-- c.ts --\nexport type K = «number¦string»;",
+        "-- a.ts --\nexport class C { @Column() k: import('./b').K; }
+        -- b.ts --\nexport type K = «number¦string»;",
     ] {
         check(files, "-a.ts::<module>");
         check(&format!("{options}\n{files}"), "+a.ts::<module>");
     }
     let inside = "-- a.ts --\n@Injectable() export class C { m() { let a: «1¦2»; } }";
-    check(&format!("{options}\n{inside}"), "free");
+    check(&format!("{options}\n{inside}"), "-a.ts::<code>");
+    let injected =
+        "-- a.ts --\nimport { B } from './b';\n@Injectable() class C { constructor(b: B) {} }
+        -- b.ts --\nexport class B { m() { return «1¦2»; } }";
+    check(&format!("{options}\n{injected}"), "-a.ts::<module>");
 }
 
 #[test]

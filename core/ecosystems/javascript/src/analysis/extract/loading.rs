@@ -61,6 +61,21 @@ fn start_of<'a>(expression: &Expression<'a>) -> &'a str {
     }
 }
 
+/// Whether a glob's options may make it match files that its pattern does not spell, as `base` does.
+fn may_match_elsewhere(options: &Argument<'_>) -> bool {
+    const HARMLESS: [&str; 5] = ["as", "eager", "exhaustive", "import", "query"];
+    let is_harmless = |option: &ObjectPropertyKind<'_>| {
+        let name = option.as_property().and_then(|it| it.key.static_name());
+        name.is_some_and(|name| HARMLESS.contains(&&*name))
+    };
+    match options.as_expression().map(Expression::get_inner_expression) {
+        Some(Expression::ObjectExpression(it)) => !it.properties.iter().all(is_harmless),
+        // `require.context` takes whether to look in subfolders.
+        Some(Expression::BooleanLiteral(_)) => false,
+        _ => true,
+    }
+}
+
 impl File<'_> {
     /// The request whose exports are the value of `require("a")` or `await import("a")`.
     pub fn loaded_by(&mut self, expression: &Expression<'_>) -> Option<u32> {
@@ -89,6 +104,9 @@ impl File<'_> {
             return false;
         };
         match (loader, first.as_expression()) {
+            (Loader::Glob, _) if call.arguments.get(1).is_some_and(may_match_elsewhere) => {
+                self.note_computed("");
+            }
             (Loader::Glob, Some(Expression::ArrayExpression(patterns))) => {
                 patterns.elements.iter().for_each(|it| self.note_glob(it.as_expression()));
             }

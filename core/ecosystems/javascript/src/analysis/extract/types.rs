@@ -7,7 +7,8 @@ use oxc_span::Span;
 use super::file::File;
 use super::inert::is_decorated;
 use super::text::Text;
-use crate::analysis::facts::{Presence, TOP, Usage};
+use crate::analysis::facts::{Path, Presence, Ref, Root, TOP, Usage};
+use crate::analysis::ids;
 
 struct Types<'f, 'a> {
     file: &'f mut File<'a>,
@@ -44,7 +45,13 @@ impl Types<'_, '_> {
 
 impl<'a> Visit<'a> for Types<'_, 'a> {
     fn visit_ts_import_type(&mut self, it: &TSImportType<'a>) {
-        self.file.request(&it.source.value, Presence::Erased);
+        let request = self.file.request(&it.source.value, Presence::Erased);
+        if self.visible {
+            let mut path = Path::of(Root::Request(request));
+            // No value has this name, so it stands for any of the module's types.
+            path.members.push(ids::TYPES.to_owned());
+            self.file.current().refs.push(Ref { path, usage: Usage::Metadata });
+        }
         walk::walk_ts_import_type(self, it);
     }
 
@@ -83,7 +90,8 @@ impl<'a> Visit<'a> for Types<'_, 'a> {
     /// A compiler emits `String` for an alias of `string`.
     fn visit_ts_type_alias_declaration(&mut self, it: &TSTypeAliasDeclaration<'a>) {
         self.add(it.span);
-        walk::walk_ts_type_alias_declaration(self, it);
+        let visible = self.file.syntax.decorators;
+        self.within(visible, |types| walk::walk_ts_type_alias_declaration(types, it));
     }
 
     /// Each parameter has an entry, with a type or without.
@@ -104,7 +112,11 @@ impl<'a> Visit<'a> for Types<'_, 'a> {
     fn visit_ts_type_name(&mut self, it: &TSTypeName<'a>) {
         match it {
             TSTypeName::IdentifierReference(name) if self.visible => {
-                let chain = self.file.symbol(name).and_then(|it| self.file.named(it));
+                let symbol = self.file.symbol(name);
+                // A class that is imported only as a type is emitted as `Object`.
+                let flags = symbol.map(|it| self.file.scoping.symbol_flags(it));
+                self.metadata.add(flags.is_some_and(|it| it.is_type_import()));
+                let chain = symbol.and_then(|it| self.file.named(it));
                 chain.into_iter().for_each(|it| self.file.refer(it, Usage::Metadata));
             }
             other => walk::walk_ts_type_name(self, other),

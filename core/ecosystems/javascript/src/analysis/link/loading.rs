@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use testwake_ecosystem::hashing::hash;
+
 use super::index::Neighbour;
 use super::names::End;
 use super::program::{Program, joined};
 use super::resolver::is_relative;
 use super::unit::{Key, Unit};
-use crate::analysis::facts::{Format, Kind, Presence, Ref, Root, Step, TOP, Usage, Value};
+use crate::analysis::facts::{Format, Kind, Piece, Presence, Ref, Root, Step, TOP, Usage, Value};
 use crate::analysis::{is_source, is_test_file};
 
 /// How reading a path while a module loads can turn out.
@@ -150,6 +152,39 @@ impl<'a> Program<'a> {
         } else {
             ends.iter().map(reading).max().unwrap_or(Reading::Risky)
         }
+    }
+
+    /// The unit of all that [`Self::add_loading`] takes to be safe because of what another module
+    /// holds. A mock of that module may hold anything, and its factory runs when it is imported.
+    pub fn imports_unit(&'a self, file: u32) -> Unit<'a> {
+        let (outline, mut unit) = (self.outline(file), Unit::new(Key::imports(file)));
+        let origin = |root: Root| match root {
+            Root::Request(request) => Some(hash(&self.import(file, request).identity)),
+            Root::Piece(piece) => {
+                let Piece { symbol, kind, .. } = self.piece(file, piece);
+                matches!(kind, Kind::Binding { value: Value::Alias(_), .. }).then(|| hash(symbol))
+            }
+            Root::Exports => None,
+        };
+        for step in &outline.steps {
+            match step {
+                Step::Load { request, presence, names, .. } if self.survives(file, *presence) => {
+                    unit.mix(self.import(file, *request).identity);
+                    unit.mix(self.tree.settings.strict_imports.then_some(names));
+                }
+                Step::Bind { needs, .. } => {
+                    for Ref { path, usage } in needs {
+                        origin(path.root).inspect(|it| unit.mix((it, &path.members, usage)));
+                    }
+                }
+                Step::Load { .. } | Step::Run(_) => {}
+            }
+        }
+        // Another module may read, while it loads, what this one passes on.
+        for (name, path) in &outline.exports {
+            origin(path.root).inspect(|it| unit.mix((name, it, &path.members)));
+        }
+        unit
     }
 
     /// Completes the units of a file's pieces, whose first is that of the module.

@@ -91,7 +91,7 @@ struct Assembled {
 
 impl<'a> Program<'a> {
     fn is_typed(&self) -> bool {
-        self.tree.settings.checks_types || self.tree.settings.type_tests
+        self.tree.settings.checks_types || self.tree.settings.type_tests || self.tree.emits_types
     }
 
     fn units_of(&'a self, file: u32, index: &Index) -> Vec<Unit<'a>> {
@@ -99,6 +99,7 @@ impl<'a> Program<'a> {
         let mut units: Vec<Unit<'_>> = pieces.map(|it| self.piece_unit(file, it)).collect();
         self.add_loading(file, &index.quiet, &mut units);
         units.extend([self.namespace_unit(file), self.code_unit(file), self.untraced_unit(file)]);
+        units.push(self.imports_unit(file));
         units.extend(self.is_typed().then(|| self.types_unit(file, index.ambient)));
         units
     }

@@ -55,6 +55,13 @@ impl<'a> Program<'a> {
             _ => {}
         }
         for end in self.follow(file, path, unit) {
+            // A name that is no value is a type. A compiler that sees all files emits what it means.
+            if let (End::Unknown, Usage::Metadata, Root::Request(request)) =
+                (&end, usage, path.root)
+            {
+                let sources = self.import(file, request).sources.iter();
+                unit.dependencies.extend(sources.map(|&it| Key::types(it)));
+            }
             match end {
                 End::Namespace(module) => unit.depend(Key::namespace(module)),
                 End::Piece { file, piece, rest } => self.reach(file, piece, &rest, usage, unit),

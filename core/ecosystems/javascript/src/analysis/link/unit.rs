@@ -33,6 +33,10 @@ impl Key<'_> {
         Self::Whole(file, ids::UNTRACED)
     }
 
+    pub fn imports(file: u32) -> Self {
+        Self::Whole(file, ids::IMPORTS)
+    }
+
     pub fn types(file: u32) -> Self {
         Self::Whole(file, ids::TYPES)
     }
