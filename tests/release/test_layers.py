@@ -55,3 +55,15 @@ def test_only_the_facade_knows_both_the_engine_and_an_ecosystem():
 def test_the_shared_crates_name_no_language(crate):
     for file in (CORE / crate).rglob("*.rs"):
         assert not re.findall(LANGUAGES, code_of(file), re.IGNORECASE), file
+
+
+def test_real_paths_have_one_spelling():
+    """`canonicalize` spells a Windows path in its own way. The watcher and `binary` need Linux."""
+    callers = {
+        file.relative_to(CORE).as_posix()
+        for source in SOURCES
+        if source.parent.name not in ("watch", "binary")
+        for file in source.rglob("*.rs")
+        if re.search(r"[.:]canonicalize\b", code_of(file))
+    }
+    assert callers == {"project/src/paths.rs"}

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use testwake_model::{Error, Result};
+use testwake_project::paths::RealPath;
 use testwake_project::probes::Environment;
 
 /// The variable that names the request's file, for a runner that takes no such option.
@@ -39,7 +40,7 @@ impl RunnerRequest {
     /// which inherits a request that is not for it.
     pub fn in_environment(environment: &Environment) -> Option<Self> {
         let request = Self::read(Path::new(environment.get(REQUEST_VARIABLE)?)).ok()?;
-        let here = Path::new(".").canonicalize().ok()?;
-        (request.working_folder.canonicalize().ok()? == here).then_some(request)
+        let here = Path::new(".").real_path().ok()?;
+        (request.working_folder.real_path().ok()? == here).then_some(request)
     }
 }

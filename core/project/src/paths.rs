@@ -4,8 +4,31 @@ use std::path::{Component, Path, PathBuf};
 
 use testwake_model::{Error, Result};
 
+/// Use this in place of `canonicalize`. On Windows that gives a path which starts with `\\?\`, and
+/// no path that a runner reports would then seem to be below the root.
+pub trait RealPath {
+    /// The absolute path with its links resolved, spelled as other programs spell it.
+    fn real_path(&self) -> std::io::Result<PathBuf>;
+}
+
+impl RealPath for Path {
+    fn real_path(&self) -> std::io::Result<PathBuf> {
+        let real = self.canonicalize()?;
+        Ok(real.to_str().and_then(without_verbatim_prefix).map_or(real, PathBuf::from))
+    }
+}
+
+/// The usual spelling of a verbatim Windows path on a drive or a share. A volume has no other.
+fn without_verbatim_prefix(path: &str) -> Option<String> {
+    let rest = path.strip_prefix(r"\\?\")?;
+    match rest.as_bytes() {
+        [drive, b':', b'\\', ..] if drive.is_ascii_alphabetic() => Some(rest.to_owned()),
+        _ => rest.strip_prefix(r"UNC\").map(|share| format!(r"\\{share}")),
+    }
+}
+
 pub fn real_folder(folder: &Path) -> Result<PathBuf> {
-    let real = folder.canonicalize().map_err(Error::io(folder))?;
+    let real = folder.real_path().map_err(Error::io(folder))?;
     if real.is_dir() {
         Ok(real)
     } else {
@@ -29,7 +52,7 @@ pub fn tidy(path: &Path) -> PathBuf {
 /// The file may be gone, so this resolves the nearest folder that is not.
 pub fn through_links(path: &Path) -> Option<PathBuf> {
     path.ancestors()
-        .find_map(|it| Some(tidy(&it.canonicalize().ok()?.join(path.strip_prefix(it).ok()?))))
+        .find_map(|it| Some(tidy(&it.real_path().ok()?.join(path.strip_prefix(it).ok()?))))
 }
 
 /// `path` from `root`, with `../` if it is outside; "." for the root itself.
@@ -41,6 +64,10 @@ pub fn relative(root: &Path, path: &Path) -> String {
         return plain.to_owned();
     }
     let common = root.components().zip(path.components()).take_while(|(a, b)| a == b).count();
+    // No relative path leads to another of Windows' drives.
+    if common == 0 && path.has_root() {
+        return path.to_string_lossy().replace('\\', "/");
+    }
     let up = root.components().skip(common).map(|_| "..".into());
     let down = path.components().skip(common).map(|part| part.as_os_str().to_string_lossy());
     let parts: Vec<_> = up.chain(down).collect();
@@ -73,7 +100,7 @@ pub fn portable(root: &Path, path: &Path) -> String {
 /// The folders in which programs make temporary files, with their links resolved and as they are named.
 pub fn temporary_folders() -> Vec<PathBuf> {
     let named = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
-    let real = Vec::from_iter(named.iter().filter_map(|folder| folder.canonicalize().ok()));
+    let real = Vec::from_iter(named.iter().filter_map(|folder| folder.real_path().ok()));
     named.into_iter().chain(real).collect()
 }
 
@@ -97,4 +124,25 @@ fn is_checkout(folder: &Path) -> bool {
     let is_worktree =
         |link: String| Path::new(link.trim()).parent().is_some_and(|it| it.ends_with("worktrees"));
     git.is_dir() || std::fs::read_to_string(git).is_ok_and(is_worktree)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn windows_paths_are_spelled_as_python_and_node_spell_them() {
+        let cases = [
+            (r"\\?\C:\work\shop", Some(r"C:\work\shop")),
+            (r"\\?\d:\", Some(r"d:\")),
+            (r"\\?\UNC\server\share\shop", Some(r"\\server\share\shop")),
+            (r"\\?\Volume{1234}\shop", None),
+            (r"C:\work\shop", None),
+            (r"\\server\share", None),
+            ("/work/shop", None),
+        ];
+        for (verbatim, usual) in cases {
+            assert_eq!(without_verbatim_prefix(verbatim).as_deref(), usual, "{verbatim}");
+        }
+    }
 }

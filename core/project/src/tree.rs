@@ -11,6 +11,7 @@ use testwake_graph::Digest;
 use testwake_model::{Error, Result};
 
 use crate::parallel::in_parallel;
+use crate::paths::RealPath;
 pub use crate::stamp::Stamp;
 use crate::stamp::Stamper;
 use crate::{Project, Setting, git, paths};
@@ -87,7 +88,7 @@ pub fn hash_file(path: &Path) -> Digest {
 
 /// The hash of where a link leads, in a form that another checkout shares.
 pub fn hash_link(root: &Path, link: &Path) -> Digest {
-    Digest::of_value(&link.canonicalize().ok().map(|target| paths::portable(root, &target)))
+    Digest::of_value(&link.real_path().ok().map(|target| paths::portable(root, &target)))
 }
 
 /// Every file that git tracks or that no `.gitignore` hides, sorted by path. It works without git.

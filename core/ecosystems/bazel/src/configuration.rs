@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use testwake_ecosystem::Setup;
-use testwake_project::paths;
+use testwake_project::paths::{self, RealPath};
 
 use crate::labels;
 use crate::listing::{is_extension, is_package_file};
@@ -151,7 +151,7 @@ impl<'a> Reader<'a> {
         } else if name.ends_with(".bazel") || name.starts_with("WORKSPACE") {
             self.read_words(&text(), None);
         }
-        if let Ok(real) = location.canonicalize() {
+        if let Ok(real) = location.real_path() {
             self.found.files.insert(paths::relative(self.root, &real));
         }
     }
@@ -214,7 +214,7 @@ impl<'a> Reader<'a> {
     }
 
     fn add_if_repository(&mut self, word: &str) {
-        let Ok(folder) = self.root.join(word).canonicalize() else { return };
+        let Ok(folder) = self.root.join(word).real_path() else { return };
         if folder != self.root && is_workspace(&folder) {
             self.found.folders.insert(paths::relative(self.root, &folder));
         }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use testwake_graph::Digest;
+use testwake_project::paths::RealPath;
 use testwake_project::tree::hash_file;
 use testwake_project::{REPORT_FOLDER, STATE_FOLDER, paths};
 
@@ -86,7 +87,7 @@ impl<'a> Walk<'a> {
     }
 
     fn enter(&mut self, folder: &str) {
-        let Ok(real) = self.root.join(folder).canonicalize() else { return };
+        let Ok(real) = self.root.join(folder).real_path() else { return };
         if self.open.contains(&real) {
             return;
         }

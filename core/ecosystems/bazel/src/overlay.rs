@@ -9,7 +9,7 @@ use std::{fs, io};
 
 use tempfile::TempDir;
 use testwake_model::{Error, Result};
-use testwake_project::paths;
+use testwake_project::paths::{self, RealPath};
 
 use crate::listing::leads_to_outputs;
 
@@ -33,7 +33,7 @@ impl Overlay {
 
     fn create(root: &Path, replacements: &Replacements<'_>) -> io::Result<Self> {
         let guard = tempfile::Builder::new().prefix("testwake-").tempdir()?;
-        let folder = guard.path().canonicalize()?;
+        let folder = guard.path().real_path()?;
         let top = root.ancestors().take(PARENTS + 1).last().unwrap_or(root);
         let place = |real: &Path| folder.join("tree").join(real.strip_prefix(top).unwrap_or(real));
         for (inner, parent) in root.ancestors().zip(root.ancestors().skip(1)).take(PARENTS) {

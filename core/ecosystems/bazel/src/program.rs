@@ -9,6 +9,7 @@ use std::process::Command;
 use testwake_ecosystem::Setup;
 use testwake_graph::Digest;
 use testwake_model::{Error, Result};
+use testwake_project::paths::RealPath;
 use testwake_project::process::{Console, Exit, Sink};
 use testwake_project::tree::{Stamp, hash_file};
 
@@ -53,9 +54,7 @@ pub(crate) struct Installation {
 impl Installation {
     /// Where `path` really is, if that is a file of the user's and not a download.
     pub fn local(&self, path: &Path) -> Option<PathBuf> {
-        path.canonicalize()
-            .ok()
-            .filter(|real| !self.own.iter().any(|folder| real.starts_with(folder)))
+        path.real_path().ok().filter(|real| !self.own.iter().any(|folder| real.starts_with(folder)))
     }
 }
 
@@ -135,8 +134,7 @@ impl Program<'_> {
             let missing = || format!("`bazel info` gave no {key}; check that the program is Bazel");
             facts.get(key).copied().ok_or_else(|| Error::Runner(missing()))
         };
-        let folder =
-            |key| fact(key).map(|path| Path::new(path).canonicalize().unwrap_or(path.into()));
+        let folder = |key| fact(key).map(|path| Path::new(path).real_path().unwrap_or(path.into()));
         let (workspace, root) = (folder("workspace")?, Workspace::of(self.0).folder);
         if workspace != root {
             return Err(Error::Runner(format!(

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use testwake_ecosystem::Setup;
 use testwake_ecosystem::describing::BuildGraph;
-use testwake_project::paths;
+use testwake_project::paths::{self, RealPath};
 
 const MARKERS: [&str; 4] = ["MODULE.bazel", "REPO.bazel", "WORKSPACE", "WORKSPACE.bazel"];
 
@@ -21,7 +21,7 @@ pub(crate) struct Workspace {
 impl Workspace {
     pub fn of(setup: &Setup) -> Self {
         let folder = setup.working_folder();
-        Self { root: setup.root.clone(), folder: folder.canonicalize().unwrap_or(folder) }
+        Self { root: setup.root.clone(), folder: folder.real_path().unwrap_or(folder) }
     }
 
     pub fn is_root(&self) -> bool {

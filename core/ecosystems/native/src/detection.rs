@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use testwake_ecosystem::{Certainty, Detected};
 use testwake_policy::Runner;
+use testwake_project::paths::RealPath;
 use testwake_project::{Project, paths};
 
 use crate::presets::Presets;
@@ -66,7 +67,7 @@ pub(crate) fn runner_of_tree(folder: &Path) -> Option<Runner> {
 /// those near the folder, then those near the root that were configured for it.
 fn build_trees(project: &Project, folder: &str) -> Vec<BuildTree> {
     let root = project.root();
-    let sources = root.join(folder).canonicalize().ok();
+    let sources = root.join(folder).real_path().ok();
     let is_for_folder = |tree: &Path| sources.is_some() && sources_of_tree(tree) == sources;
     // The trees of fetched dependencies lie inside the project's own, so the outermost counts.
     let mut above = paths::within_checkout(project.folder()).into_iter().rev();
@@ -129,8 +130,8 @@ fn has_own_build_tree(folder: &Path) -> bool {
 /// The source folder that a build tree names. A tree that was copied names another checkout's.
 pub(crate) fn sources_of_tree(tree: &Path) -> Option<PathBuf> {
     let Configured { sources, build } = meson_folders(tree).or_else(|| cmake_folders(tree))?;
-    let is_in_place = fs::canonicalize(build).ok()? == tree.canonicalize().ok()?;
-    fs::canonicalize(sources).ok().filter(|real| is_in_place && real.is_dir())
+    let is_in_place = Path::new(&build).real_path().ok()? == tree.real_path().ok()?;
+    Path::new(&sources).real_path().ok().filter(|real| is_in_place && real.is_dir())
 }
 
 fn meson_folders(tree: &Path) -> Option<Configured> {

@@ -13,7 +13,7 @@ use testwake_ecosystem::watching::watch::{Action, Event, Exec, ProcessId, Report
 use testwake_ecosystem::watching::{self, observe};
 use testwake_ecosystem::{Job, Ran};
 use testwake_model::{Observation, Outcome, Result};
-use testwake_project::paths;
+use testwake_project::paths::{self, RealPath};
 use testwake_project::process::Exit;
 
 use crate::tracing::{Code, CodeTracer};
@@ -147,7 +147,7 @@ impl Launches {
             let is_image = |seen: &Observation| {
                 let Observation::Read(path) = seen else { return false };
                 let real =
-                    is_shared_library(Path::new(path)).then(|| Path::new(path).canonicalize().ok());
+                    is_shared_library(Path::new(path)).then(|| Path::new(path).real_path().ok());
                 images.contains_key(real.flatten().as_deref().unwrap_or(Path::new(path)))
             };
             for (owner, own) in &watched {

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use testwake_graph::Digest;
 use testwake_model::Result;
+use testwake_project::paths::RealPath;
 use testwake_project::tree::{Stamp, hash_file, is_litter};
 use testwake_project::{Project, Setting};
 
@@ -129,7 +130,7 @@ impl Packages {
             let found = names.iter().filter(|it| module_of(it) == name).filter(importable);
             // A folder around the project is the project.
             for path in found.map(|it| folder.join(it)).filter(|_| wanted.len() == before) {
-                if !path.canonicalize().is_ok_and(|it| self.root.starts_with(&it)) {
+                if !path.real_path().is_ok_and(|it| self.root.starts_with(&it)) {
                     hash_tree(&path, &mut loose, 0);
                 }
             }

@@ -6,6 +6,7 @@ use std::process::{Command, Output, Stdio};
 
 use super::Failure;
 use super::names::{self, Prefix};
+use crate::paths::RealPath;
 
 /// Git exports these to hooks, relative to a folder and a repository that need not be ours.
 const INHERITED: [&str; 11] = [
@@ -48,7 +49,7 @@ pub(super) struct Repository {
 impl Repository {
     /// The repository that `root` lies in, and where in it.
     pub fn enclosing(root: &Path) -> Result<(Self, Prefix), Failure> {
-        let folder = root.canonicalize().map_err(|error| unreadable(root, &error))?;
+        let folder = root.real_path().map_err(|error| unreadable(root, &error))?;
         let (repository, prefix) = Self::discover(&folder)?;
         if prefix.depth() > 0 && ask(&folder, &["check-ignore", "--quiet", "--", "."])?.is_some() {
             return Err(Failure(format!(

@@ -8,6 +8,7 @@ use testwake_formats::sarif::Sarif;
 use testwake_model::{Error, Result};
 use testwake_policy::{Finding, Step, are_new};
 use testwake_project::git;
+use testwake_project::paths::RealPath;
 use testwake_project::process::{Console, Exit};
 
 use super::Gate;
@@ -26,7 +27,7 @@ impl Gate<'_> {
             .tempdir()
             .map_err(|it| it.to_string())?;
         let root = diff
-            .copy_base(&folder.path().canonicalize().map_err(|it| it.to_string())?)
+            .copy_base(&folder.path().real_path().map_err(|it| it.to_string())?)
             .map_err(|it| it.0)?;
         // Scanners look for their plugins here, and git does not have them.
         #[cfg(unix)]

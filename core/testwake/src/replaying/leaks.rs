@@ -10,6 +10,7 @@ use testwake_ecosystem::NoSource;
 use testwake_engine::view::View;
 use testwake_model::{Error, Result, ids};
 use testwake_project::concealing::Concealer;
+use testwake_project::paths::RealPath;
 use testwake_project::{paths, probes};
 
 use super::sandbox::Sandbox;
@@ -20,7 +21,7 @@ fn refusal(how: &str, fix: &str) -> Error {
 
 /// Where an absolute path leads, if git tracks that in the user's checkout.
 fn tracked(sandbox: &Sandbox<'_>, path: &Path) -> Option<PathBuf> {
-    path.canonicalize().ok().filter(|real| path.is_absolute() && sandbox.checkout.tracks(real))
+    path.real_path().ok().filter(|real| path.is_absolute() && sandbox.checkout.tracks(real))
 }
 
 /// Looks at the search paths and the runner's arguments, before anything runs.
@@ -56,8 +57,7 @@ pub fn check_links(sandbox: &Sandbox<'_>) -> Result<()> {
             let (path, Ok(kind)) = (entry.path(), entry.file_type()) else { continue };
             if kind.is_dir() {
                 pending.push(path);
-            } else if let Some(target) =
-                kind.is_symlink().then(|| path.canonicalize().ok()).flatten()
+            } else if let Some(target) = kind.is_symlink().then(|| path.real_path().ok()).flatten()
             {
                 if sandbox.checkout.tracks(&target) {
                     let how = format!(

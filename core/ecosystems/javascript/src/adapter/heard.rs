@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use testwake_project::paths::RealPath;
 use testwake_project::process::Exit;
 
 use super::arguments::{Arguments, FILTERS};
@@ -71,7 +72,7 @@ fn add_shared_process(
     files: &[PathBuf],
     is_filtered: bool,
 ) {
-    let real = |file: &PathBuf| file.canonicalize().unwrap_or_else(|_| file.clone());
+    let real = |file: &PathBuf| file.real_path().unwrap_or_else(|_| file.clone());
     let given: BTreeMap<PathBuf, &PathBuf> = files.iter().map(|file| (real(file), file)).collect();
     let mut may_be_silent = is_filtered;
     for (place, ending) in tests {

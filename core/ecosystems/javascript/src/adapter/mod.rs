@@ -14,6 +14,7 @@ use testwake_ecosystem::{Adapter, GraphSource, Job, REQUEST_VARIABLE, Ran, Setup
 use testwake_model::Result;
 use testwake_policy::Runner;
 use testwake_project::Project;
+use testwake_project::paths::RealPath;
 
 use crate::analysis;
 use crate::detection::configuration_file;
@@ -124,7 +125,7 @@ impl NodeRunner {
     fn plugins(&self) -> Option<PathBuf> {
         let package =
             self.installed("testwake").or_else(|| Some(std::env::var_os(PACKAGE)?.into()));
-        package?.join("bindings/node/lib").canonicalize().ok()
+        package?.join("bindings/node/lib").real_path().ok()
     }
 
     /// Whether Vitest's configuration has the plugin, so that its reporters can be left alone.

@@ -26,7 +26,7 @@ use testwake_ecosystem::watching::watch;
 use testwake_graph::Digest;
 use testwake_model::{Error, Result};
 use testwake_policy::Runner;
-use testwake_project::paths;
+use testwake_project::paths::{self, RealPath};
 use testwake_project::probes::Environment;
 
 use crate::analysis::{LinkedFile, Settings};
@@ -129,7 +129,7 @@ pub fn write_recorder(folder: &Path) -> Result<()> {
 }
 
 pub(crate) fn id_of(root: &Path, file: &Path) -> String {
-    let real = (!file.starts_with(root)).then(|| file.canonicalize().ok()).flatten();
+    let real = (!file.starts_with(root)).then(|| file.real_path().ok()).flatten();
     paths::relative(root, real.as_deref().unwrap_or(file))
 }
 
@@ -138,7 +138,7 @@ impl Run {
     /// plan is to run everything, so an error of usage means that the options are wrong.
     pub fn plan(host: &dyn Host, start: Start) -> Result<(Self, Plan)> {
         let is_for_us = |request: &RunnerRequest| {
-            start.folder.canonicalize().is_ok_and(|folder| folder.starts_with(&request.root))
+            start.folder.real_path().is_ok_and(|folder| folder.starts_with(&request.root))
         };
         let request = RunnerRequest::in_environment(&start.environment).filter(is_for_us);
         let (inherited, added) = environment::split(&start.environment);

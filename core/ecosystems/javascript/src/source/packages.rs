@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use testwake_graph::Digest;
-use testwake_project::paths;
+use testwake_project::paths::{self, RealPath};
 use testwake_project::probes::Environment;
 use testwake_project::without_pnpm_folders;
 
@@ -93,7 +93,7 @@ impl Known {
     /// The package that is installed as `name` right in `base`.
     fn installed(&mut self, base: &Path, name: &str) -> Option<usize> {
         let (is_link, folder) = (*self.listing(base).get(name)?, base.join(FOLDER).join(name));
-        Some(self.number(if is_link { folder.canonicalize().ok()? } else { folder }))
+        Some(self.number(if is_link { folder.real_path().ok()? } else { folder }))
     }
 
     fn read(&mut self, package: usize) -> &(Digest, Vec<usize>) {
@@ -131,7 +131,7 @@ impl NodeModules {
         for base in self.bases.iter().filter(|it| it.starts_with(&self.root)) {
             let listing = self.known.lock().listing(base);
             for link in listing.iter().filter(|it| *it.1).map(|it| base.join(FOLDER).join(it.0)) {
-                let Ok(target) = link.canonicalize() else { continue };
+                let Ok(target) = link.real_path() else { continue };
                 let target = paths::relative(&self.root, &target);
                 if !target.split('/').any(|part| part == FOLDER || part == "..") {
                     links.push((paths::relative(&self.root, &link), target));
@@ -164,7 +164,7 @@ impl NodeModules {
     pub fn folders(&self, name: &str) -> Vec<PathBuf> {
         let mut known = self.known.lock();
         let found = self.bases.iter().filter(|base| known.listing(base).contains_key(name));
-        found.filter_map(|base| base.join(FOLDER).join(name).canonicalize().ok()).collect()
+        found.filter_map(|base| base.join(FOLDER).join(name).real_path().ok()).collect()
     }
 }
 

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use testwake_model::Result;
+use testwake_project::paths::RealPath;
 use testwake_project::process::capture;
 
 use super::arguments::{Arguments, by_number};
@@ -67,7 +68,7 @@ impl Listed {
         Launch {
             test: self.name.clone(),
             command: self.command.clone(),
-            folder: folder.canonicalize().unwrap_or(folder),
+            folder: folder.real_path().unwrap_or(folder),
             environment: variables.map(|(name, value)| (name.into(), value.into())).collect(),
         }
     }

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use testwake_model::{Error, Result};
-use testwake_project::paths;
+use testwake_project::paths::{self, RealPath};
 
 use super::Meson;
 use crate::tree::{Disk, Test, not_configured, parse_json};
@@ -81,7 +81,7 @@ impl Entry {
         Launch {
             test: self.id(),
             command: self.cmd.clone(),
-            folder: folder.canonicalize().unwrap_or(folder),
+            folder: folder.real_path().unwrap_or(folder),
             environment: self.env.clone(),
         }
     }

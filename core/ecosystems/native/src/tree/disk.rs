@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use testwake_ecosystem::Setup;
 use testwake_graph::Digest;
 use testwake_model::{Error, Result};
-use testwake_project::paths;
+use testwake_project::paths::{self, RealPath};
 use testwake_project::tree::{Stamp, hash_file};
 
 /// A larger tool or library is told by its size, since hashing it would cost more than the scan.
@@ -43,7 +43,7 @@ pub(super) fn stamp(path: &Path) -> Option<Stamp> {
 }
 
 fn real_folder(folder: &Path) -> PathBuf {
-    folder.canonicalize().unwrap_or_else(|_| paths::tidy(folder))
+    folder.real_path().unwrap_or_else(|_| paths::tidy(folder))
 }
 
 impl Disk {

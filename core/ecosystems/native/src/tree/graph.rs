@@ -13,6 +13,7 @@ use testwake_graph::Digest;
 use testwake_model::Result;
 use testwake_model::ids::ANY_FILE;
 use testwake_project::Project;
+use testwake_project::paths::RealPath;
 
 use super::commands::words;
 use super::disk::{Disk, Place};
@@ -116,7 +117,7 @@ impl<'a> Grapher<'a> {
     pub fn maker(&self, path: &Path) -> Option<usize> {
         let own = self.by_output.get(path).copied();
         let is_made = own.is_some_and(|index| self.step(index).action != Action::Custom);
-        let target = (!is_made && path.is_symlink()).then(|| path.canonicalize().ok()).flatten();
+        let target = (!is_made && path.is_symlink()).then(|| path.real_path().ok()).flatten();
         target.and_then(|target| self.by_output.get(&*target).copied()).or(own)
     }
 
@@ -199,7 +200,7 @@ impl<'a> Grapher<'a> {
             _ => {}
         }
         let target =
-            (step.is_none() && path.is_symlink()).then(|| path.canonicalize().ok()).flatten()?;
+            (step.is_none() && path.is_symlink()).then(|| path.real_path().ok()).flatten()?;
         self.depend(from, &target)
     }
 

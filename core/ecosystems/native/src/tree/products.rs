@@ -8,6 +8,7 @@ use testwake_ecosystem::describing::StoredGraph;
 use testwake_graph::Graph;
 use testwake_model::ids::ANY_FILE;
 use testwake_model::{Observation, Result};
+use testwake_project::paths::RealPath;
 
 use super::BuildSystem;
 use super::commands::words;
@@ -57,7 +58,7 @@ impl<'s, T: BuildSystem> Products<'s, T> {
     /// Whether a path is a shared library of the build that a program of the graph is linked with.
     pub fn links(&self, program: &Path, path: &Path) -> bool {
         self.libraries.get(&self.disk.unit(program)).is_some_and(|libraries| {
-            path.canonicalize().is_ok_and(|real| libraries.contains(&self.disk.unit(&real)))
+            path.real_path().is_ok_and(|real| libraries.contains(&self.disk.unit(&real)))
         })
     }
 
@@ -88,7 +89,7 @@ impl<'s, T: BuildSystem> Products<'s, T> {
         for seen in observations {
             match &seen {
                 Observation::Read(path) if Path::new(path).starts_with(&self.disk.build) => {
-                    let real = Path::new(path).canonicalize().unwrap_or_else(|_| path.into());
+                    let real = Path::new(path).real_path().unwrap_or_else(|_| path.into());
                     match self.unit_with_edges(&real)? {
                         // Its bytes may differ from one build to the next, and its edges do not.
                         Some(unit) => traced.push(Observation::Ran(unit)),

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use testwake_model::{OpaqueFile, Result};
+use testwake_project::paths::RealPath;
 
 use super::commands::paths_in;
 use super::disk::Place;
@@ -216,7 +217,7 @@ impl Grapher<'_> {
                     || is_ours && (name_of(&file).ends_with(".sh") || is_first && by_shell)
                 {
                     script.add(&text);
-                    inputs.scripts.extend(file.canonicalize());
+                    inputs.scripts.extend(file.real_path());
                 } else if is_first || text.starts_with("#!") {
                     return Ok(Some(file));
                 }
