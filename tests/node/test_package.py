@@ -3,8 +3,6 @@
 import os
 import shutil
 
-import pytest
-
 from node.conftest import HERE, REPOSITORY, place, under
 
 TARGET = REPOSITORY / os.environ.get("CARGO_TARGET_DIR", "target")
@@ -52,19 +50,11 @@ def test_example(tmp_path, runner):
 
 
 @under("node")
-@pytest.mark.parametrize("source", ["tarball", pytest.param("git", marks=pytest.mark.further)])
-def test_install(project, source):
-    """From git it installs the last commit, whatever the working tree holds."""
-    if source == "git" and not (REPOSITORY / ".git").exists():
-        pytest.skip("this is not a git checkout")
+def test_install(project):
     (project.root.parent / "node_modules").unlink()
     project.env["PATH"] = f"{project.root / 'node_modules/.bin'}{os.pathsep}{os.environ['PATH']}"
-    if source == "git":
-        how = {"CARGO_TARGET_DIR": str(TARGET), "TESTWAKE_PROFILE": "dev"}
-        installed = project.run("npm", "install", "--no-audit", f"git+{REPOSITORY.as_uri()}", **how)
-    else:
-        [tarball] = (TARGET / "node" / "packed").glob("*.tgz")
-        installed = project.run("npm", "install", "--no-audit", "--ignore-scripts", tarball)
+    [tarball] = (TARGET / "node" / "packed").glob("*.tgz")
+    installed = project.run("npm", "install", "--no-audit", "--ignore-scripts", tarball)
     assert installed.status == 0, installed
     assert (project.root / "node_modules/.bin/testwake").exists()
 

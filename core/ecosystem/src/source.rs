@@ -113,6 +113,11 @@ pub trait GraphSource: OwnProbes {
         None
     }
 
+    /// A unit that stands for which files of some kind there are, and that `path` is of.
+    fn list_with(&self, _path: &str) -> Option<String> {
+        None
+    }
+
     /// The units that differ between two git revisions, given each one's text of the changed files.
     fn changed_between(&self, _old: &Texts<'_>, _new: &Texts<'_>) -> Result<Vec<String>> {
         Ok(Vec::new())

@@ -185,6 +185,29 @@ function configurationsOf(globalConfig, projects) {
 }
 
 /**
+ * The JSON files that a project's transformers are given, such as a tsconfig. One whose folder
+ * holds all of the project's tests is left out, since it counts by its place.
+ * @param {Config} project
+ */
+function transformerFiles({ transform, globals, rootDir, roots, cwd }) {
+  /** @type {(value: unknown) => unknown[]} */
+  const leaves = (value) =>
+    Array.isArray(value) || value?.constructor === Object
+      ? Object.values(/** @type {object} */ (value)).flatMap(leaves)
+      : [value];
+  const options = [globals, ...transform.map((/** @type {unknown[]} */ entry) => entry[2])];
+  const holds = (/** @type {string} */ folder) =>
+    roots.every((/** @type {string} */ root) => (root + path.sep).startsWith(folder + path.sep));
+  return ["<rootDir>/tsconfig.json", ...leaves(options)]
+    .filter((it) => typeof it === "string")
+    .filter((name) => name.endsWith(".json"))
+    .flatMap((name) =>
+      [rootDir, cwd].map((it) => path.resolve(it, name.replace("<rootDir>", rootDir))),
+    )
+    .filter((file) => !holds(path.dirname(file)));
+}
+
+/**
  * The files that configure Jest, and those that they name for it to run outside the sandbox.
  * @param {Config} globalConfig
  * @param {Config[]} projects
@@ -196,7 +219,9 @@ function toolsOf(globalConfig, projects) {
     ...(it.transform ?? []).map((/** @type {string[]} */ entry) => entry[1]),
   ]);
   const files = [...namedConfiguration(), ...hooks].filter((it) => it && !it.startsWith("{"));
-  return files.map((it) => path.resolve(it)).filter(isFile);
+  return [...files.map((it) => path.resolve(it)), ...projects.flatMap(transformerFiles)].filter(
+    isFile,
+  );
 }
 
 module.exports = {

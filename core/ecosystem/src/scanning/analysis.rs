@@ -29,6 +29,12 @@ pub trait Analysis: Sync {
         Digest::default()
     }
 
+    /// Whether the inputs differ from those of `scan` only by new files that its sources cannot
+    /// have come upon.
+    fn only_adds_files(&self, _project: &Project, _scan: &Scan) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Files of one dialect and one content have the same facts.
     fn dialect(_path: &str) -> u8 {
         0
@@ -44,6 +50,7 @@ pub trait Analysis: Sync {
     fn link(&self, sources: &[(&str, &Self::Facts)]) -> Linked<Self::Links>;
 
     /// What new facts do to a scan with the same [`Self::inputs`], unless that takes a whole link.
+    /// They include those of each source that [is new](SourceFile::is_new).
     fn revision(
         &self,
         _project: &Project,
@@ -89,7 +96,7 @@ pub struct Relinked {
     pub packages: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SourceFile {
     pub path: String,
     pub content: Digest,
@@ -102,6 +109,17 @@ pub struct SourceFile {
     /// What the analysis wants at hand for every file, without loading a page. Mostly empty.
     pub notes: Vec<u8>,
     pub error: Option<String>,
+}
+
+impl SourceFile {
+    /// Whether it only holds the place of a source that a revision is adding. It has no pages yet.
+    pub fn is_new(&self) -> bool {
+        self.facts == Digest::default()
+    }
+
+    pub fn read_units(&self, project: &Project) -> Result<Units> {
+        if self.is_new() { Ok(Units::new()) } else { project.page(self.units) }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

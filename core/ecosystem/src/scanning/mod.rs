@@ -26,13 +26,13 @@ pub fn scan<A: Analysis>(
     mut tree: Vec<TreeFile>,
 ) -> Result<Scan> {
     let mut sources = linking::sources_in::<A>(&mut tree);
-    let mut last = last_scan::<A>(project, runner)?;
+    let (mut last, inputs) = (last_scan::<A>(project, runner)?, analysis.inputs());
     if let Some(scan) = &mut last
-        && scan.inputs == analysis.inputs()
-        && sources.iter().map(|file| &file.path).eq(scan.files.iter().map(|file| &file.path))
+        && (scan.inputs == inputs || analysis.only_adds_files(project, scan)?)
+        && revising::make_room::<A>(scan, &sources)
         && revising::revise(project, runner, analysis, scan, &mut sources)?
     {
-        return Ok(Scan { tree, ..std::mem::take(scan) });
+        return Ok(Scan { tree, inputs, ..std::mem::take(scan) });
     }
     link_tree(project, runner, analysis, tree, last.as_ref())
 }

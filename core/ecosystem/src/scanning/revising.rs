@@ -13,7 +13,7 @@ use testwake_project::Project;
 use testwake_project::parallel::in_parallel;
 use testwake_project::tree::TreeFile;
 
-use super::analysis::{Analysis, Relinked, Revision, Scan};
+use super::analysis::{Analysis, Relinked, Revision, Scan, SourceFile};
 use super::linking::{analyse, head, keep, static_layer};
 
 /// Up to this many edited sources are parsed again by each call, which costs less than storing the
@@ -22,6 +22,19 @@ const REVISED_IN_PASSING: usize = 16;
 
 fn borrowed(edges: &[(String, String)]) -> Vec<(&str, &str)> {
     edges.iter().map(|(from, to)| (from.as_str(), to.as_str())).collect()
+}
+
+/// Gives `scan` a place for each new source; false if it then still differs from `sources`, as
+/// when one is gone.
+pub(super) fn make_room<A: Analysis>(scan: &mut Scan, sources: &[&mut TreeFile]) -> bool {
+    let count = sources.len().saturating_sub(scan.files.len());
+    if A::REVISES && (1..=REVISED_IN_PASSING).contains(&count) {
+        let paths = sources.iter().map(|file| &file.path).filter(|path| scan.place(path).is_none());
+        let new = paths.map(|path| SourceFile { path: path.clone(), ..SourceFile::default() });
+        scan.files.extend(Vec::from_iter(new));
+        scan.files.sort_by(|a, b| a.path.cmp(&b.path));
+    }
+    sources.iter().map(|file| &file.path).eq(scan.files.iter().map(|file| &file.path))
 }
 
 /// Revises a scan of the same paths; false if the edits need a whole link.
@@ -84,7 +97,7 @@ fn patch(
     let mut gone = Vec::new();
     for (&at, new) in units.iter() {
         let file = &scan.files[at as usize];
-        let old: Units = project.page(file.units)?;
+        let old = file.read_units(project)?;
         let lost = differing(&old, new, |it| &it.0).filter(|it| it.1.is_none());
         gone.extend(lost.filter_map(|it| Some(ids::unit(&file.path, &it.0?.0))));
     }

@@ -179,13 +179,14 @@ fn add_traced(
     file: &ChangedFile,
     is_output: bool,
 ) -> Result<bool> {
-    let (mut units, mut folders) = (vec![file.path.clone()], Vec::new());
+    let (mut units, mut lists) = (vec![file.path.clone()], Vec::new());
     if file.came_or_went && !is_output {
         units.extend([[&file.path, EXISTS].concat(), listing_of(&file.path)]);
-        folders.extend(paths::folders_of(&file.path).map(|folder| [folder, NAMES_BELOW].concat()));
+        lists.extend(paths::folders_of(&file.path).map(|folder| [folder, NAMES_BELOW].concat()));
+        lists.extend(view.source.list_with(&file.path));
     }
     units.extend(view.source.configured_by(file));
-    for list in [&mut units, &mut folders] {
+    for list in [&mut units, &mut lists] {
         list.extend(Vec::from_iter(
             list.iter().flat_map(|id| view.revealed.stored_as(id)).cloned(),
         ));
@@ -194,7 +195,7 @@ fn add_traced(
     for id in &units {
         is_known |= view.graph.find(id)?.is_some();
     }
-    set.seeds.extend(units.into_iter().chain(folders).chain(view.revealed.unknown.iter().cloned()));
+    set.seeds.extend(units.into_iter().chain(lists).chain(view.revealed.unknown.iter().cloned()));
     Ok(is_known)
 }
 

@@ -31,6 +31,13 @@ pub fn unit(path: &str, symbol: &str, suffix: &str) -> String {
     [path, "::", symbol, suffix].concat()
 }
 
+/// The unit of which files there are that an import could take for `path`: those with its name,
+/// whatever their folder and extension. An index file goes by the name of its folder.
+pub fn modules_named_like(path: &str) -> String {
+    let mut stems = path.rsplit('/').map(|name| name.rsplit_once('.').map_or(name, |it| it.0));
+    ["<modules named>::", stems.find(|stem| *stem != "index").unwrap_or("index")].concat()
+}
+
 /// Text from a source, made fit for a symbol: short, on one line, and with no `::`.
 pub(super) fn spelled(text: &str) -> String {
     let fit = |it: char| if it == ':' || it.is_control() || it.is_whitespace() { ' ' } else { it };

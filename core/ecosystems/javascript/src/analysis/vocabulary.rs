@@ -91,7 +91,7 @@ pub(super) const SERIALIZERS: [&str; 10] = [
 ];
 
 /// Whether a file that is no source certainly imports no code.
-pub(super) fn is_inert_file(path: &str) -> bool {
+pub fn is_inert_file(path: &str) -> bool {
     const EXTENSIONS: [&str; 21] = [
         "avif", "css", "csv", "gif", "html", "ico", "jpeg", "jpg", "json", "less", "png", "sass",
         "scss", "snap", "svg", "toml", "txt", "webp", "woff2", "yaml", "yml",

@@ -11,7 +11,7 @@ use testwake_policy::Runner;
 use testwake_project::paths::folder_of;
 use testwake_project::tree::{self, TreeFile};
 
-use crate::analysis;
+use super::{NodeSource, tsconfig};
 
 /// Ends the id of the configuration that applies in a folder.
 pub const FOLDER: &str = "::<configuration>";
@@ -85,8 +85,8 @@ pub fn emits_types(folder: &Path) -> bool {
 }
 
 /// The unit through which a changed file configures tests, if it is such a file.
-pub fn configured_by(runner: Runner, file: &ChangedFile, files: &[TreeFile]) -> Option<String> {
-    let path = file.path.as_str();
+pub fn configured_by(source: &NodeSource, file: &ChangedFile) -> Option<String> {
+    let (runner, files, path) = (source.runner, &source.scan.tree, file.path.as_str());
     // A source has units of its own, and so has a manifest whose probes were read.
     if file.is_analysed && !file.came_or_went {
         return None;
@@ -101,8 +101,10 @@ pub fn configured_by(runner: Runner, file: &ChangedFile, files: &[TreeFile]) -> 
         // Jest finds any package of the project by its name, and refuses a name that two have.
         None if is_package(path) && runner == Runner::Jest && file.came_or_went => ".",
         None if is_package(path) => folder_of(path),
-        // Any tsconfig file may extend any other.
-        None if is_probed(path) || analysis::is_manifest(path) => ".",
+        None if tsconfig::is_tsconfig(path) && !file.came_or_went => {
+            tsconfig::package_for(source, path).unwrap_or(".")
+        }
+        None if is_probed(path) || tsconfig::is_tsconfig(path) => ".",
         None if is_configuration(runner, path) => folder_of(path),
         None => return None,
     };

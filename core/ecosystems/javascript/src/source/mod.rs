@@ -7,6 +7,7 @@ mod revision;
 mod scanning;
 pub mod settings;
 pub mod test_files;
+pub mod tsconfig;
 
 use std::collections::BTreeSet;
 
@@ -65,6 +66,15 @@ impl NodeSource {
         Ok(Self { project, runner, folder, context, scan, packages, found, module_path, scanner })
     }
 
+    pub fn settings(&self) -> &analysis::Settings {
+        &self.scanner.settings
+    }
+
+    /// The project's tsconfig and jsconfig files.
+    pub fn tsconfigs(&self) -> impl Iterator<Item = &str> {
+        self.scanner.manifest_paths().filter(|path| tsconfig::is_tsconfig(path))
+    }
+
     /// The project's files that are right in `folder`.
     pub fn files_in(&self, folder: &str) -> impl Iterator<Item = &str> {
         let (tree, prefix) = (&self.scan.tree, paths::join(folder, ""));
@@ -92,7 +102,7 @@ impl OwnProbes for NodeSource {
         if let Some(name) = id.strip_prefix(PACKAGE) {
             Some(self.packages.fingerprint(name))
         } else if let Some(path) = id.strip_suffix(FIELDS) {
-            let may_bundle = self.runner != Runner::Jest || self.scanner.settings.own_resolver;
+            let may_bundle = self.runner != Runner::Jest || self.settings().own_resolver;
             Some(configuration::fields(&self.project.root().join(path), may_bundle))
         } else if id.strip_prefix(ENVIRONMENT) == Some("NODE_PATH") {
             Some(self.module_path)
@@ -151,7 +161,11 @@ impl GraphSource for NodeSource {
     }
 
     fn configured_by(&self, file: &ChangedFile) -> Option<String> {
-        configuration::configured_by(self.runner, file, &self.scan.tree)
+        configuration::configured_by(self, file)
+    }
+
+    fn list_with(&self, path: &str) -> Option<String> {
+        Some(analysis::ids::modules_named_like(path))
     }
 
     fn changed_between(&self, old: &Texts<'_>, new: &Texts<'_>) -> Result<Vec<String>> {

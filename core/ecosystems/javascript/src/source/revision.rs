@@ -5,9 +5,8 @@ use std::collections::btree_map::Entry;
 use std::sync::OnceLock;
 
 use parking_lot::Mutex;
-use serde::de::DeserializeOwned;
 use testwake_ecosystem::scanning::{Relinked, Revision, Scan};
-use testwake_graph::{Digest, Page};
+use testwake_graph::Page;
 use testwake_model::{Error, Result, Units};
 use testwake_project::Project;
 
@@ -24,21 +23,25 @@ struct Stored<'a> {
 }
 
 impl Stored<'_> {
-    fn page<T: DeserializeOwned>(&self, digest: Digest) -> Option<T> {
-        self.project.page(digest).map_err(|error| *self.failure.lock() = Some(error)).ok()
+    fn unless_failed<T>(&self, read: Result<T>) -> Option<T> {
+        read.map_err(|error| *self.failure.lock() = Some(error)).ok()
     }
 }
 
 impl Earlier for Stored<'_> {
+    fn lacks(&self, file: u32) -> bool {
+        self.scan.files[file as usize].is_new()
+    }
+
     fn facts(&self, file: u32) -> &Facts {
-        let load = || self.page(self.scan.files[file as usize].facts);
+        let load = || self.unless_failed(self.project.page(self.scan.files[file as usize].facts));
         let lost = || Box::new(Facts::opaque(String::new(), &[]));
         self.facts[file as usize].get_or_init(|| load().unwrap_or_else(lost))
     }
 
     fn units(&self, file: u32) -> &[(String, u64)] {
-        let load = || self.page(self.scan.files[file as usize].units).unwrap_or_default();
-        self.units[file as usize].get_or_init(load)
+        let read = || self.scan.files[file as usize].read_units(self.project);
+        self.units[file as usize].get_or_init(|| self.unless_failed(read()).unwrap_or_default())
     }
 }
 
@@ -58,7 +61,9 @@ pub(super) fn revision(
     };
     let revise = |(&file, new): (&u32, &&Facts)| {
         let mut units = stored.units(file).to_vec();
-        analysis::revise(stored.facts(file), new, &mut units).then_some((file, units))
+        let is_revised =
+            !stored.lacks(file) && analysis::revise(stored.facts(file), new, &mut units);
+        is_revised.then_some((file, units))
     };
     let revision = match edits.iter().map(revise).collect() {
         Some(units) => Some(Revision { units, relinked: None }),

@@ -10,7 +10,7 @@ use testwake_project::tree::TreeFile;
 use testwake_project::{Project, paths};
 
 use super::packages::NodeModules;
-use crate::analysis::{self, Dialect, Facts, Settings, Source};
+use crate::analysis::{self, Dialect, Facts, Index, Settings, Source};
 
 #[derive(Clone)]
 pub struct Scanner {
@@ -45,6 +45,10 @@ impl Scanner {
         (this, modules)
     }
 
+    pub fn manifest_paths(&self) -> impl Iterator<Item = &str> {
+        self.manifests.iter().map(|(path, _)| path.as_str())
+    }
+
     fn with_project<T>(&self, work: impl FnOnce(&analysis::Project<'_>) -> T) -> T {
         let paths: Vec<&str> = self.paths.split_terminator('\0').collect();
         let Self { root, manifests, links, settings, .. } = self;
@@ -77,7 +81,7 @@ impl Analysis for Scanner {
     type Facts = Facts;
     type Links = analysis::LinkedFile;
 
-    const VERSION: u32 = 4;
+    const VERSION: u32 = 5;
     const REVISES: bool = true;
 
     fn is_source(path: &str) -> bool {
@@ -86,6 +90,16 @@ impl Analysis for Scanner {
 
     fn inputs(&self) -> Digest {
         Digest::of_value(&(&self.paths, &self.manifests, &self.links, &self.settings))
+    }
+
+    fn only_adds_files(&self, project: &Project, scan: &Scan) -> Result<bool> {
+        let Some(index) = scan.index else { return Ok(false) };
+        let seen = project.page::<Index>(index)?.paths;
+        let (known, added): (Vec<&str>, Vec<&str>) =
+            self.paths.split_terminator('\0').partition(|path| seen.has(path));
+        let paths = known.into_iter().flat_map(|path| [path, "\0"]).collect();
+        Ok(Self { paths, ..self.clone() }.inputs() == scan.inputs
+            && !added.iter().any(|path| seen.would_notice(path)))
     }
 
     fn dialect(path: &str) -> u8 {

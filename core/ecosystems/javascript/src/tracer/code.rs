@@ -30,6 +30,9 @@ const MOCKING: [&str; 8] = [
     "rewiremock",
 ];
 
+/// The ways to import something other than one fixed module that must be there.
+const LATE_IMPORTS: [&str; 4] = ["import(", "import.meta.glob", "require(", "require."];
+
 impl Tracer<'_> {
     pub(super) fn add_code(&mut self, trace: &Trace, units: &mut Vec<u32>) -> Result<()> {
         let whole = trace.loaded.iter().chain(&trace.entries).map(|path| (path, None));
@@ -54,6 +57,11 @@ impl Tracer<'_> {
             for (id, _) in loaded.iter().filter(|(_, links)| links.is_some()) {
                 units.extend(self.naming.one_within(id, ids::IMPORTS)?);
             }
+        }
+        // What a component imports is among the loaded files, so only a namesake can take its place.
+        if loaded.iter().any(|(id, links)| links.is_none() && !analysis::is_inert_file(id)) {
+            let names = loaded.iter().map(|(id, _)| ids::modules_named_like(id));
+            units.extend(names.map(|name| self.naming.unit(&name)));
         }
         let mut imported = Vec::new();
         for (from, to) in trace.imports.iter().flat_map(|it| it.1.iter().map(|to| (&it.0, to))) {
@@ -104,10 +112,18 @@ impl Tracer<'_> {
                         units.push(self.observe(Observation::LookedFor(folder)));
                     }
                 }
+            } else if !analysis::is_inert_file(id) && self.may_find_any_file(id) {
+                units.push(self.observe(Observation::Walked(".".into())));
             }
             self.modules.insert(id.clone(), units.into());
         }
         Ok(self.modules[id].clone())
+    }
+
+    /// Whether a module that is not analysed, such as a component, may import a new file of any name.
+    fn may_find_any_file(&self, id: &str) -> bool {
+        let text = self.text(id);
+        self.source.settings().own_resolver || LATE_IMPORTS.iter().any(|call| text.contains(call))
     }
 
     /// Where the file `id` finds the package `name`.

@@ -1,6 +1,7 @@
 //! Turns what the recorder wrote into observations. The engine decides what follows from them.
 
 mod code;
+mod configured;
 mod early;
 mod places;
 mod positions;
@@ -15,12 +16,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use testwake_ecosystem::scanning::Naming;
 use testwake_model::ids::{ANY_FILE, OPTIONS, PACKAGE, SESSION, is_outside};
 use testwake_model::{Observation, Result, Sense, Traces};
-use testwake_project::paths::{self, folder_of};
-use testwake_project::tree;
+use testwake_project::paths;
 
 use crate::analysis::{Facts, LinkedFile, ids};
 use crate::source::NodeSource;
-use crate::source::configuration::{self, FIELDS, FOLDER};
+use crate::source::configuration::{self, FIELDS};
 use crate::source::packages::package_of;
 use places::Place;
 use positions::Positions;
@@ -86,8 +86,8 @@ impl<'a> Tracer<'a> {
     /// Adds what every test file depends on. `trace` names the main process's, and `early` are the
     /// files that it ran before it was watched.
     pub fn add_session(&mut self, trace: Option<&str>, early: &[PathBuf]) -> Result<()> {
-        let source = self.source;
-        let mut units = vec![self.naming.unit(OPTIONS), self.configuration(&source.folder)?];
+        let mut units = self.common_configuration()?;
+        units.push(self.naming.unit(OPTIONS));
         units.extend(
             HIDDEN_VARIABLES.map(|name| self.observe(Observation::ReadVariable(name.into()))),
         );
@@ -98,16 +98,6 @@ impl<'a> Tracer<'a> {
             units.extend(
                 data.unwrap_or_else(|| vec![self.observe(Observation::Escaped(Sense::Files))]),
             );
-        }
-        // The root may be one package of a repository that configures them all.
-        let above = self.root.ancestors().position(|folder| folder.join(".git").exists());
-        for folder in self.root.ancestors().take(above.unwrap_or_default() + 1).skip(1) {
-            for entry in folder.read_dir().into_iter().flatten().flatten() {
-                let path = paths::relative(self.root, &entry.path());
-                if configuration::is_configuration(source.runner, &path) {
-                    units.push(self.naming.file(&path));
-                }
-            }
         }
         let session = self.naming.unit(SESSION);
         self.naming.traces.share(session, units);
@@ -219,56 +209,6 @@ impl<'a> Tracer<'a> {
             }
             Place::Plain(id) => Some(self.observe(observation(id.to_string()))),
         }
-    }
-
-    /// The unit of the configuration that applies in `folder`.
-    fn configuration(&mut self, folder: &str) -> Result<u32> {
-        let unit = self.naming.unit(&[folder, FOLDER].concat());
-        if !self.configured.insert(unit) {
-            return Ok(unit);
-        }
-        let mut units = Vec::new();
-        if folder != "." {
-            units.push(self.configuration(folder_of(folder))?);
-        }
-        let source = self.source;
-        for path in source.files_in(folder) {
-            if configuration::is_package(path) {
-                units.push(self.naming.unit(&[path, FIELDS].concat()));
-            } else if configuration::is_configuration(source.runner, path) {
-                units.extend(self.naming.one_within(path, ids::UNTRACED)?);
-                units.extend(self.bases(path));
-                // Presets, plugins and bases are named in strings.
-                for quoted in self.text(path).split(['"', '\'']) {
-                    let installed = format!("node_modules/{quoted}");
-                    let name = package_of(&installed).map(|(_, name)| name);
-                    let name = name.filter(|name| !source.packages.folders(name).is_empty());
-                    units.extend(name.map(|name| self.package(name)));
-                }
-            }
-        }
-        self.naming.traces.share(unit, units);
-        Ok(unit)
-    }
-
-    /// The data files that a configuration names, as a tsconfig does the one that it extends. A tool
-    /// may have read them before the watch began.
-    fn bases(&mut self, path: &str) -> Vec<u32> {
-        let (mut next, mut found) = (vec![path.to_owned()], FxHashSet::default());
-        while let Some(file) = next.pop() {
-            let folder = self.root.join(folder_of(&file));
-            for quoted in self.text(&file).split(['"', '\'']).filter(|text| text.starts_with('.')) {
-                let named = paths::relative(self.root, &paths::tidy(&folder.join(quoted)));
-                for id in [format!("{named}.json"), named] {
-                    let is_data = id.ends_with(".json") && !configuration::is_probed(&id);
-                    let is_there = tree::find(&self.source.scan.tree, &id).is_some();
-                    if is_data && is_there && found.insert(id.clone()) {
-                        next.push(id);
-                    }
-                }
-            }
-        }
-        found.iter().map(|id| self.naming.file(id)).collect()
     }
 
     fn text(&self, id: &str) -> String {

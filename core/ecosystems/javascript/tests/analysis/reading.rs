@@ -93,12 +93,13 @@ fn a_load_is_unseen_unless_an_import_explains_it() {
         ("import './a.js'; import './l/b.js'; import(`./l/${x}`);", "l/b.js t.js"),
         ("import './a.js'; import './l/b.js'; require(x);", "a.js l/b.js t.js"),
         ("import './a.js'; import './l/b.js'; import 'alias';", "a.js l/b.js t.js"),
-        ("import './a.js'; import './l/b.js'; import './V.vue';", "a.js l/b.js t.js"),
+        ("import './a.js'; import './l/b.js'; import './V.vue';", "a.js l/b.js t.js V.vue"),
     ] {
         let fixture = format!("-- a.js --\n1\n-- l/b.js --\n1\n-- V.vue --\n1\n-- t.js --\n{test}");
         let state = State::of(&fixture, 0, &Settings::default());
         let paths = state.facts.keys().map(String::as_str);
-        let loaded: Vec<_> = paths.zip(state.linked.files.iter().map(Some)).collect();
+        let mut loaded: Vec<_> = paths.zip(state.linked.files.iter().map(Some)).collect();
+        loaded.extend(test.contains("V.vue").then_some(("V.vue", None)));
         assert_eq!(unseen_loads(&loaded, &[], |name| name == "zod").join(" "), expected, "{test}");
     }
 }

@@ -4,17 +4,36 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, TestRng, TestRunner};
-use testwake_ecosystem_javascript::analysis::{self, Earlier, Facts, Settings, ids};
+use testwake_ecosystem_javascript::analysis::{self, Earlier, Facts, LinkedFile, Settings, ids};
 
 use crate::State;
 
-impl Earlier for State {
+/// What an earlier state has of each of a later one's sources.
+struct Before<'a>(Vec<Option<(&'a Facts, &'a LinkedFile)>>);
+
+impl<'a> Before<'a> {
+    fn of(old: &'a State, new: &State) -> Self {
+        let known: BTreeMap<_, _> =
+            old.facts.keys().zip(old.facts.values().zip(&old.linked.files)).collect();
+        Self(new.facts.keys().map(|path| known.get(path).copied()).collect())
+    }
+
+    fn files(&self) -> Vec<LinkedFile> {
+        self.0.iter().map(|it| it.map(|it| it.1.clone()).unwrap_or_default()).collect()
+    }
+}
+
+impl Earlier for Before<'_> {
+    fn lacks(&self, file: u32) -> bool {
+        self.0[file as usize].is_none()
+    }
+
     fn facts(&self, file: u32) -> &Facts {
-        self.facts.values().nth(file as usize).unwrap()
+        self.0[file as usize].unwrap().0
     }
 
     fn units(&self, file: u32) -> &[(String, u64)] {
-        &self.linked.files[file as usize].units
+        self.0[file as usize].map_or(&[], |it| &it.1.units)
     }
 }
 
@@ -25,25 +44,30 @@ fn edges(state: &State) -> BTreeSet<(String, String)> {
 
 /// Returns how many files were linked again, if it took no whole link.
 pub fn check_revision(old: &State, new: &State, settings: &Settings) -> Option<usize> {
+    let seen = &old.linked.index.paths;
     let others = |it: &State| {
-        let kept = |(path, text): (&String, &String)| {
-            (path.clone(), analysis::is_manifest(path).then(|| text.clone()))
-        };
-        (it.texts.iter().map(kept).collect::<Vec<_>>(), it.links.clone())
+        let manifests = it.texts.clone().into_iter().filter(|it| analysis::is_manifest(&it.0));
+        (manifests.collect::<Vec<_>>(), it.links.clone())
     };
-    (others(old) == others(new)).then_some(())?;
-    let mut files = old.linked.files.clone();
-    let mut pairs = old.facts.values().zip(new.facts.values()).zip(&mut files);
-    if pairs.all(|((old, new), it)| analysis::revise(old, new, &mut it.units)) {
+    let none_gone = old.texts.keys().all(|path| new.texts.contains_key(path));
+    let none_noticed = new.texts.keys().all(|path| seen.has(path) || !seen.would_notice(path));
+    (others(old) == others(new) && none_gone && none_noticed).then_some(())?;
+    let before = Before::of(old, new);
+    let mut files = before.files();
+    let mut pairs = before.0.iter().zip(new.facts.values()).zip(&mut files);
+    if pairs
+        .all(|((old, new), it)| old.is_some_and(|old| analysis::revise(old.0, new, &mut it.units)))
+    {
         assert_eq!((&files, edges(old)), (&new.linked.files, edges(new)));
     }
 
-    let paths: Vec<&str> = old.facts.keys().map(String::as_str).collect();
-    let edited = (0..).zip(&new.facts).filter(|(_, it)| old.texts[it.0] != new.texts[it.0]);
+    let paths: Vec<&str> = new.facts.keys().map(String::as_str).collect();
+    let edited = (0..).zip(&new.facts).filter(|(_, it)| old.texts.get(it.0) != new.texts.get(it.0));
     let edits: BTreeMap<u32, &Facts> = edited.map(|(file, it)| (file, it.1)).collect();
-    let relinked = old.with_project(settings, |project| {
-        analysis::relink(&paths, project, &old.linked.index, old, &edits)
+    let mut relinked = new.with_project(settings, |project| {
+        analysis::relink(&paths, project, &old.linked.index, &before, &edits)
     })?;
+    relinked.index.paths.clone_from(&new.linked.index.paths);
     assert_eq!(relinked.index, new.linked.index);
 
     let mut all = edges(old);
@@ -51,7 +75,7 @@ pub fn check_revision(old: &State, new: &State, settings: &Settings) -> Option<u
     assert!(relinked.added.into_iter().all(|it| all.insert(it)));
     assert_eq!(all, edges(new));
 
-    let (count, mut files) = (relinked.files.len(), old.linked.files.clone());
+    let (count, mut files) = (relinked.files.len(), before.files());
     relinked.files.into_iter().for_each(|(file, linked)| files[file as usize] = linked);
     for (file, symbol, fingerprint) in relinked.exports {
         files[file as usize].units.push((symbol, fingerprint));
@@ -139,7 +163,8 @@ fn random_edits_link_as_the_whole_does() {
     let config = Config { cases: 600, failure_persistence: None, ..Config::default() };
     let rng = TestRng::deterministic_rng(config.rng_algorithm);
     let counts = std::cell::RefCell::new(Vec::new());
-    let check = |(files, edits, flags): (Vec<Vec<Statement>>, Vec<_>, [bool; 3])| {
+    let with_new_file = std::cell::Cell::new(0);
+    let check = |(files, edits, flags, absent): (Vec<Vec<Statement>>, Vec<_>, [bool; 3], usize)| {
         let [checks_types, strict_imports, resolves_early] = flags;
         let settings =
             Settings { checks_types, strict_imports, resolves_early, ..Settings::default() };
@@ -150,21 +175,26 @@ fn random_edits_link_as_the_whole_does() {
             let end = statements.len().min(start + usize::from(replaces));
             statements.splice(start..end, [statement]);
         }
-        let [old, new] = [files, edited].map(|files| {
-            let texts = files.iter().enumerate().map(|(file, it)| text(file, it));
-            State::of(&(texts.collect::<String>() + "-- data.json --\n1"), 0, &settings)
-        });
+        let [old, new, smaller] =
+            [(&files, FILES), (&edited, FILES), (&files, absent)].map(|(files, absent)| {
+                let present = files.iter().enumerate().filter(|it| it.0 != absent);
+                let texts = present.map(|(file, it)| text(file, it));
+                State::of(&(texts.collect::<String>() + "-- data.json --\n1"), 0, &settings)
+            });
+        with_new_file
+            .update(|count| count + check_revision(&smaller, &new, &settings).iter().count());
         counts.borrow_mut().push(check_revision(&old, &new, &settings));
         counts.borrow_mut().push(check_revision(&new, &old, &settings));
         Ok(())
     };
-    let cases = (files, edits, any::<[bool; 3]>());
+    let cases = (files, edits, any::<[bool; 3]>(), 0..FILES);
     TestRunner::new_with_rng(config, rng).run(&cases, check).unwrap();
     let share = |wanted: fn(&Option<usize>) -> bool| {
         counts.borrow().iter().filter(|it| wanted(it)).count() as f64 / counts.borrow().len() as f64
     };
     let shares = [share(|it| *it == Some(1)), share(|it| *it > Some(2))];
     assert!(shares.iter().all(|&it| it > 0.1), "too few cases are of one kind: {shares:?}");
+    assert!(with_new_file.get() > 100, "too few cases add a file: {with_new_file:?}");
 }
 
 #[test]
@@ -181,6 +211,34 @@ fn an_edit_that_keeps_the_exports_links_only_its_file() {
     let settings = Settings::default();
     let [old, new] = [0, 1].map(|side| State::of(fixture, side, &settings));
     assert_eq!(check_revision(&old, &new, &settings), Some(1));
+}
+
+#[test]
+fn a_new_file_is_linked_alone_unless_another_could_have_found_it() {
+    let cases = [
+        ("src/tax.test.ts", Some(1)),
+        ("src/notes.md", Some(0)),
+        ("src/tax.js", None),
+        ("src/absent/index.ts", None),
+        ("src/locales/de.ts", None),
+        ("src/__mocks__/tax.ts", None),
+        ("src/globals.d.ts", None),
+    ];
+    for (path, linked) in cases {
+        let fixture = format!(
+            "-- src/tax.ts --
+            export const rate = 1;
+            -- src/cart.ts --
+            import {{ rate }} from './tax';
+            import './absent';
+            export const load = (code: string) => import(`./locales/${{code}}.ts`);
+            -- «¦{path}» --
+            export {{ rate }} from './tax';"
+        );
+        let settings = Settings::default();
+        let [old, new] = [0, 1].map(|side| State::of(&fixture, side, &settings));
+        assert_eq!(check_revision(&old, &new, &settings), linked, "{path}");
+    }
 }
 
 #[test]

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use oxc_resolver::{FileMetadata, FileSystem, ResolveError};
 use rustc_hash::FxHashMap;
 
+use super::paths::Sought;
 use crate::analysis::Project;
 
 enum Entry {
@@ -18,7 +19,12 @@ enum Entry {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Disk(Arc<FxHashMap<String, Entry>>);
+pub(super) struct Disk {
+    entries: Arc<FxHashMap<String, Entry>>,
+    /// With a final `/`.
+    root: Arc<str>,
+    sought: Arc<Sought>,
+}
 
 /// The root without a final `/`, so that `/` and a relative path can be appended.
 pub(super) fn root_of(project: &Project<'_>) -> String {
@@ -26,7 +32,8 @@ pub(super) fn root_of(project: &Project<'_>) -> String {
 }
 
 impl Disk {
-    pub fn of(project: &Project<'_>) -> Self {
+    /// It notes in `sought` each path that is asked for in vain.
+    pub fn of(project: &Project<'_>, sought: Arc<Sought>) -> Self {
         let (root, mut entries) = (root_of(project), FxHashMap::default());
         let absolute = |path: &str| format!("{root}/{path}").trim_end_matches('/').to_owned();
         let files = project.paths.iter().map(|&path| (path, Entry::File(String::new())));
@@ -42,7 +49,7 @@ impl Disk {
             }
             entries.insert(path, entry);
         }
-        Self(Arc::new(entries))
+        Self { entries: Arc::new(entries), root: format!("{root}/").into(), sought }
     }
 
     /// The real path and the entry, following links in the last name only if `follow`.
@@ -54,7 +61,7 @@ impl Disk {
             let mut known = [path.len()]
                 .into_iter()
                 .chain(ends)
-                .filter_map(|end| self.0.get(&path[..end]).map(|entry| (end, entry)));
+                .filter_map(|end| self.entries.get(&path[..end]).map(|entry| (end, entry)));
             match known.next() {
                 Some((end, Entry::Link(target))) if follow || end < path.len() => {
                     path = [target, &path[end..]].concat();
@@ -62,6 +69,9 @@ impl Disk {
                 Some((end, entry)) if end == path.len() => return Ok((path, entry)),
                 _ => break,
             }
+        }
+        if let Some(path) = path.strip_prefix(&*self.root) {
+            self.sought.note_absent(path);
         }
         Err(io::ErrorKind::NotFound.into())
     }

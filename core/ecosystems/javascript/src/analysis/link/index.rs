@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use testwake_ecosystem::hashing::hash;
 
+use super::paths::SeenPaths;
 use super::program::Program;
 use crate::analysis::facts::{Kind, Outline, Path, Root, Value};
 
@@ -19,6 +20,25 @@ pub struct Index {
     pub(super) quiet: Vec<bool>,
     /// The hash of the paths of the files that declare types for all.
     pub(super) ambient: u64,
+    /// As of the last whole link.
+    pub paths: SeenPaths,
+}
+
+impl Index {
+    /// The same, with sources that import nothing at the places `added`, which are sorted.
+    pub(super) fn with_room_for(&self, added: &[u32]) -> Self {
+        let mut wider = self.clone();
+        for &place in added {
+            let later = wider.imports.iter_mut().flatten().filter(|import| import.file >= place);
+            later.for_each(|import| import.file += 1);
+            wider.imports.insert(place as usize, Vec::new());
+            wider.quiet.insert(place as usize, false);
+        }
+        if !added.is_empty() {
+            wider.cycle_of = number_cycles(&wider.imports);
+        }
+        wider
+    }
 }
 
 /// A source that another one requests.

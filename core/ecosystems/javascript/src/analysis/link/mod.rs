@@ -7,6 +7,7 @@ mod disk;
 mod index;
 mod loading;
 mod names;
+mod paths;
 mod program;
 mod references;
 mod resolver;
@@ -17,10 +18,10 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::vocabulary::is_inert_file;
 use super::{Facts, Project, ids};
 pub use index::Index;
 use index::number_cycles;
+use paths::SeenPaths;
 use program::{Program, Tree};
 pub use revision::{Earlier, Relinked, relink, revise};
 use testwake_ecosystem::hashing::hash;
@@ -76,10 +77,12 @@ pub fn link(sources: &[Source<'_>], project: &Project<'_>) -> Linked {
     files.sort_unstable();
     let ambient = files.iter().copied().filter(|&it| program.outline(it).ambient);
     let ambient = hash(&ambient.map(|it| program.path(it)).collect::<Vec<_>>());
-    let index = Index { imports, cycle_of: program.cycle_of.clone(), quiet, ambient };
+    let cycle_of = program.cycle_of.clone();
+    let index = Index { imports, cycle_of, quiet, ambient, paths: SeenPaths::default() };
     let further = Vec::from_iter(program.is_typed().then_some(Key::Ambient));
     let Assembled { linked, .. } = assemble(&program, &index, &files, further);
-    Linked { index, ..linked }
+    let paths = SeenPaths::new(project.paths, &tree.sought);
+    Linked { index: Index { paths, ..index }, ..linked }
 }
 
 /// The link of some files.
@@ -180,9 +183,7 @@ fn linked_file(program: &Program<'_>, file: u32) -> LinkedFile {
         imports.extend(import.sources.iter().map(|&it| program.path(it).to_owned()));
         imports.extend(import.files.iter().cloned());
         packages.extend(import.packages.iter().cloned());
-        if import.missing || import.files.iter().any(|it| !is_inert_file(it)) {
-            computed.push(String::new());
-        }
+        computed.extend(import.missing.then(String::new));
     }
     let [imports, packages, computed] = [imports, packages, computed].map(sorted);
     LinkedFile { units: Vec::new(), imports, packages, computed }

@@ -1,11 +1,12 @@
 //! All sources, with their imports resolved.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 use testwake_ecosystem::hashing::hash;
 
 use super::names::Starred;
+use super::paths::Sought;
 use super::resolver::{Found, Resolver, is_relative};
 use crate::analysis::facts::{Outline, Piece, Presence, Request};
 use crate::analysis::{Dialect, Facts, Project, Settings};
@@ -40,6 +41,7 @@ pub(super) struct Tree<'a> {
     package_types: FxHashMap<&'a str, Option<String>>,
     resolver: Resolver<'a>,
     mocks: FxHashMap<String, Vec<&'a str>>,
+    pub sought: Arc<Sought>,
 }
 
 /// It looks at a source only when something asks about that one.
@@ -111,6 +113,7 @@ impl<'a> Tree<'a> {
         let packages = manifests.filter(|it| it.0.rsplit('/').next() == Some("package.json"));
         let mut paths = project.paths.to_vec();
         paths.sort_unstable();
+        let sought = Arc::<Sought>::default();
         Self {
             sources,
             settings: project.settings,
@@ -120,9 +123,10 @@ impl<'a> Tree<'a> {
             emits_types: project.settings.emits_types || mentions("emitDecoratorMetadata"),
             numbers: sources.iter().copied().zip(0..).collect(),
             package_types: packages.map(|it| (folder_of(&it.0), package_type(&it.1))).collect(),
-            resolver: Resolver::new(project),
+            resolver: Resolver::new(project, sought.clone()),
             mocks: mocks(&paths),
             paths,
+            sought,
         }
     }
 
@@ -233,6 +237,7 @@ impl<'a> Program<'a> {
     }
 
     pub fn paths_under(&self, start: &str) -> &[&'a str] {
+        self.tree.sought.note_start(start);
         let paths = &self.tree.paths;
         let rest = &paths[paths.partition_point(|path| *path < start)..];
         &rest[..rest.partition_point(|path| path.starts_with(start))]

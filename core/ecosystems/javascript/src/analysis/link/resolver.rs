@@ -1,9 +1,12 @@
 //! Finds the files that a specifier may stand for. Where runners differ, every candidate counts.
 
+use std::sync::Arc;
+
 use oxc_resolver::{ResolveError, ResolveOptions, ResolverGeneric, TsconfigDiscovery};
 use regress::Regex;
 
 use super::disk::{Disk, root_of};
+use super::paths::Sought;
 use crate::analysis::{Alias, Project, Resolution};
 
 const EXTENSIONS: [&str; 9] = ["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx", "json"];
@@ -131,7 +134,7 @@ impl<'a> Scheme<'a> {
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(project: &Project<'a>) -> Self {
+    pub fn new(project: &Project<'a>, sought: Arc<Sought>) -> Self {
         static DEFAULT: [Resolution; 1] = [Resolution {
             aliases: Vec::new(),
             conditions: Vec::new(),
@@ -139,7 +142,7 @@ impl<'a> Resolver<'a> {
             modules: Vec::new(),
             main_fields: Vec::new(),
         }];
-        let (root, disk) = (root_of(project), Disk::of(project));
+        let (root, disk) = (root_of(project), Disk::of(project, sought));
         let given = &project.settings.resolutions;
         let resolutions = if given.is_empty() { &DEFAULT[..] } else { given };
         Self { schemes: resolutions.iter().map(|it| Scheme::new(it, &root, &disk)).collect(), root }

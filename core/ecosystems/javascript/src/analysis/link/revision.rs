@@ -16,8 +16,10 @@ use crate::analysis::{Facts, Project, ids};
 /// With more files to link than this, linking all and keeping the result soon costs less.
 const MAX_FILES: usize = 256;
 
-/// An earlier link. Sources are numbered as they were given to it.
+/// An earlier link. Sources are numbered as they are now.
 pub trait Earlier: Sync {
+    /// Whether the source has been added since. It then has no units, and no facts to ask for.
+    fn lacks(&self, file: u32) -> bool;
     fn facts(&self, file: u32) -> &Facts;
     fn units(&self, file: u32) -> &[(String, u64)];
 }
@@ -53,8 +55,9 @@ pub fn revise(old: &Facts, new: &Facts, units: &mut [(String, u64)]) -> bool {
     true
 }
 
-/// `sources` and `project` are those of the earlier link, which left `index`. `None` if the edits
-/// need a whole link.
+/// `sources` and `project` are those of the earlier link, which left `index`, and may also have new
+/// files that it would not have noticed. New sources are among the `edits`. `None` if those need a
+/// whole link.
 pub fn relink(
     sources: &[&str],
     project: &Project<'_>,
@@ -62,10 +65,16 @@ pub fn relink(
     earlier: &dyn Earlier,
     edits: &BTreeMap<u32, &Facts>,
 ) -> Option<Relinked> {
-    let outlines = || edits.iter().map(|(&it, new)| (it, &earlier.facts(it).outline, &new.outline));
-    if edits.len() > MAX_FILES || outlines().any(|(_, old, new)| old.ambient != new.ambient) {
+    let (added, edited): (Vec<u32>, Vec<u32>) = edits.keys().partition(|&&it| earlier.lacks(it));
+    let outlines =
+        || edited.iter().map(|&it| (it, &earlier.facts(it).outline, &edits[&it].outline));
+    if edits.len() > MAX_FILES
+        || outlines().any(|(_, old, new)| old.ambient != new.ambient)
+        || added.iter().any(|file| edits[file].outline.ambient)
+    {
         return None;
     }
+    let index = &index.with_room_for(&added);
     let tree = Tree::new(sources, project);
     let old_facts = |file| earlier.facts(file);
     let new_facts = |file| edits.get(&file).copied().unwrap_or_else(|| earlier.facts(file));
@@ -93,7 +102,8 @@ pub fn relink(
         let names = symbols.filter_map(|it| it.strip_suffix(ids::EXPORT));
         names.map(|name| Key::Export(file, name)).collect::<Vec<_>>()
     });
-    let old = assemble(&before, index, &files, Vec::new());
+    let old_files = Vec::from_iter(files.iter().copied().filter(|&file| !earlier.lacks(file)));
+    let old = assemble(&before, index, &old_files, Vec::new());
     let new = assemble(&program, &next, &files, exported.collect());
     let (old_edges, new_edges) = (named_edges(&old), named_edges(&new));
     let only_in = |these: &BTreeSet<(&str, &str)>, others| {

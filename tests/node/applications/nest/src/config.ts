@@ -1,0 +1,3 @@
+export const TAX_RATE = "TAX_RATE";
+
+export const taxRate = { provide: TAX_RATE, useValue: 0.25 };

@@ -1,0 +1,3 @@
+import { StockService } from "./stock.service";
+
+test("reports", () => expect(new StockService().report()).toBe("in stock"));

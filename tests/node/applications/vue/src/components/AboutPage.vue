@@ -1,0 +1,1 @@
+<template><p>About us</p></template>

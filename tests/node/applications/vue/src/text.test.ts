@@ -1,0 +1,3 @@
+import { plural } from "./text";
+
+test("counts", () => expect(plural(2)).toBe("tasks"));

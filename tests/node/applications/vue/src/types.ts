@@ -1,0 +1,4 @@
+export interface TaskProps {
+  title: string;
+  done?: boolean;
+}
