@@ -3,16 +3,17 @@
 #
 #   make demo       record, edit, select and explain on an example project
 #   make test       the Rust tests, and each target that `make suites` lists
-#   make test-all   the same, with every combination of scenario, runner and Python, and installs from git
+#   make test-all   the same, with every combination of scenario, runner and Python
 #   make lint       formatting, linters and type checkers; `make format` fixes what it can
 #   make bench      seeded faults in real projects, speed at scale and stress runs
 #   make dist       a release wheel, an sdist, the npm tarball and the C archive, in dist/
+#   make test-dist  installs those files, and runs the README's install lines with the newest installers
 #   make wheel      a debug wheel, in .venv
 
 # The interpreter for .venv. By default it is the newest on PATH or under pyenv.
 PYTHON ?=
 PYTEST_ARGS ?= -q -n 2 --dist worksteal
-# `make test` leaves these out, to stay within 25 minutes on two cores.
+# `make test` leaves these out, to stay within 35 minutes on two cores.
 LEFT_OUT := -m "not further"
 BENCH_PROJECTS ?= click jinja2 marshmallow
 BENCH_TOOLS ?= testwake testmon blast-radius
@@ -26,6 +27,16 @@ PIP := "$(BIN)/python" -m pip install -q
 MATURIN := "$(BIN)/maturin" build --interpreter "$(BIN)/python"
 REQUIREMENTS := requirements-dev.txt $(wildcard tools/requirements-*.txt)
 
+# On Linux, cargo's profile `dist` is built for this glibc. A command needs $(PORTABLE) before it.
+OLDEST_GLIBC := 2.28
+ifeq ($(shell uname -s),Linux)
+HOST := $(shell uname -m | tr a-z A-Z)_UNKNOWN_LINUX_GNU
+PORTABLE_CC := $(abspath tools/portable-cc)
+PORTABLE := PATH="$(BIN):$$PATH" OLDEST_GLIBC=$(OLDEST_GLIBC) CC="$(PORTABLE_CC)" \
+	CARGO_TARGET_$(HOST)_LINKER="$(PORTABLE_CC)"
+WHEEL_TAG := --compatibility manylinux_$(subst .,_,$(OLDEST_GLIBC))
+endif
+
 # Folders are listed too, so that deleting a source rebuilds the wheel.
 SOURCES := Cargo.toml Cargo.lock pyproject.toml \
 	$(shell find core bindings/cli bindings/python \
@@ -36,7 +47,7 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 # The scenarios start pytest thousands of times, and reuse the plugins that the outer run compiled.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all test-rust test-python test-other-pythons lint format bench bench-python bench-ranking dist dist-python wheel clean FORCE
+.PHONY: demo test test-all test-rust test-python test-other-pythons lint format bench bench-python bench-ranking dist dist-python release-program wheel clean FORCE
 .NOTPARALLEL:
 
 # Each file in make/ adds its part's targets to these lists.
@@ -100,6 +111,10 @@ dist-python: $(WHEELS)/release/.built
 	"$(BIN)/maturin" sdist --out dist
 	cp $(WHEELS)/release/*.whl dist/
 
+# The program and the C libraries, in $(TARGET)/dist.
+release-program: $(VENV)/.zig
+	$(PORTABLE) cargo build --profile dist
+
 wheel: $(VENV)/.installed
 
 clean:
@@ -120,15 +135,20 @@ $(VENV)/.requirements: $(VENV)/.python $(REQUIREMENTS)
 	$(PIP) --no-deps --target $(VENV)/shuffler -r tools/requirements-shuffler.txt
 	@touch $@
 
+$(VENV)/.zig: $(VENV)/.requirements
+	$(PIP) -r tools/requirements-dist.txt
+	@touch $@
+
 # A real wheel, not `maturin develop`: only an installed .pth file starts tracing in child processes.
 $(VENV)/.installed: $(VENV)/.requirements $(WHEELS)/debug/.built
 	$(PIP) --force-reinstall --no-deps $(WHEELS)/debug/*.whl
 	@touch $@
 
 # The stamp dates from before the build, so that an edit made during it is built next time.
-$(WHEELS)/debug/.built: PROFILE := dev
-$(WHEELS)/release/.built: PROFILE := release
+$(WHEELS)/debug/.built: BUILD = $(MATURIN) --profile dev
+$(WHEELS)/release/.built: BUILD = $(PORTABLE) $(MATURIN) --profile dist $(WHEEL_TAG)
+$(WHEELS)/release/.built: | $(VENV)/.zig
 $(WHEELS)/debug/.built $(WHEELS)/release/.built: $(SOURCES) | $(VENV)/.requirements
 	@rm -rf $(@D) && mkdir -p $(@D) && touch $@.started
-	$(MATURIN) --profile $(PROFILE) --out $(@D)
+	$(BUILD) --out $(@D)
 	@mv $@.started $@

@@ -9,7 +9,7 @@ LIBDIR ?= lib
 CARGO_PROFILE ?= release
 
 C_BUILD = $(TARGET)/$(patsubst dev,debug,$(CARGO_PROFILE))
-C_ARCHIVE = testwake-$(word 2,$(shell "$(C_BUILD)/testwake" --version))-$(shell uname -m)-linux
+C_ARCHIVE = testwake-$(word 2,$(shell "$(TARGET)/dist/testwake" --version))-$(shell uname -m)-linux
 
 .PHONY: install build-c header lint-header test-c dist-c
 
@@ -34,8 +34,8 @@ lint-header:
 test-c: $(VENV)/.requirements
 	"$(BIN)/python" -m pytest tests/c $(PYTEST_ARGS)
 
-dist-c: build-c
+dist-c: release-program
 	rm -rf "$(TARGET)/archive"
-	ffi/install.sh "$(C_BUILD)" "$(TARGET)/archive/$(C_ARCHIVE)" lib
+	ffi/install.sh "$(TARGET)/dist" "$(TARGET)/archive/$(C_ARCHIVE)" lib
 	mkdir -p dist
 	tar -czf "dist/$(C_ARCHIVE).tar.gz" --owner=0 --group=0 -C "$(TARGET)/archive" "$(C_ARCHIVE)"

@@ -15,11 +15,10 @@ test-native: $(NATIVE_OLD)/.requirements native-packages
 	cargo build
 	"$(BIN)/python" -m pytest tests/native $(LEFT_OUT) $(PYTEST_ARGS) --dist loadgroup
 
-bench-native: $(VENV)/.requirements
-	cargo build --release
+bench-native: release-program
 	"$(BIN)/python" tests/native/faults.py json-c graphene \
-		--testwake "$(TARGET)/release/testwake" --archives "$(TARGET)/archives"
-	PATH="$(BIN):$$PATH" "$(BIN)/python" tests/native/large.py --testwake "$(TARGET)/release/testwake"
+		--testwake "$(TARGET)/dist/testwake" --archives "$(TARGET)/archives"
+	PATH="$(BIN):$$PATH" "$(BIN)/python" tests/native/large.py --testwake "$(TARGET)/dist/testwake"
 
 lint-tracer:
 	$(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),\

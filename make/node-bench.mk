@@ -9,9 +9,8 @@ NODE_BENCH_PROJECTS ?= commander zod generated
 NODE_BENCH_ARGS ?=
 NODE_BENCH_PACKED := $(TARGET)/node/bench
 
-bench-node: $(VENV)/.requirements
-	cargo build --release
-	rm -rf $(NODE_BENCH_PACKED) && mkdir -p $(NODE_BENCH_PACKED)
-	TESTWAKE_PROFILE=release npm pack --loglevel warn --pack-destination $(NODE_BENCH_PACKED)
+bench-node: release-program
+	rm -rf $(NODE_BENCH_PACKED)
+	$(PORTABLE) TESTWAKE_PROFILE=dist node bindings/node/pack.cjs $(NODE_BENCH_PACKED)
 	"$(BIN)/python" tests/faults/node/run.py $(NODE_BENCH_PROJECTS) $(NODE_BENCH_ARGS) \
-		--package $(NODE_BENCH_PACKED)/*.tgz --program $(TARGET)/release/testwake
+		--package $(NODE_BENCH_PACKED)/*.tgz --program $(TARGET)/dist/testwake

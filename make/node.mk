@@ -27,8 +27,8 @@ test-node: node-package $(NODE_NEWER) $(VENV)/.requirements
 # The tests use what a user would get: the packed tarball, unpacked among the runners.
 node-package: $(NODE_TOOLS)/.installed $(NODE_VITEST5)/.installed $(NODE_OLDER)/.installed
 	cargo build --bin testwake
-	rm -rf $(TARGET)/node/packed && mkdir -p $(TARGET)/node/packed
-	TESTWAKE_PROFILE=dev npm pack --loglevel warn --pack-destination $(TARGET)/node/packed
+	rm -rf $(TARGET)/node/packed
+	TESTWAKE_PROFILE=dev node bindings/node/pack.cjs $(TARGET)/node/packed
 	@set -e; for modules in $(NODE_TOOLS) $(NODE_VITEST5) $(NODE_OLDER); do \
 		rm -rf $$modules/testwake && mkdir $$modules/testwake; \
 		tar -xzf $(TARGET)/node/packed/*.tgz -C $$modules/testwake --strip-components 1; \
@@ -55,6 +55,5 @@ lint-node: $(NODE_TOOLS)/.installed
 format-node: $(NODE_TOOLS)/.installed
 	$(NODE_PRETTIER) --write $(NODE_STYLED)
 
-dist-node:
-	mkdir -p dist
-	TESTWAKE_PROFILE=release npm pack --loglevel warn --pack-destination dist
+dist-node: $(VENV)/.zig
+	$(PORTABLE) TESTWAKE_PROFILE=dist node bindings/node/pack.cjs dist

@@ -10,7 +10,7 @@ permissions:
 
 jobs:
   linux:
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
@@ -41,9 +41,7 @@ jobs:
         with:
           node-version: 22
       - run: pip install maturin pytest && maturin build --release --out dist
-      - run: npm pack --pack-destination dist
-        env:
-          TESTWAKE_PROFILE: release
+      - run: node bindings/node/pack.cjs dist
       - name: Pack the program and the C library
         run: |
           cargo build --release
