@@ -11,9 +11,15 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     if var("CARGO_CFG_TARGET_OS")? != "linux" || var("CARGO_CFG_TARGET_ARCH")? != "x86_64" {
         return Ok(std::fs::write(library, [])?);
     }
-    let mut compiler = cc::Build::new().try_get_compiler()?.to_command();
+    // It is compiled and linked apart, since some compilers find no headers under `-nostdlib`.
+    let (compiler, object) = (cc::Build::new().try_get_compiler()?, library.with_extension("o"));
+    let (mut compile, mut link) = (compiler.to_command(), compiler.to_command());
     // These come last, to overrule any flag that would need a run-time library.
-    compiler.args(["-O2", "-g0", "-ffreestanding", "-fno-stack-protector", "-fno-sanitize=all"]);
-    compiler.args(["-fvisibility=hidden", "-shared", "-nostdlib", "-s", SOURCE, "-o"]).arg(library);
-    if compiler.status()?.success() { Ok(()) } else { Err(format!("{compiler:?} failed").into()) }
+    compile.args(["-O2", "-g0", "-ffreestanding", "-fno-stack-protector", "-fno-sanitize=all"]);
+    compile.args(["-fvisibility=hidden", "-c", SOURCE, "-o"]).arg(&object);
+    link.args(["-fno-sanitize=all", "-shared", "-nostdlib", "-s", "-o"]).args([library, object]);
+    match compile.status()?.success() && link.status()?.success() {
+        true => Ok(()),
+        false => Err(format!("{} could not build {SOURCE}", compiler.path().display()).into()),
+    }
 }

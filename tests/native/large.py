@@ -79,7 +79,7 @@ def measure(root: Path, testwake: str, rounds: int) -> dict[str, float]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--testwake", type=Path, required=True, help="the program")
-    parser.add_argument("--files", type=int, default=26, help="each adds about 4 MB")
+    parser.add_argument("--files", type=int, default=29, help="each adds about 4 MB")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--folder", type=Path, help="where to keep the project between runs")
     options = parser.parse_args()
