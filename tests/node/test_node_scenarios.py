@@ -31,6 +31,7 @@ USUAL = {"vitest5": SAMPLE, "jest29": {"one-export-of-two"}, "vitest3": {"one-ex
 FURTHER = {
     "bundlers-field-selects-nothing",
     "cached-transform-inlined-file",
+    "cached-transform-old-global-type",
     "cached-transform-old-plugin",
     "decorator-sees-imported-alias",
     "glob-with-base",
@@ -42,6 +43,7 @@ FURTHER = {
 }
 # These need packages that are installed only beside Jest 30 and Vitest 4.
 NEED_TOOLS = {
+    "cached-transform-old-global-type",
     "decorator-sees-imported-alias",
     "vue-props-from-imported-type",
     "vue-props-from-loaded-module",

@@ -117,3 +117,42 @@ def test_a_rerun_depends_on_what_an_earlier_run_read_for_it(project, option):
     assert project.due() == ""
     project.write("limit.json", "6")
     assert "limit" in project.due()
+
+
+@under(further=["vitest3", "vitest4", "vitest5"])
+@pytest.mark.parametrize("change", ["renamed", "shadowed", "matched"])
+def test_a_rerun_finds_the_files_that_are_there_now(project, change):
+    project.write("parts/rate/index.js", "export default 1;")
+    project.write(
+        "test/rate.test.js",
+        """
+        import rate from "../parts/rate";
+        const others = Object.keys(import.meta.glob("../more/*.js"));
+        test("rate", () => expect([rate, others]).toEqual([1, []]));
+        """,
+    )
+    with watching(project) as watch:
+        watch.wait_for_runs(1)
+        if change == "renamed":
+            (project.root / "parts/rate/index.js").rename(project.root / "parts/rate/main.js")
+        else:
+            project.write(
+                {"shadowed": "parts/rate.js", "matched": "more/a.js"}[change], "export default 2;"
+            )
+        watch.wait_until(lambda: project.json("status")["failing"] == ["test/rate.test.js"])
+
+
+@under(further=["jest"])
+def test_a_pass_on_types_that_the_compiler_kept_counts_only_in_its_watch(project):
+    project.configure('preset: "ts-jest"')
+    project.write("tsconfig.json", '{"compilerOptions": {"lib": ["es5"], "types": []}}')
+    project.write("user.ts", "export interface User { id: number }")
+    project.write(
+        "ids.ts", 'import { User } from "./user";\nexport const idOf = (user: User) => user.id;'
+    )
+    project.add_test("ids", 'test("id", () => assert.equal(require("../ids").idOf({ id: 1 }), 1));')
+    with watching(project) as watch:
+        watch.wait_for_runs(1)
+        project.edit("user.ts", "id", "key")
+        watch.wait_for_runs(2)
+    assert project.run(*project.command).status == 1

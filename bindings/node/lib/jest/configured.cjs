@@ -129,6 +129,9 @@ function extensionsOf({ haste, moduleFileExtensions }) {
 function settingsOf(projects) {
   /** @type {[string, string, Config | undefined][]} */
   const transforms = projects.flatMap((it) => it.transform);
+  const compilers = transforms.filter(
+    ([, name, options]) => /ts-jest|jest-preset-angular/.test(name) && !options?.isolatedModules,
+  );
   const resolutions = projects.map((config) => ({
     aliases: config.moduleNameMapper.map((/** @type {[string, string]} */ [source, to]) => ({
       mapper: { source, replacements: [to].flat() },
@@ -144,12 +147,8 @@ function settingsOf(projects) {
   }));
   return {
     resolutions,
-    checksTypes: transforms.some(
-      ([, name, options]) =>
-        /ts-jest|jest-preset-angular/.test(name) &&
-        options?.diagnostics !== false &&
-        !options?.isolatedModules,
-    ),
+    compilesTogether: compilers.length > 0,
+    checksTypes: compilers.some(([, , options]) => options?.diagnostics !== false),
     emitsTypes: /[dD]ecoratorMetadata":true|typescript-metadata/.test(JSON.stringify(transforms)),
     strictImports: `${process.execArgv} ${process.env.NODE_OPTIONS}`.includes("vm-modules"),
     usesBabel: transforms.some(([, name]) => name.includes("babel")),

@@ -8,6 +8,7 @@ const recorder = require("../recorder.cjs");
 const { Session, attempt, noteFailure } = require("../session.cjs");
 const readings = require("./readings.cjs");
 const { environmentFiles, toolFiles } = require("./tools.cjs");
+const { keyByTypes } = require("./types.cjs");
 
 /** @import { Ending, Generated, Script } from "../../recorder/recorder.cjs" */
 /** @typedef {Record<string, any>} Loose */
@@ -166,6 +167,7 @@ function record(ticket, runtime, args) {
   const session = Session.current;
   session?.enter(test);
   const generated = watchTransforms(transformer, watchWrapping(runtime));
+  keyByTypes(transformer, log.folder);
   const ending = watchEvents(environment);
   intercept(runtime, "requireInternalModule", (call) => unobserved(call));
   recorder.watchVariables(environment.global.process, environment.global);

@@ -21,6 +21,8 @@ class Watcher {
   /** @type {PromiseWithResolvers<void> | undefined} */
   #run;
   #lastRun = { start: 0, end: 0 };
+  /** Whether a file has come or gone since the last run began. */
+  #hasOtherFiles = false;
   hasTriggered = false;
 
   /** @param {Loose} vitest */
@@ -31,16 +33,28 @@ class Watcher {
     const silence = { pattern: /./, testsToRun: () => [] };
     config.watchTriggerPatterns = [...(config.watchTriggerPatterns ?? []), silence];
     for (const event of ["add", "change", "unlink"]) {
-      vite.watcher.on(event, (/** @type {string} */ file) => unobserved(() => this.#notice(file)));
+      vite.watcher.on(event, (/** @type {string} */ file) =>
+        unobserved(() => this.#notice(file, event)),
+      );
     }
   }
 
   /** Waits for the run before, and notes that one starts. */
   async turn() {
     while (this.#run) await this.#run.promise;
+    if (this.#hasOtherFiles) this.#forgetImports();
     const run = /** @type {PromiseWithResolvers<void>} */ ({});
     run.promise = new Promise((resolve) => (run.resolve = resolve));
     [this.#run, this.#lastRun] = [run, { start: Date.now(), end: Infinity }];
+  }
+
+  /** Vite keeps each module with the files that its imports and globs once found. */
+  #forgetImports() {
+    this.#hasOtherFiles = false;
+    for (const { vite } of this.#vitest.projects) {
+      const environments = Object.values(vite.environments ?? {});
+      for (const { moduleGraph } of [vite, ...environments]) moduleGraph.invalidateAll();
+    }
   }
 
   done() {
@@ -49,8 +63,12 @@ class Watcher {
     this.#run = undefined;
   }
 
-  /** @param {string} file */
-  #notice(file) {
+  /**
+   * @param {string} file
+   * @param {string} event
+   */
+  #notice(file, event) {
+    this.#hasOtherFiles ||= event !== "change" && !file.includes(".testwake");
     const time = statSync(file, { throwIfNoEntry: false })?.ctimeMs ?? Date.now() - SETTLING;
     // What a run writes must not start the next.
     const isOutput = this.#lastRun.start <= time && time <= this.#lastRun.end && !SOURCE.test(file);

@@ -34,8 +34,10 @@ pub fn unit(path: &str, symbol: &str, suffix: &str) -> String {
 /// The unit of which files there are that an import could take for `path`: those with its name,
 /// whatever their folder and extension. An index file goes by the name of its folder.
 pub fn modules_named_like(path: &str) -> String {
-    let mut stems = path.rsplit('/').map(|name| name.rsplit_once('.').map_or(name, |it| it.0));
-    ["<modules named>::", stems.find(|stem| *stem != "index").unwrap_or("index")].concat()
+    let mut names = path.rsplit('/');
+    let stem = names.next().map(|name| name.rsplit_once('.').map_or(name, |it| it.0));
+    let name = stem.into_iter().chain(names).find(|name| *name != "index");
+    ["<modules named>::", name.unwrap_or("index")].concat()
 }
 
 /// Text from a source, made fit for a symbol: short, on one line, and with no `::`.
@@ -48,4 +50,16 @@ pub(super) fn spelled(text: &str) -> String {
 /// shows something else of the same file.
 pub fn is_derived(symbol: &str) -> bool {
     [NAMESPACE, CODE, UNTRACED, IMPORTS, TYPES].contains(&symbol)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn files_that_one_import_could_find_have_one_name() {
+        let name = super::modules_named_like;
+        for path in ["user.store.ts", "lib/user.store.js", "src/user.store/index.ts"] {
+            assert_eq!(name(path), "<modules named>::user.store");
+        }
+        assert_ne!(name("user.store.test.ts"), name("user.store.ts"));
+    }
 }

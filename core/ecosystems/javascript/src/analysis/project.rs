@@ -24,6 +24,8 @@ pub struct Settings {
     pub resolutions: Vec<Resolution>,
     /// A type error fails the tests that load the file, as under ts-jest with diagnostics.
     pub checks_types: bool,
+    /// What a TypeScript file is compiled to may depend on other files, as under ts-jest.
+    pub compiles_together: bool,
     /// Decorators see types. `emitDecoratorMetadata` in a tsconfig file turns this on by itself.
     pub emits_types: bool,
     /// Some tests depend on [`TYPES`](super::ids::TYPES), as under Vitest's `typecheck`.

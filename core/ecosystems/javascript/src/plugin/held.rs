@@ -10,6 +10,7 @@ use std::time::SystemTime;
 
 use testwake_project::paths;
 
+use super::types::is_typescript;
 use super::{Report, Run};
 use crate::source::configuration;
 use crate::tracer::trace::{Trace, read};
@@ -93,7 +94,11 @@ impl Run {
         let of_tests = tests.iter().flat_map(|trace| [&trace.tools, &trace.programs]);
         let used = used.chain(of_tests).chain([&report.early]);
         let tree = source.scan.tree.iter().map(|file| &file.path);
-        let ids = tree.filter(|id| configuration::is_configuration(self.runner, id));
+        // A compiler that sees all files keeps the text that it first read of each.
+        let has_compiler = self.has_run_here && source.settings().compiles_together;
+        let ids = tree.filter(|id| {
+            configuration::is_configuration(self.runner, id) || has_compiler && is_typescript(id)
+        });
         let named = ids.chain(transformed).map(|id| paths::tidy(&self.root.join(id)));
 
         let mut held = Held::lock();

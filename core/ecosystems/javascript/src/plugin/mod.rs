@@ -9,6 +9,7 @@ mod environment;
 mod held;
 mod record;
 mod report;
+mod types;
 mod watching;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -119,6 +120,8 @@ pub struct Run {
     began: SystemTime,
     /// Whether this process will run tests again, with what it has loaded.
     stays_loaded: bool,
+    /// Whether a test file has run in it, and not in a worker.
+    has_run_here: bool,
     /// Whether it may hold the old text of a file, so that its passes count for it alone.
     is_outdated: bool,
 }
@@ -221,6 +224,7 @@ impl Run {
             watched: None,
             began,
             stays_loaded,
+            has_run_here: false,
             is_outdated: outdated.is_some(),
         };
         Ok((run, Plan { skip, order, summary, ticket }))
@@ -232,14 +236,14 @@ impl Run {
         let id = id_of(&self.root, file);
         let analysed = source.scan.file(&id).filter(|file| file.error.is_none());
         match analysed.and_then(|file| source.project.page::<LinkedFile>(file.links).ok()) {
-            Some(LinkedFile { imports, packages, .. }) => {
+            Some(LinkedFile { imports, packages, computed, .. }) if computed.is_empty() => {
                 let folders = packages.iter().flat_map(|name| source.packages.folders(name));
                 let folders: Vec<String> =
                     folders.map(|folder| folder.display().to_string()).collect();
                 Digest::of_value(&(imports, folders)).to_string()
             }
             None if packages::package_of(&id).is_some() => String::new(),
-            None => source.scan.inputs.to_string(),
+            _ => source.scan.inputs.to_string(),
         }
     }
 }

@@ -32,7 +32,8 @@ impl Run {
         self.journal.add(Event::Chosen { tests: Vec::from_iter(tests.clone()), passed_over });
         let begun =
             self.source.as_ref().map(|source| self.session.begin_tests(source, &mut self.journal));
-        let begun = begun.unwrap_or(Ok(())).and_then(|()| self.prepare_watch(&tests));
+        let begun = begun.unwrap_or(Ok(())).and_then(|()| self.write_type_keys());
+        let begun = begun.and_then(|()| self.prepare_watch(&tests));
         match begun {
             Err(error) => vec![not_recorded(error)],
             // node:test is a process of its own, which its adapter starts watched.
@@ -43,6 +44,7 @@ impl Run {
 
     /// Notes that a file starts in the runner's own process, so that a crash is put down to it.
     pub fn enter(&mut self, file: &Path) {
+        self.has_run_here = true;
         self.journal.add(Event::Started(id_of(&self.root, file)));
     }
 

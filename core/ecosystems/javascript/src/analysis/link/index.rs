@@ -1,5 +1,7 @@
 //! What a link keeps of the whole project, so that a later one can look at only a few files.
 
+use std::hash::Hash;
+
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use rustc_hash::FxHashSet;
@@ -10,7 +12,7 @@ use super::paths::SeenPaths;
 use super::program::Program;
 use crate::analysis::facts::{Kind, Outline, Path, Root, Value};
 
-/// Each list has one item for each source.
+/// The first three lists have one item for each source.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Index {
     pub(super) imports: Vec<Vec<Neighbour>>,
@@ -20,17 +22,35 @@ pub struct Index {
     pub(super) quiet: Vec<bool>,
     /// The hash of the paths of the files that declare types for all.
     pub(super) ambient: u64,
+    /// Those files.
+    pub(super) ambient_files: Vec<u32>,
     /// As of the last whole link.
     pub paths: SeenPaths,
 }
 
 impl Index {
+    /// For each source, a hash of the `contents` of all sources that a type checker reads for it.
+    pub fn hashes_for_types<T: Hash>(&self, contents: &[T]) -> Vec<u64> {
+        let mut hashes = vec![0; self.imports.len()];
+        for mut cycle in cycles(&self.imports, |_| true) {
+            cycle.sort_unstable();
+            let texts = Vec::from_iter(cycle.iter().map(|&file| &contents[file]));
+            let imports = cycle.iter().flat_map(|&file| &self.imports[file]);
+            let shared = hash(&(texts, Vec::from_iter(imports.map(|it| hashes[it.file as usize]))));
+            cycle.iter().for_each(|&file| hashes[file] = shared);
+        }
+        let ambient = self.ambient_files.iter().map(|&file| hashes[file as usize]);
+        let ambient = hash(&Vec::from_iter(ambient));
+        hashes.iter().map(|own| hash(&(own, ambient))).collect()
+    }
+
     /// The same, with sources that import nothing at the places `added`, which are sorted.
     pub(super) fn with_room_for(&self, added: &[u32]) -> Self {
         let mut wider = self.clone();
         for &place in added {
-            let later = wider.imports.iter_mut().flatten().filter(|import| import.file >= place);
-            later.for_each(|import| import.file += 1);
+            let imported = wider.imports.iter_mut().flatten().map(|import| &mut import.file);
+            let later = imported.chain(&mut wider.ambient_files).filter(|file| **file >= place);
+            later.for_each(|file| *file += 1);
             wider.imports.insert(place as usize, Vec::new());
             wider.quiet.insert(place as usize, false);
         }
@@ -88,7 +108,7 @@ impl Interface {
         this
     }
 
-    fn mix(&mut self, value: impl std::hash::Hash) {
+    fn mix(&mut self, value: impl Hash) {
         self.hash = hash(&(self.hash, value));
     }
 
@@ -133,16 +153,23 @@ impl Program<'_> {
     }
 }
 
-/// The [`Index::cycle_of`] of some imports.
-pub(super) fn number_cycles(imports: &[Vec<Neighbour>]) -> Vec<u32> {
+/// The groups of files that lead to each other by the imports that count. Each comes after those
+/// that it imports.
+fn cycles(imports: &[Vec<Neighbour>], counts: fn(&&Neighbour) -> bool) -> Vec<Vec<usize>> {
     let mut graph: DiGraph<(), ()> = DiGraph::with_capacity(imports.len(), 0);
     imports.iter().for_each(|_| _ = graph.add_node(()));
     for (file, neighbours) in (0..).zip(imports) {
-        graph.extend_with_edges(neighbours.iter().filter(|it| it.live).map(|it| (file, it.file)));
+        graph.extend_with_edges(neighbours.iter().filter(counts).map(|it| (file, it.file)));
     }
+    let groups = kosaraju_scc(&graph).into_iter();
+    groups.map(|cycle| cycle.into_iter().map(|file| file.index()).collect()).collect()
+}
+
+/// The [`Index::cycle_of`] of some imports.
+pub(super) fn number_cycles(imports: &[Vec<Neighbour>]) -> Vec<u32> {
     let mut cycle_of = vec![0; imports.len()];
-    for (number, cycle) in (0..).zip(kosaraju_scc(&graph)) {
-        cycle.iter().for_each(|file| cycle_of[file.index()] = number);
+    for (number, cycle) in (0..).zip(cycles(imports, |import| import.live)) {
+        cycle.iter().for_each(|&file| cycle_of[file] = number);
     }
     cycle_of
 }

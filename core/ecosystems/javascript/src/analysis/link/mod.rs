@@ -75,10 +75,11 @@ pub fn link(sources: &[Source<'_>], project: &Project<'_>) -> Linked {
         quiet[file as usize] = program.is_quiet(file, &imports[file as usize], &quiet);
     }
     files.sort_unstable();
-    let ambient = files.iter().copied().filter(|&it| program.outline(it).ambient);
-    let ambient = hash(&ambient.map(|it| program.path(it)).collect::<Vec<_>>());
-    let cycle_of = program.cycle_of.clone();
-    let index = Index { imports, cycle_of, quiet, ambient, paths: SeenPaths::default() };
+    let ambient_files =
+        Vec::from_iter(files.iter().copied().filter(|&it| program.outline(it).ambient));
+    let ambient = hash(&Vec::from_iter(ambient_files.iter().map(|&it| program.path(it))));
+    let (cycle_of, paths) = (program.cycle_of.clone(), SeenPaths::default());
+    let index = Index { imports, cycle_of, quiet, ambient, ambient_files, paths };
     let further = Vec::from_iter(program.is_typed().then_some(Key::Ambient));
     let Assembled { linked, .. } = assemble(&program, &index, &files, further);
     let paths = SeenPaths::new(project.paths, &tree.sought);
