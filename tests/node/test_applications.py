@@ -44,7 +44,7 @@ EDITS = {
         ("src/orders/order.dto.ts", None, "export class OrderDto {}", "", ""),
     ],
     "vue": [
-        ("src/types.ts", "done?: boolean", "done?: string", "TaskItem TaskList text", "TaskItem"),
+        ("src/types.ts", "done?: boolean", "done?: string", "TaskItem TaskList", "TaskItem"),
         ("src/dates.ts", None, "export const today = () => new Date();", "", ""),
         (ITEM, "capital(title)", "title", "TaskItem TaskList", "TaskItem TaskList"),
         ("src/components/TaskList.vue", "'rest'", "'run'", "TaskList", "TaskList"),

@@ -34,6 +34,7 @@ FURTHER = {
     "cached-transform-old-global-type",
     "cached-transform-old-plugin",
     "decorator-sees-imported-alias",
+    "glob-matches-ignored-file",
     "glob-with-base",
     "manual-mock-lacks-constant",
     "mock-factory-lacks-export",
@@ -43,6 +44,7 @@ FURTHER = {
 }
 # These need packages that are installed only beside Jest 30 and Vitest 4.
 NEED_TOOLS = {
+    "glob-with-base",
     "cached-transform-old-global-type",
     "decorator-sees-imported-alias",
     "vue-props-from-imported-type",

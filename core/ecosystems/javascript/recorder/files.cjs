@@ -49,7 +49,7 @@ function add(log, use, given) {
     } else if (use === "read" && who === "loader" && isForSetup) {
       log.used.programs.add(file);
     } else if (use === "read" && who === "other" && TYPED.test(file) && isForTypes()) {
-      log.used.read.add(file);
+      log.used.typed.add(file);
     }
   }
 }

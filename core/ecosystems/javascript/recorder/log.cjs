@@ -32,6 +32,7 @@ class Log {
       programs: set(),
       tools: set(),
       read: set(),
+      typed: set(),
       probed: set(),
       listed: set(),
       walked: set(),

@@ -35,4 +35,4 @@ pub use link::{Earlier, Index, Linked, LinkedFile, Relinked, Source, link, relin
 pub use lookup::{Position, unseen_loads};
 pub use project::{Alias, Project, Resolution, Settings};
 pub use skips::LiteralSkips;
-pub use vocabulary::{Dialect, is_inert_file, is_manifest, is_source, is_test_file};
+pub use vocabulary::{Dialect, is_inert_file, is_manifest, is_source, is_test_file, is_typescript};

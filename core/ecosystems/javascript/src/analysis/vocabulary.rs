@@ -31,6 +31,10 @@ pub fn is_source(path: &str) -> bool {
     Dialect::of(path).is_some()
 }
 
+pub fn is_typescript(path: &str) -> bool {
+    Dialect::of(path).is_some_and(|dialect| dialect != Dialect::JavaScript)
+}
+
 /// Whether the default patterns of Jest or Vitest take the file for a test.
 pub fn is_test_file(path: &str) -> bool {
     let stem = path.rsplit_once('.').map_or(path, |it| it.0);

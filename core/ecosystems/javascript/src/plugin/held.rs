@@ -10,8 +10,8 @@ use std::time::SystemTime;
 
 use testwake_project::paths;
 
-use super::types::is_typescript;
 use super::{Report, Run};
+use crate::analysis::is_typescript;
 use crate::source::configuration;
 use crate::tracer::trace::{Trace, read};
 
@@ -88,7 +88,16 @@ impl Run {
         let session = report.session.as_ref().map(|name| self.folder.path().join(name));
         let session = session.and_then(|file| read::<Trace>(&file));
         let used = session.iter().flat_map(|it| {
-            [&it.read, &it.probed, &it.listed, &it.walked, &it.entries, &it.programs, &it.tools]
+            [
+                &it.read,
+                &it.typed,
+                &it.probed,
+                &it.listed,
+                &it.walked,
+                &it.entries,
+                &it.programs,
+                &it.tools,
+            ]
         });
         // A test file may have run in this process, with its environment and transformers.
         let of_tests = tests.iter().flat_map(|trace| [&trace.tools, &trace.programs]);

@@ -8,15 +8,11 @@ use testwake_model::{Error, Result};
 use testwake_project::paths;
 
 use super::Run;
-use crate::analysis::{Dialect, Index};
+use crate::analysis::Index;
 use crate::source::configuration::is_probed;
 
 /// In the run's folder, where each of Jest's processes finds it.
 const KEYS: &str = "type-keys.json";
-
-pub(super) fn is_typescript(path: &str) -> bool {
-    Dialect::of(path).is_some_and(|dialect| dialect != Dialect::JavaScript)
-}
 
 impl Run {
     /// Writes, for each source by its absolute path, what to add to its key in the cache.

@@ -80,8 +80,8 @@ impl Transforms {
             }
         }
         // The recorder of the main process sees what the project's own plugins read.
-        if let Some(Trace { read, listed, .. }) = &session {
-            self.read.extend(read.iter().map(|path| paths::relative(root, path)));
+        if let Some(Trace { read, typed, listed, .. }) = &session {
+            self.read.extend(read.iter().chain(typed).map(|path| paths::relative(root, path)));
             self.listed.extend(listed.iter().map(|path| paths::relative(root, path)));
         }
         let Some(mut watched) = sieve.sort(events) else { return Ok(None) };

@@ -88,11 +88,17 @@ impl Tracer<'_> {
             if !is_outside(id) {
                 units.push(self.configuration(folder_of(id))?);
             }
-            if let Some(source) = self.naming.source(id)? {
-                // A computed import may have failed, or found another file than it will.
-                for start in &source.links.computed {
-                    units.push(self.observe(Observation::Walked(folder_of(start).to_owned())));
-                }
+            let source = self.naming.source(id)?;
+            let starts = match &source {
+                Some(source) => source.links.computed.clone(),
+                None => Vec::from_iter(self.may_find_any_file(id).then(String::new)),
+            };
+            // A computed import may have failed, or found another file than it will.
+            for start in &starts {
+                units.push(self.observe(Observation::Walked(folder_of(start).to_owned())));
+            }
+            units.extend(self.served.iter().flat_map(|served| served.units_for(id, &starts)));
+            if let Some(source) = source {
                 let text = self.text(id).to_ascii_lowercase();
                 let replaces_modules = MOCKING.iter().any(|call| text.contains(call));
                 if replaces_modules {
@@ -112,8 +118,6 @@ impl Tracer<'_> {
                         units.push(self.observe(Observation::LookedFor(folder)));
                     }
                 }
-            } else if !analysis::is_inert_file(id) && self.may_find_any_file(id) {
-                units.push(self.observe(Observation::Walked(".".into())));
             }
             self.modules.insert(id.clone(), units.into());
         }
@@ -122,8 +126,9 @@ impl Tracer<'_> {
 
     /// Whether a module that is not analysed, such as a component, may import a new file of any name.
     fn may_find_any_file(&self, id: &str) -> bool {
-        let text = self.text(id);
-        self.source.settings().own_resolver || LATE_IMPORTS.iter().any(|call| text.contains(call))
+        let imports_late = |text: String| LATE_IMPORTS.iter().any(|call| text.contains(call));
+        !analysis::is_inert_file(id)
+            && (self.source.settings().own_resolver || imports_late(self.text(id)))
     }
 
     /// Where the file `id` finds the package `name`.

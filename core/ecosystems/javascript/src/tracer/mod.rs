@@ -5,6 +5,7 @@ mod configured;
 mod early;
 mod places;
 mod positions;
+mod served;
 pub mod trace;
 mod unrecorded;
 pub mod watched;
@@ -16,6 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use testwake_ecosystem::scanning::Naming;
 use testwake_model::ids::{ANY_FILE, OPTIONS, PACKAGE, SESSION, is_outside};
 use testwake_model::{Observation, Result, Sense, Traces};
+use testwake_policy::Runner;
 use testwake_project::paths;
 
 use crate::analysis::{Facts, LinkedFile, ids};
@@ -24,6 +26,7 @@ use crate::source::configuration::{self, FIELDS};
 use crate::source::packages::package_of;
 use places::Place;
 use positions::Positions;
+use served::Served;
 use trace::{Trace, Types};
 use watched::{ByOwner, RUNNER};
 
@@ -47,6 +50,8 @@ pub struct Tracer<'a> {
     watched: Option<&'a ByOwner>,
     /// Whether a trace that was added for the present test, or session, started another program.
     starts_programs: bool,
+    /// Present if some of what the runner has read can be put down to the modules that it was for.
+    served: Option<Served>,
     places: FxHashMap<PathBuf, Place>,
     /// What loading each module depends on.
     modules: FxHashMap<Rc<str>, Rc<[u32]>>,
@@ -70,6 +75,7 @@ impl<'a> Tracer<'a> {
             folder,
             watched,
             starts_programs: false,
+            served: None,
             places: FxHashMap::default(),
             modules: FxHashMap::default(),
             mocking: FxHashSet::default(),
@@ -91,10 +97,17 @@ impl<'a> Tracer<'a> {
         units.extend(
             HIDDEN_VARIABLES.map(|name| self.observe(Observation::ReadVariable(name.into()))),
         );
+        let data = self.read_early(early)?;
+        // What Vite read for the modules of global setup counts for every test.
+        let main = trace.and_then(|name| trace::read::<Trace>(&self.folder.join(name)));
+        let only_serves = main.is_some_and(|main| main.entries.is_empty());
+        if data.is_some() && only_serves && self.source.runner == Runner::Vitest {
+            let index = self.source.scan.index.map(|page| self.source.project.page(page));
+            self.served = index.transpose()?.map(Served::new);
+        }
         trace.map(|name| self.add_process(name, &CLAIMS, &mut units)).transpose()?;
         self.add_watched(Some(RUNNER), &mut units);
         if self.watched.is_some() {
-            let data = self.read_early(early)?;
             units.extend(
                 data.unwrap_or_else(|| vec![self.observe(Observation::Escaped(Sense::Files))]),
             );
@@ -151,6 +164,12 @@ impl<'a> Tracer<'a> {
         }
         units.extend(self.writes(trace));
         units.extend(trace.read.iter().filter_map(|path| self.content(path)));
+        let typed = trace.typed.iter().map(|path| Observation::Read(path.display().to_string()));
+        let typed = match trace.test {
+            Some(_) => typed.collect(),
+            None => self.set_served_aside(&Vec::from_iter(typed)),
+        };
+        self.add_observed(&typed, units);
         units
             .extend(trace.probed.iter().filter_map(|path| self.path(path, Observation::LookedFor)));
         units.extend(trace.listed.iter().filter_map(|path| self.path(path, Observation::Listed)));

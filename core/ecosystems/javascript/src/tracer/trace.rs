@@ -82,6 +82,8 @@ pub struct Trace {
     pub programs: Vec<PathBuf>,
     pub tools: Vec<PathBuf>,
     pub read: Vec<PathBuf>,
+    /// Files that a compiler in the runner's process opened for their types.
+    pub typed: Vec<PathBuf>,
     /// Paths whose existence was tested.
     pub probed: Vec<PathBuf>,
     /// Folders that were listed, and that were listed with all below them.
@@ -139,7 +141,7 @@ mod tests {
             "entries": [], "programs": [], "tools": [], "read": [], "probed": [], "listed": [],
             "walked": [], "written": [], "variables": [], "packages": [], "children": [],
             "escaped": ["children"], "scope": null, "in_thread": false, "served": [],
-            "starts_programs": false,
+            "starts_programs": false, "typed": [],
         });
         assert!(parses(&whole));
         for place in ["", "/scripts/0"] {

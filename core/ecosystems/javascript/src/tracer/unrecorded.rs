@@ -19,17 +19,15 @@ impl Tracer<'_> {
             return;
         };
         let own = watched.get(scope);
-        for observation in own.into_iter().flat_map(|own| &own.observations) {
-            units.extend(match observation {
-                Observation::Read(path) => self.path(Path::new(path), Observation::Read),
-                Observation::LookedFor(path) => self.path(Path::new(path), Observation::LookedFor),
-                Observation::Listed(path) => self.path(Path::new(path), Observation::Listed),
-                Observation::Wrote(path) => self.write(Path::new(path)),
-                // The recorder follows Node's children by itself.
-                Observation::Escaped(Sense::Children) if !starts_programs => None,
-                other => Some(self.observe(other.clone())),
-            });
+        let mut observations = own.map_or(Vec::new(), |own| own.observations.clone());
+        if !starts_programs {
+            // The recorder follows Node's children by itself.
+            observations.retain(|it| !matches!(it, Observation::Escaped(Sense::Children)));
+            if scope == RUNNER {
+                observations = self.set_served_aside(&observations);
+            }
         }
+        self.add_observed(&observations, units);
         if starts_programs {
             // A program may be using what another test file's code has left behind.
             let mut suppliers = own.into_iter().flat_map(|own| &own.suppliers);
@@ -38,6 +36,17 @@ impl Tracer<'_> {
                 false => Observation::ReadVariable("*".into()),
             }));
         }
+    }
+
+    /// Adds observations whose paths are absolute.
+    pub(super) fn add_observed(&mut self, observations: &[Observation], units: &mut Vec<u32>) {
+        units.extend(observations.iter().filter_map(|observation| match observation {
+            Observation::Read(path) => self.path(Path::new(path), Observation::Read),
+            Observation::LookedFor(path) => self.path(Path::new(path), Observation::LookedFor),
+            Observation::Listed(path) => self.path(Path::new(path), Observation::Listed),
+            Observation::Wrote(path) => self.write(Path::new(path)),
+            other => Some(self.observe(other.clone())),
+        }));
     }
 
     pub(super) fn write(&mut self, path: &Path) -> Option<u32> {

@@ -94,7 +94,14 @@ impl<'a> Sieve<'a> {
 
     fn add_for(&mut self, owner: &str, trace: &Trace) {
         let real = |path: &PathBuf| paths::through_links(path).unwrap_or_else(|| path.clone());
-        let used = [&trace.read, &trace.probed, &trace.listed, &trace.walked, &trace.written];
+        let used = [
+            &trace.read,
+            &trace.typed,
+            &trace.probed,
+            &trace.listed,
+            &trace.walked,
+            &trace.written,
+        ];
         let used = used.into_iter().flatten().flat_map(|path| [path.clone(), real(path)]);
         self.recorded.entry(owner.to_owned()).or_default().extend(used);
         let scripts = trace.scripts.iter().map(|script| &script.path);

@@ -61,19 +61,24 @@ fn start_of<'a>(expression: &Expression<'a>) -> &'a str {
     }
 }
 
-/// Whether a glob's options may make it match files that its pattern does not spell, as `base` does.
-fn may_match_elsewhere(options: &Argument<'_>) -> bool {
+/// What a glob's options put before a relative pattern; `None` if there is no telling.
+fn base_of(options: Option<&Argument<'_>>) -> Option<String> {
     const HARMLESS: [&str; 5] = ["as", "eager", "exhaustive", "import", "query"];
-    let is_harmless = |option: &ObjectPropertyKind<'_>| {
-        let name = option.as_property().and_then(|it| it.key.static_name());
-        name.is_some_and(|name| HARMLESS.contains(&&*name))
-    };
-    match options.as_expression().map(Expression::get_inner_expression) {
-        Some(Expression::ObjectExpression(it)) => !it.properties.iter().all(is_harmless),
+    let Some(options) = options else { return Some(String::new()) };
+    let options = match options.as_expression()?.get_inner_expression() {
+        Expression::ObjectExpression(it) => &it.properties,
         // `require.context` takes whether to look in subfolders.
-        Some(Expression::BooleanLiteral(_)) => false,
-        _ => true,
+        Expression::BooleanLiteral(_) => return Some(String::new()),
+        _ => return None,
+    };
+    let mut base = String::new();
+    for option in options.iter().map(ObjectPropertyKind::as_property) {
+        match &*option?.key.static_name()? {
+            "base" => base = format!("{}/", literal(&option?.value)?.trim_end_matches('/')),
+            name => HARMLESS.contains(&name).then_some(())?,
+        }
     }
+    Some(base)
 }
 
 impl File<'_> {
@@ -104,13 +109,13 @@ impl File<'_> {
             return false;
         };
         match (loader, first.as_expression()) {
-            (Loader::Glob, _) if call.arguments.get(1).is_some_and(may_match_elsewhere) => {
-                self.note_computed("");
-            }
-            (Loader::Glob, Some(Expression::ArrayExpression(patterns))) => {
-                patterns.elements.iter().for_each(|it| self.note_glob(it.as_expression()));
-            }
-            (Loader::Glob, pattern) => self.note_glob(pattern),
+            (Loader::Glob, patterns) => match (base_of(call.arguments.get(1)), patterns) {
+                (None, _) => self.note_computed(""),
+                (Some(base), Some(Expression::ArrayExpression(all))) => {
+                    all.elements.iter().for_each(|it| self.note_glob(&base, it.as_expression()));
+                }
+                (Some(base), pattern) => self.note_glob(&base, pattern),
+            },
             // `vi.mock(import("a"))` is noted as an import.
             (_, Some(Expression::ImportExpression(_))) => {}
             (Loader::Require, Some(it)) => self.note_module(it, &[Usage::Load, Usage::Read]),
@@ -134,11 +139,12 @@ impl File<'_> {
         }
     }
 
-    fn note_glob(&mut self, pattern: Option<&Expression<'_>>) {
+    fn note_glob(&mut self, base: &str, pattern: Option<&Expression<'_>>) {
         let pattern = pattern.map_or("", start_of);
         if !pattern.starts_with('!') {
             let start = pattern.split(['*', '?', '[', '{', '(', '!', '+', '@']).next();
-            self.note_computed(start.unwrap_or(""));
+            let start = start.unwrap_or("");
+            self.note_computed(&[if start.starts_with('.') { base } else { "" }, start].concat());
         }
     }
 

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use testwake_ecosystem::hashing::hash;
 
-/// Paths are kept as short hashes. Two that share one can only cause a whole link.
+/// Paths are kept as short hashes. Two that share one only cause needless work.
 fn short_hash(text: &str) -> u32 {
     hash(&text) as u32
 }
@@ -48,9 +48,13 @@ impl SeenPaths {
 
     /// Whether the link of the other files could have been different with a file at `path`.
     pub fn would_notice(&self, path: &str) -> bool {
+        path.contains("__mocks__/") || self.was_sought(path)
+    }
+
+    /// Whether `path` was looked for, or is among those that a computed import may stand for.
+    pub fn was_sought(&self, path: &str) -> bool {
         let path = format!("{path}/");
         let mut starts = (0..=path.len()).filter_map(|end| path.get(..end));
-        path.contains("__mocks__/")
-            || starts.any(|start| self.sought.binary_search(&short_hash(start)).is_ok())
+        starts.any(|start| self.sought.binary_search(&short_hash(start)).is_ok())
     }
 }

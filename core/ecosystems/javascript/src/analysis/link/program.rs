@@ -9,7 +9,7 @@ use super::names::Starred;
 use super::paths::Sought;
 use super::resolver::{Found, Resolver, is_relative};
 use crate::analysis::facts::{Outline, Piece, Presence, Request};
-use crate::analysis::{Dialect, Facts, Project, Settings};
+use crate::analysis::{Facts, Project, Settings, is_typescript};
 
 /// What one request of one file stands for.
 #[derive(Default)]
@@ -207,7 +207,7 @@ impl<'a> Program<'a> {
     }
 
     pub fn is_typescript(&self, file: u32) -> bool {
-        Dialect::of(self.path(file)) != Some(Dialect::JavaScript)
+        is_typescript(self.path(file))
     }
 
     /// Whether an import of this file is still there when it runs.

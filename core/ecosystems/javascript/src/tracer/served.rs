@@ -1,0 +1,61 @@
+//! Vite transforms modules in the runner's process, so what it reads meanwhile counts for every test.
+//! If only known plugins are at work, two kinds of use can be put down to the modules that they were for.
+
+use testwake_model::Observation;
+use testwake_project::paths;
+
+use super::Tracer;
+use crate::analysis::{self, Dialect, Index};
+
+/// Observations of the runner that count only for some modules.
+pub(super) struct Served {
+    index: Index,
+    /// The files that Vue's compiler may have taken the types of props from.
+    types: Vec<u32>,
+    /// The folders that were listed for an `import.meta.glob`, each with a final `/`.
+    listings: Vec<(String, u32)>,
+}
+
+fn is_component(id: &str) -> bool {
+    match Dialect::of(id) {
+        Some(_) => id.ends_with('x'),
+        None => !analysis::is_inert_file(id),
+    }
+}
+
+impl Served {
+    pub fn new(index: Index) -> Self {
+        Self { index, types: Vec::new(), listings: Vec::new() }
+    }
+
+    /// Those for the module `id`, whose computed imports have the `starts`.
+    pub fn units_for(&self, id: &str, starts: &[String]) -> Vec<u32> {
+        let may_glob = |folder: &str| starts.iter().any(|start| folder.starts_with(start));
+        let listings = self.listings.iter().filter(|(folder, _)| may_glob(folder));
+        let types = self.types.iter().filter(|_| is_component(id));
+        listings.map(|(_, unit)| unit).chain(types).copied().collect()
+    }
+}
+
+impl Tracer<'_> {
+    /// Those of the runner's `observations` that count for every test. It keeps the others.
+    pub(super) fn set_served_aside(&mut self, observations: &[Observation]) -> Vec<Observation> {
+        let Some(mut served) = self.served.take() else { return observations.to_vec() };
+        let (root, mut rest) = (self.root, Vec::new());
+        let id = |path: &str| paths::relative(root, path.as_ref());
+        for observation in observations {
+            match observation {
+                Observation::Read(path) if analysis::is_typescript(path) => {
+                    served.types.extend(self.path(path.as_ref(), Observation::Read));
+                }
+                Observation::Listed(path) if served.index.paths.was_sought(&id(path)) => {
+                    let unit = self.path(path.as_ref(), Observation::Listed);
+                    served.listings.extend(unit.map(|unit| (id(path) + "/", unit)));
+                }
+                other => rest.push(other.clone()),
+            }
+        }
+        self.served = Some(served);
+        rest
+    }
+}
