@@ -127,19 +127,36 @@ static int share_flags(uint8_t *flags, size_t size, uint64_t image) {
     return is_shared;
 }
 
+/* Has the kernel copy the pages that the jumps will be written to, a run of them at a time. That
+ * costs far less than a fault for each. A kernel before 5.14 refuses, and the faults then do it. */
+static void copy_pages(const struct site *sites, size_t count, uintptr_t base) {
+    enum { POPULATE_WRITE = 23 };
+    for (size_t i = 0; i < count;) {
+        uintptr_t first = sites[i].address / PAGE, last = first;
+        for (; i < count && sites[i].address / PAGE <= last + 1; i++) last = sites[i].address / PAGE;
+        if (last > first)
+            call(__NR_madvise, (long)(base + first * PAGE), (long)((last - first + 1) * PAGE), POPULATE_WRITE);
+    }
+}
+
+static int are_unchanged(const struct site *sites, size_t count, uintptr_t base) {
+    for (size_t i = 0; i < count; i++)
+        if (!same((void *)(base + sites[i].address), sites[i].original, JUMP)) return 0;
+    return 1;
+}
+
 /* Returns the header of the flags, or NULL if the image was left as it is. */
 static uint8_t *patch(const uint8_t *plan, const struct image *image, uint64_t number, uintptr_t base) {
     const struct site *sites = (const void *)(plan + image->sites.offset);
     const uint32_t *distances = (const void *)(plan + image->distances.offset);
     size_t count = image->sites.count;
-    for (size_t i = 0; i < count; i++)
-        if (!same((void *)(base + sites[i].address), sites[i].original, JUMP)) return NULL;
 
     /* The stubs must be within the reach of a 32-bit jump. */
     size_t flags_size = (HEADER + count + PAGE - 1) & -(size_t)PAGE;
     size_t size = flags_size + image->stubs.count;
     uintptr_t wanted = (base + image->start - size - 16 * PAGE) & -(uintptr_t)PAGE;
-    uint8_t *flags = map(wanted, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    int kind = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
+    uint8_t *flags = map(wanted, size, PROT_READ | PROT_WRITE, kind, -1);
     if (!flags) return NULL;
     uint8_t *stubs = flags + flags_size;
     intptr_t shift = (intptr_t)(base - (uintptr_t)stubs);
@@ -160,15 +177,17 @@ static uint8_t *patch(const uint8_t *plan, const struct image *image, uint64_t n
         call(__NR_munmap, (long)flags, (long)size, 0);
         return NULL;
     }
-    for (size_t i = 0; i < count; i++) {
+    copy_pages(sites, count, base);
+    int is_traced = are_unchanged(sites, count, base);
+    for (size_t i = 0; is_traced && i < count; i++) {
         uint8_t *entry = (uint8_t *)(base + sites[i].address);
         int32_t distance = (int32_t)(stubs + sites[i].stub - (entry + JUMP));
         entry[0] = 0xe9;
         __builtin_memcpy(entry + 1, &distance, sizeof distance);
     }
     call(__NR_mprotect, (long)first, length, PROT_READ | PROT_EXEC);
-    flags[0] = 1;
-    return flags;
+    flags[0] = (uint8_t)is_traced;
+    return is_traced ? flags : NULL;
 }
 
 static int is_file_of(const struct image *image, const struct link_map *object) {
