@@ -1,7 +1,8 @@
 """A store of each released format opens, whole. These files are never made again.
 
 `format-1` holds an imported graph with passes and a miss, a run of pytest with a failure, and
-saved selections.
+saved selections. `format-2` holds a run of four suites with a failure, and a selection after an
+edit to each.
 """
 
 import shutil
@@ -17,15 +18,37 @@ SELECTION = "9981a05e3644"
 EXPECTED = ["guard", "test_shop.py::test_tax", "test_shop.py::test_total"]
 
 
-@pytest.fixture(params=["opened", "merged"])
-def old(project, request):
-    shutil.copytree(HERE / "format-1/project", project.root, dirs_exist_ok=True)
-    store = HERE / "format-1/store.sqlite"
-    if request.param == "merged":
+def restore(project, folder, how):
+    shutil.copytree(HERE / folder / "project", project.root, dirs_exist_ok=True)
+    store = HERE / folder / "store.sqlite"
+    if how == "merged":
         project.run("testwake", "merge", store)
     else:
         project.write(".testwake/store.sqlite", store.read_bytes())
     return project
+
+
+@pytest.fixture(params=["opened", "merged"])
+def old(project, request):
+    return restore(project, "format-1", request.param)
+
+
+@pytest.mark.parametrize("how", ["opened", "merged"])
+def test_format_2(project, how):
+    status = restore(project, "format-2", how).json("status")
+    assert (status["recorded_tests"], status["failing"]) == (6, ["test_shop.py::test_broken"])
+    for test, units in {
+        "test_shop.py::test_total": ["shop.py::total", "shop.py::RATE"],
+        "js/tax.test.cjs": ["js/tax.cjs::rate"],
+        "tax": ["native/tax.c::main in tax", "native/tax.c::rate in tax"],
+        "notes": ["notes.dat"],
+    }.items():
+        chain = project.json("explain", test, "--selection", "f53bb83b657f")["chain"]
+        assert [edge["to"] for edge in chain] == units
+
+    # The passes and their traces still hold.
+    selected = project.select("--suite", "py", "--files", "shop.py::total")
+    assert selected == ["test_shop.py::test_broken", "test_shop.py::test_total"]
 
 
 def test_format_1(old):

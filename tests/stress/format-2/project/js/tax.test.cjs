@@ -1,0 +1,3 @@
+const { rate } = require("./tax.cjs");
+
+require("node:test")("rate", () => require("node:assert").equal(rate(), 2));

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.25)
+project(shop C)
+enable_testing()
+add_executable(tax tax.c)
+add_test(NAME tax COMMAND tax)

@@ -1,0 +1,9 @@
+RATE = 2
+
+
+def total(price):
+    return price * RATE
+
+
+def name():
+    return "shop"
