@@ -18,7 +18,8 @@ FIXED = "target_compile_options(t PRIVATE -O2 -fno-pie)\ntarget_link_options(t P
 EDITS = {
     "alias": (
         SHARED,
-        'int a(long n) { return 1; }\nint b(long n) { return 2; }\nint f(long) __attribute__((alias("a")));',
+        "int a(long n) { return 1; }\nint b(long n) { return 2; }\n"
+        'int f(long) __attribute__((alias("a")));',
         ('alias("a")', 'alias("b")'),
     ),
     "end of a string": (
@@ -52,7 +53,8 @@ EDITS = {
         STATIC,
         "static int k(void) { return 1; }\nstatic int (*volatile pointer)(void) = k;\n"
         "static int a(long n) { return n; }\nstatic int b(long n) { return 2; }\n"
-        'static void *choose(void) { return pointer() ? a : b; }\nint f(long) __attribute__((ifunc("choose")));',
+        "static void *choose(void) { return pointer() ? a : b; }\n"
+        'int f(long) __attribute__((ifunc("choose")));',
         ("return 1", "return 0"),
     ),
     "assembly that falls through": (
@@ -109,9 +111,12 @@ def test_a_setting_that_meson_does_not_list_selects_its_test(tmp_path, flavour):
 def test_what_configuring_leaves_for_a_test_counts_with_its_mode(tmp_path):
     folder, mode = "file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/out)", " OWNER_EXECUTE"
     files = {
-        "CMakeLists.txt": f"{HEAD}{folder}\nconfigure_file(in help.sh FILE_PERMISSIONS OWNER_READ{mode})\n"
-        'add_executable(t t.c)\nadd_test(writes t "echo > out/file")\nadd_test(starts t ./help.sh)\n',
-        "t.c": "#include <stdlib.h>\nint main(int count, char **words) { return !!system(words[1]); }\n",
+        "CMakeLists.txt": f"{HEAD}{folder}\n"
+        f"configure_file(in help.sh FILE_PERMISSIONS OWNER_READ{mode})\n"
+        'add_executable(t t.c)\nadd_test(writes t "echo > out/file")\n'
+        "add_test(starts t ./help.sh)\n",
+        "t.c": "#include <stdlib.h>\n"
+        "int main(int count, char **words) { return !!system(words[1]); }\n",
         "in": "exit 0\n",
     }
     project = Project(tmp_path, "ninja-new", files).configure()

@@ -1,6 +1,6 @@
-"""Everyday edits to the React, Nest and Vue projects in `applications`, judged against the full run.
+"""Everyday edits to a React, a Nest and a Vue project, judged against the full run.
 
-The projects and their edits are model-written.
+The projects, which are in `applications`, and their edits are model-written.
 """
 
 import json
@@ -33,14 +33,16 @@ EDITS = {
         ("src/components/Badge.tsx", None, "export const Badge = () => <i />;", "", ""),
     ],
     "nest": [
-        (ORDERS, "import { StockService }", "import type { StockService }", "controller module", "module"),
+        (ORDERS, "import { StockService }", "import type { StockService }",
+         "controller module", "module"),
         (STOCK, '"in stock"', '"sold out"', "stock", "stock"),
         (STOCK, "? 3", "? 0", "module", "module"),
         (ORDERS, "1 + this.rate", "1 - this.rate", "module", "module"),
         (ORDERS, "@Inject(TAX_RATE) ", "", "controller module", "module"),
         ("src/config.ts", "0.25", "0.2", "module", "module"),
         ("src/stock/stock.module.ts", ", exports: [StockService]", "", "module", "module"),
-        ("src/orders/orders.controller.ts", "{ price:", "{ cost:", "controller module", "controller module"),
+        ("src/orders/orders.controller.ts", "{ price:", "{ cost:",
+         "controller module", "controller module"),
         ("src/orders/order.dto.ts", None, "export class OrderDto {}", "", ""),
     ],
     "vue": [

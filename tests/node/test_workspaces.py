@@ -9,7 +9,7 @@ import pytest
 from node.conftest import BUILT, Project, path_for, under
 
 RUNNERS = {"jest": "30.5.2", "vitest": "4.1.12"}
-# The package that has each manager, the words that start it, and how it names a workspace's version.
+# The package that has each manager, its program, and how it names a workspace's version.
 MANAGERS = {
     "npm": (None, "npm", "*"),
     "pnpm": ("pnpm@12.31.0", "pnpm", "workspace:*"),
