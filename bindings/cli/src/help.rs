@@ -48,8 +48,8 @@ pub const REPLAY: &str = examples! {
 };
 
 pub const PLAN: &str = examples! {
-    "testwake plan --shards 4 --base main > plan.json"
-    "testwake gate --base main --shard 2/4 --shard-plan plan.json"
+    "testwake plan --shards 4 --base main > ../plan.json"
+    "testwake gate --base main --shard 2/4 --shard-plan ../plan.json"
 };
 
 pub const INIT: &str = examples! {

@@ -43,7 +43,7 @@ pub fn status(out: &mut Stream, status: &Status) -> io::Result<()> {
         ("platform", status.platform.clone()),
         ("imported", status.imported.as_ref().map(graph_size)),
         ("scanned", status.scanned.as_ref().map(graph_size)),
-        ("recorded", (recorded > 0).then(|| format!("a pass of {}", count(recorded, "test")))),
+        ("recorded", (recorded > 0).then(|| format!("passes of {}", count(recorded, "test")))),
         ("failing", (!status.failing.is_empty()).then(|| words::list(&status.failing))),
     ];
     let labels = Column::fitting(rows.iter().map(|(label, _)| label.len()));

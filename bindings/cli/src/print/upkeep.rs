@@ -10,7 +10,7 @@ use crate::console::{GOOD, STRONG, Stream, WARNING, escape};
 
 pub fn merged(out: &mut Stream, reply: &Merged) -> io::Result<()> {
     let (stores, tests) = (count(reply.stores, "store"), count(reply.recorded_tests, "test"));
-    out.note(GOOD, "merged", &format!("{stores}; this one now has a pass of {tests}"))?;
+    out.note(GOOD, "merged", &format!("{stores}; this one now has passes of {tests}"))?;
     if !reply.failing.is_empty() {
         out.note(WARNING, "failing", &list(&reply.failing))?;
     }
