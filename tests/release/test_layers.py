@@ -14,7 +14,7 @@ LANGUAGES = r"\b(python|pytest|javascript|typescript|jest|vitest|cmake|ctest|mes
 
 
 def code_of(file):
-    text = file.read_text(encoding="utf-8").split("#[cfg(test)]\nmod tests {")[0]
+    text = file.read_text(encoding="utf-8").split("]\nmod tests {")[0]
     return re.sub(r"//.*", "", text)
 
 

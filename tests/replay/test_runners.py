@@ -119,7 +119,7 @@ def test_ctest_passes_over_a_commit_that_does_not_build(repository, tmp_path):
     main = "int main(void) { return %s; }\n"
     repository.commit({"CMakeLists.txt": build, "a.c": main % 0, "b.c": main % 0})
     broken = repository.commit({"a.c": main % "undeclared"})
-    repository.commit({"a.c": main % "1 - 1"})
+    repository.commit({"a.c": main % "(volatile int){0}"})
     tree, page = tmp_path / "deep/build", tmp_path / "page.html"
 
     done = repository.testwake("--build-dir", str(tree), "--output", str(page))
@@ -127,7 +127,7 @@ def test_ctest_passes_over_a_commit_that_does_not_build(repository, tmp_path):
     assert f"passed over {broken[:8]}: the build exited" in done.stdout
     assert "undeclared" in done.stdout
     assert re.search(r"1 of 2 +50%", done.stdout)
-    assert "1 test in 1 commit: a.c changed" in done.stdout
+    assert "1 test in 1 commit: a.c::main in a changed" in done.stdout
     assert done.stdout.endswith(f"and missed no failure\npage: {page}\n")
     assert "replaying commit: 2 of 2" in done.stderr
     assert "Passed over" in page.read_text()
