@@ -119,7 +119,7 @@ def test_ctest_passes_over_a_commit_that_does_not_build(repository, tmp_path):
     main = "int main(void) { return %s; }\n"
     repository.commit({"CMakeLists.txt": build, "a.c": main % 0, "b.c": main % 0})
     broken = repository.commit({"a.c": main % "undeclared"})
-    repository.commit({"a.c": main % "(volatile int){0}"})
+    repository.commit({"a.c": "int zero;\n" + main % "zero"})
     tree, page = tmp_path / "deep/build", tmp_path / "page.html"
 
     done = repository.testwake("--build-dir", str(tree), "--output", str(page))
