@@ -42,7 +42,8 @@ function evaluated(log) {
     realm.__vitest_worker__,
   )) {
     const [file, query = ""] = id.split("?");
-    if (!isAbsolute(file)) continue;
+    // Vitest 3 evaluates this module of Vite's own under a name that looks like a path.
+    if (!isAbsolute(file) || file === "/@vite/env") continue;
     if (/\b(raw|url|inline)\b/.test(query)) {
       log.used.read.add(file);
       log.used.served.add(file);
