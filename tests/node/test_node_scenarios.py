@@ -42,7 +42,7 @@ FURTHER = {
     "vue-props-from-imported-type",
     "vue-props-from-loaded-module",
 }
-# These need packages that are installed only beside Jest 30 and Vitest 4.
+# These need packages, or a version of Vite, that are only beside Jest 30 and Vitest 4.
 NEED_TOOLS = {
     "glob-with-base",
     "cached-transform-old-global-type",
