@@ -32,7 +32,7 @@ impl Run {
         self.journal.add(Event::Chosen { tests: Vec::from_iter(tests.clone()), passed_over });
         let begun =
             self.source.as_ref().map(|source| self.session.begin_tests(source, &mut self.journal));
-        let begun = begun.unwrap_or(Ok(())).and_then(|()| self.write_type_keys());
+        let begun = begun.unwrap_or(Ok(())).and_then(|()| self.write_type_keys(&tests));
         let begun = begun.and_then(|()| self.prepare_watch(&tests));
         match begun {
             Err(error) => vec![not_recorded(error)],

@@ -1,7 +1,7 @@
 //! A compiler that sees all files may fail a module, or emit other code for it, because of a type in
 //! another. Jest's cache does not know, and would let a test pass on what was compiled before.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use testwake_graph::Digest;
 use testwake_model::{Error, Result};
@@ -16,8 +16,9 @@ const KEYS: &str = "type-keys.json";
 
 impl Run {
     /// Writes, for each source by its absolute path, what to add to its key in the cache.
-    pub(super) fn write_type_keys(&self) -> Result<()> {
-        let source = self.source.as_ref().filter(|source| source.settings().compiles_together);
+    pub(super) fn write_type_keys(&self, tests: &BTreeSet<String>) -> Result<()> {
+        let source =
+            self.source.as_ref().filter(|it| !tests.is_empty() && it.settings().compiles_together);
         let Some((source, index)) = source.and_then(|it| Some((it, it.scan.index?))) else {
             return Ok(());
         };

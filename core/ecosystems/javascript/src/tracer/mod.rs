@@ -99,9 +99,11 @@ impl<'a> Tracer<'a> {
         );
         let data = self.read_early(early)?;
         // What Vite read for the modules of global setup counts for every test.
-        let main = trace.and_then(|name| trace::read::<Trace>(&self.folder.join(name)));
-        let only_serves = main.is_some_and(|main| main.entries.is_empty());
-        if data.is_some() && only_serves && self.source.runner == Runner::Vitest {
+        if self.source.runner == Runner::Vitest
+            && data.is_some()
+            && let Some(main) = trace.and_then(|name| trace::read::<Trace>(&self.folder.join(name)))
+            && main.entries.is_empty()
+        {
             let index = self.source.scan.index.map(|page| self.source.project.page(page));
             self.served = index.transpose()?.map(Served::new);
         }

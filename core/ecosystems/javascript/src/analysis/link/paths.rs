@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use testwake_ecosystem::hashing::hash;
 
-/// Paths are kept as short hashes. Two that share one only cause needless work.
+/// Paths are kept as short hashes. Two that share one make a later link whole, never wrong.
 fn short_hash(text: &str) -> u32 {
     hash(&text) as u32
 }
