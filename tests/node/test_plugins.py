@@ -298,6 +298,33 @@ def test_ts_jest_sees_a_type_only_edit(project):
     project.wake(runs="units", status=1)
 
 
+@under(further=["jest"])
+def test_ts_jest_compiles_afresh_if_the_keys_of_types_cannot_be_written(project, unseen):
+    project.write("tsconfig.json", '{"compilerOptions": {"lib": ["es5"], "types": []}}')
+    project.write("user.d.ts", "interface User { id: number }")
+    project.write("ids.ts", "export const idOf = (user: User) => user.id;")
+    project.add_test("ids", 'test("id", () => assert.equal(require("../ids").idOf({ id: 1 }), 1));')
+    # With --onlyFailures, Jest calls this after the run's folder is made, and before it is filled.
+    project.write(
+        "sequencer.cjs",
+        """
+        const fs = require("node:fs");
+        module.exports = class extends require("@jest/test-sequencer").default {
+          allFailedTests(tests) {
+            const folder = fs.readdirSync(process.env.TMPDIR).find((it) => /^testwake-/.test(it));
+            fs.symlinkSync("no/such/file", `${process.env.TMPDIR}/${folder}/type-keys.json`);
+            return tests;
+          }
+        };
+        """,
+    )
+    project.configure('preset: "ts-jest", testSequencer: "./sequencer.cjs"')
+    project.env["TMPDIR"] = str(unseen)
+    project.wake("--onlyFailures", "ids", runs="ids")
+    project.edit("user.d.ts", "id", "key")
+    project.wake("--onlyFailures", "ids", runs="ids", status=1)
+
+
 @under(further=["vitest4"])
 def test_typecheck_sees_a_type_only_edit(project):
     project.write("tsconfig.json", '{ "compilerOptions": { "skipLibCheck": true, "types": [] } }')

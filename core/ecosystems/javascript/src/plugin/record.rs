@@ -30,10 +30,10 @@ impl Run {
         let tests: BTreeSet<String> = files.iter().map(|file| id_of(&self.root, file)).collect();
         let passed_over = self.found.saturating_sub(tests.len());
         self.journal.add(Event::Chosen { tests: Vec::from_iter(tests.clone()), passed_over });
+        self.key_by_types(&tests);
         let begun =
             self.source.as_ref().map(|source| self.session.begin_tests(source, &mut self.journal));
-        let begun = begun.unwrap_or(Ok(())).and_then(|()| self.write_type_keys(&tests));
-        let begun = begun.and_then(|()| self.prepare_watch(&tests));
+        let begun = begun.unwrap_or(Ok(())).and_then(|()| self.prepare_watch(&tests));
         match begun {
             Err(error) => vec![not_recorded(error)],
             // node:test is a process of its own, which its adapter starts watched.

@@ -15,8 +15,15 @@ use crate::source::configuration::is_probed;
 const KEYS: &str = "type-keys.json";
 
 impl Run {
+    /// Makes Jest's cache heed types. If that fails, the run takes nothing from the cache.
+    pub(super) fn key_by_types(&mut self, tests: &BTreeSet<String>) {
+        if self.write_type_keys(tests).is_err() {
+            self.transformers = Digest::of_value(&self.folder.path().to_string_lossy());
+        }
+    }
+
     /// Writes, for each source by its absolute path, what to add to its key in the cache.
-    pub(super) fn write_type_keys(&self, tests: &BTreeSet<String>) -> Result<()> {
+    fn write_type_keys(&self, tests: &BTreeSet<String>) -> Result<()> {
         let source =
             self.source.as_ref().filter(|it| !tests.is_empty() && it.settings().compiles_together);
         let Some((source, index)) = source.and_then(|it| Some((it, it.scan.index?))) else {
