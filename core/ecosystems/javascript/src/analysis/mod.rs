@@ -32,6 +32,7 @@ mod vocabulary;
 pub use extract::{STACK_BYTES, extract};
 pub use facts::Facts;
 pub use link::{Earlier, Index, Linked, LinkedFile, Relinked, Source, link, relink, revise};
+pub(crate) use link::{package_name, package_named};
 pub use lookup::{Position, unseen_loads};
 pub use project::{Alias, Project, Resolution, Settings};
 pub use skips::LiteralSkips;

@@ -16,6 +16,8 @@ use testwake_project::paths::{self, RealPath};
 use testwake_project::probes::Environment;
 use testwake_project::without_pnpm_folders;
 
+use crate::analysis::package_name;
+
 const FOLDER: &str = "node_modules";
 
 /// The packages in one `node_modules`, and whether each is a link.
@@ -54,9 +56,8 @@ pub fn package_of(path: &str) -> Option<(&str, &str)> {
     let at =
         path.rmatch_indices("node_modules/").find(|it| it.0 == 0 || path[..it.0].ends_with('/'));
     let start = at?.0 + FOLDER.len() + 1;
-    let parts = if path[start..].starts_with('@') { 2 } else { 1 };
-    let end = path[start..].match_indices('/').nth(parts - 1).map_or(path.len(), |it| start + it.0);
-    Some((&path[..end], &path[start..end]))
+    let name = package_name(&path[start..]);
+    Some((&path[..start + name.len()], name))
 }
 
 fn list(folder: &Path, scope: &str, names: &mut FxHashMap<String, bool>) {

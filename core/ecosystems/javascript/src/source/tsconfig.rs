@@ -9,7 +9,6 @@ use testwake_project::{text, tree};
 
 use super::NodeSource;
 use super::configuration::{MANIFEST, is_configuration, is_package};
-use super::packages::package_of;
 use crate::analysis;
 
 /// The fields that name other files.
@@ -57,13 +56,12 @@ pub fn is_tsconfig(path: &str) -> bool {
 
 /// The files that `name`, which the tsconfig file at `path` extends or refers to, may stand for.
 fn find(source: &NodeSource, path: &str, name: &str, is_relative: bool) -> Vec<PathBuf> {
-    let installed = format!("node_modules/{name}");
-    let places = match package_of(&installed).filter(|_| !is_relative) {
-        Some((_, package)) => {
-            let within = name[package.len()..].trim_start_matches('/');
-            source.packages.folders(package).iter().map(|folder| folder.join(within)).collect()
-        }
-        None => vec![source.project.root().join(folder_of(path)).join(name)],
+    let places = if is_relative {
+        vec![source.project.root().join(folder_of(path)).join(name)]
+    } else {
+        let package = analysis::package_name(name);
+        let within = name[package.len()..].trim_start_matches('/');
+        source.packages.folders(package).iter().map(|folder| folder.join(within)).collect()
     };
     let spellings = places
         .iter()
@@ -76,10 +74,8 @@ fn find(source: &NodeSource, path: &str, name: &str, is_relative: bool) -> Vec<P
 /// may map its paths, so all of its tsconfig files count.
 pub fn bases_in_packages<'s>(source: &'s NodeSource, path: &str) -> Vec<&'s str> {
     let Some(tsconfig) = Tsconfig::read(source, path) else { return Vec::new() };
-    let installed = tsconfig.bases().iter().map(|name| format!("node_modules/{name}"));
-    let folders = installed.flat_map(|name| {
-        package_of(&name).map_or(Vec::new(), |(_, package)| source.packages.folders(package))
-    });
+    let packages = tsconfig.bases().iter().filter_map(|name| analysis::package_named(name));
+    let folders = packages.flat_map(|package| source.packages.folders(package));
     let folders = Vec::from_iter(folders.map(|it| paths::relative(source.project.root(), &it)));
     let is_within =
         |file: &&str| paths::folders_of(file).any(|it| folders.iter().any(|own| own == it));

@@ -7,9 +7,8 @@ use testwake_project::paths::{self, folder_of};
 use testwake_project::tree;
 
 use super::Tracer;
-use crate::analysis::ids;
+use crate::analysis::{ids, package_named};
 use crate::source::configuration::{self, FIELDS, FOLDER};
-use crate::source::packages::package_of;
 use crate::source::tsconfig;
 
 const PLUG_AND_PLAY: [&str; 2] = [".pnp.cjs", ".pnp.data.json"];
@@ -28,8 +27,8 @@ impl Tracer<'_> {
             units.extend(maps.map(|path| self.naming.file(&path)));
         }
         // The root may be one package of a repository that configures them all.
-        let above = self.root.ancestors().position(|folder| folder.join(".git").exists());
-        for folder in self.root.ancestors().take(above.unwrap_or_default() + 1).skip(1) {
+        let top = paths::repository_top(self.root).unwrap_or(self.root);
+        for folder in self.root.ancestors().skip(1).take_while(|folder| folder.starts_with(top)) {
             for entry in folder.read_dir().into_iter().flatten().flatten() {
                 let path = paths::relative(self.root, &entry.path());
                 if configuration::is_configuration(source.runner, &path) {
@@ -59,8 +58,7 @@ impl Tracer<'_> {
                 units.extend(self.bases(path));
                 // Presets, plugins and bases are named in strings.
                 for quoted in self.text(path).split(['"', '\'']) {
-                    let installed = format!("node_modules/{quoted}");
-                    let name = package_of(&installed).map(|(_, name)| name);
+                    let name = package_named(quoted);
                     let name = name.filter(|name| !source.packages.folders(name).is_empty());
                     units.extend(name.map(|name| self.package(name)));
                 }

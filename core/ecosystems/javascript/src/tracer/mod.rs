@@ -104,8 +104,7 @@ impl<'a> Tracer<'a> {
             && let Some(main) = trace.and_then(|name| trace::read::<Trace>(&self.folder.join(name)))
             && main.entries.is_empty()
         {
-            let index = self.source.scan.index.map(|page| self.source.project.page(page));
-            self.served = index.transpose()?.map(Served::new);
+            self.served = Some(Served::default());
         }
         trace.map(|name| self.add_process(name, &CLAIMS, &mut units)).transpose()?;
         self.add_watched(Some(RUNNER), &mut units);

@@ -23,6 +23,7 @@ pub use index::Index;
 use index::number_cycles;
 use paths::SeenPaths;
 use program::{Program, Tree};
+pub(crate) use resolver::{package_name, package_named};
 pub use revision::{Earlier, Relinked, relink, revise};
 use testwake_ecosystem::hashing::hash;
 use unit::{Key, Unit};

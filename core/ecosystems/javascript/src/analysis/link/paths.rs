@@ -52,7 +52,7 @@ impl SeenPaths {
     }
 
     /// Whether `path` was looked for, or is among those that a computed import may stand for.
-    pub fn was_sought(&self, path: &str) -> bool {
+    fn was_sought(&self, path: &str) -> bool {
         let path = format!("{path}/");
         let mut starts = (0..=path.len()).filter_map(|end| path.get(..end));
         starts.any(|start| self.sought.binary_search(&short_hash(start)).is_ok())

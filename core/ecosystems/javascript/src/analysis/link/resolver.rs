@@ -82,11 +82,15 @@ pub(super) fn is_relative(specifier: &str) -> bool {
     matches!(specifier.split('/').next(), Some("." | ".."))
 }
 
+/// The start of a bare specifier that names its package, with the scope if it has one.
+pub fn package_name(specifier: &str) -> &str {
+    let parts = if specifier.starts_with('@') { 2 } else { 1 };
+    specifier.match_indices('/').nth(parts - 1).map_or(specifier, |(end, _)| &specifier[..end])
+}
+
 /// The package that a specifier, or a path within `node_modules`, names.
-fn package_of(specifier: &str) -> Option<&str> {
-    let name = specifier.rsplit("node_modules/").next()?;
-    let parts = if name.starts_with('@') { 2 } else { 1 };
-    let name = name.match_indices('/').nth(parts - 1).map_or(name, |(end, _)| &name[..end]);
+pub fn package_named(specifier: &str) -> Option<&str> {
+    let name = package_name(specifier.rsplit("node_modules/").next()?);
     let is_name = |it: char| it.is_ascii_alphanumeric() || "@/._-".contains(it);
     let valid =
         !name.starts_with(['.', '/']) && !name.starts_with("@/") && name.chars().all(is_name);
@@ -201,7 +205,7 @@ impl<'a> Resolver<'a> {
             }
             Err(ResolveError::Builtin { .. }) => Found::Builtin,
             Err(ResolveError::NotFound(_)) => {
-                package_of(specifier).map_or(Found::Missing, |it| Found::Package(it.to_owned()))
+                package_named(specifier).map_or(Found::Missing, |it| Found::Package(it.to_owned()))
             }
             Err(_) => Found::Missing,
         }
