@@ -36,6 +36,8 @@ REPRESENTATIVE = {
     "sqlite-file",
     "thread-and-coroutine",
 }
+# What workers do once, or pass on, is what differs under pytest-xdist.
+IN_WORKERS = {"cache-closure", "child-forked", "environment-at-import", "shared-fixture"}
 
 
 def scenario(name: str) -> Path:
@@ -69,7 +71,7 @@ def test_scenario(name: str) -> None:
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(path.stem, marks=[] if path.stem in REPRESENTATIVE else [pytest.mark.further])
+        pytest.param(path.stem, marks=[] if path.stem in IN_WORKERS else [pytest.mark.further])
         for path in PYTEST.scenarios()
     ],
 )

@@ -7,25 +7,18 @@ import pytest
 from node.conftest import kind_of, modules_of, path_for
 from scenarios.run import RUNNERS, judge, with_modules
 
-# One for each main kind of change. These run under every runner, and the others under one.
+# One for each way in which a runner loads code. These run under every runner, the others under one.
 BASIC = {
     "barrel",
     "child-process",
-    "committed-change",
-    "computed-import",
-    "deleted-module",
     "fixture-file",
-    "formatting-and-types",
     "one-export-of-two",
     "setup-file",
-    "side-effect-import",
-    "still-failing",
     "transitive-typescript",
-    "upgraded-dependency",
     "workspace-package",
 }
 # Vitest 5 shares its plugin with Vitest 4, so these stand for the rest. Only it caches modules.
-SAMPLE = {"barrel", "child-process", "fixture-file", "new-file-in-front", "setup-file"}
+SAMPLE = {"barrel", "fixture-file", "new-file-in-front"}
 USUAL = {"vitest5": SAMPLE, "jest29": {"one-export-of-two"}, "vitest3": {"one-export-of-two"}}
 # These are slow, or close to another, so they run only on request.
 FURTHER = {

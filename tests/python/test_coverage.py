@@ -37,7 +37,7 @@ def test_data_is_unharmed(project, core):
 
 
 @both_ways
-@pytest.mark.parametrize("source", ["flag", "file"])
+@pytest.mark.parametrize("source", ["flag", pytest.param("file", marks=pytest.mark.further)])
 def test_only_a_full_run_enforces_the_threshold(project, source, workers):
     arguments = [*COV, workers]
     if source == "flag":

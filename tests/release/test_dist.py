@@ -58,7 +58,8 @@ def newest_npm(tmp_path_factory):
 
 @pytest.mark.parametrize("pattern", ["*.whl", "*.tgz", "*-linux.tar.gz"])
 def test_nothing_needs_a_glibc_after_2_28(tmp_path, pattern):
-    shutil.unpack_archive(built(pattern), tmp_path, "zip" if pattern == "*.whl" else "gztar")
+    how = {"format": "zip"} if pattern == "*.whl" else {"format": "gztar", "filter": "data"}
+    shutil.unpack_archive(built(pattern), tmp_path, **how)
     files = [file for file in tmp_path.rglob("*") if file.is_file()]
     images = [file for file in files if file.read_bytes().startswith(b"\x7fELF")]
     needs = run("readelf", "--version-info", "--wide", *images)
