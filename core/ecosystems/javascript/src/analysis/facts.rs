@@ -42,7 +42,7 @@ pub(super) struct Outline {
     pub format: Format,
     /// Sorted by name.
     pub exports: Vec<(String, Path)>,
-    /// The hash of the order in which CommonJS sets them.
+    /// The hash of the order in which it gives them, and its stars.
     pub export_order: u64,
     /// The requests whose exports are this module's too.
     pub stars: Vec<u32>,
@@ -109,8 +109,10 @@ pub(super) enum Value {
     },
     /// A string, number or boolean.
     Literal,
-    /// An object that has no getters.
-    Object,
+    /// An object that has no getters. `flat` if it holds only strings, numbers and booleans.
+    Object {
+        flat: bool,
+    },
     /// Another name for what the path leads to.
     Alias(Path),
     Other,
@@ -143,6 +145,8 @@ pub(super) enum Usage {
     Read,
     Call,
     Extend,
+    /// It is made a number or a string, which fails for a symbol, and often for a BigInt.
+    Convert,
     /// The module is loaded here.
     Load,
     /// Only where the module is matters.

@@ -102,3 +102,18 @@ pub fn is_inert_file(path: &str) -> bool {
     ];
     path.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&extension))
 }
+
+/// The parameters of the function that Node or Jest wraps a module in.
+const WRAPPER: [&str; 7] =
+    ["exports", "require", "module", "__filename", "__dirname", "global", "jest"];
+
+/// The exports that a loader itself looks at.
+const READ_BY_LOADERS: [&str; 2] = ["then", "__esModule"];
+
+/// Whether a top-level name can break a module that never uses it. The code that a compiler adds
+/// relies on the language's globals.
+pub(super) fn is_claimed_by_runners(name: &str) -> bool {
+    [&WRAPPER[..], &READ_BY_LOADERS, &GLOBALS, &BASE_CLASSES]
+        .iter()
+        .any(|names| names.contains(&name))
+}

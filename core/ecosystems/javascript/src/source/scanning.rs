@@ -81,7 +81,7 @@ impl Analysis for Scanner {
     type Facts = Facts;
     type Links = analysis::LinkedFile;
 
-    const VERSION: u32 = 5;
+    const VERSION: u32 = 6;
     const REVISES: bool = true;
 
     fn is_source(path: &str) -> bool {

@@ -34,6 +34,16 @@ fn whatever_may_fail_or_have_an_effect_reaches_all_loaders() {
         "export const f = () => /«a¦(»/;",
         "«¦import './gone.js';» export const a = 1;",
         "«¦import 'left-pad';» export const a = 1;",
+        "const unit = «1¦1n»; export const x = 5 * unit;",
+        "const unit = «1¦1n», twice = unit + unit; export const x = twice / 2;",
+        "const unit = «-1¦-1n»; export const x = Math.max(unit, 0);",
+        "const key = «'a'¦Symbol()»; export const x = `${key}:read`;",
+        "const o = { key: «'a'¦Symbol()» }; export const x = o.key + ':read';",
+        "export const x = `${«'a'¦Symbol.iterator»}`;",
+        "exports.a = 1; «¦const __dirname = '/srv';»",
+        "exports.a = 1; «var¦const» module = {};",
+        "export const a = 1; «¦export const Object = 1;»",
+        "export const a = 1; «¦export function then() {}»",
     ] {
         check(&format!("-- a.js --\n{source}\n{LOADER}"), "+app.js::<module>");
     }
@@ -86,6 +96,39 @@ fn reading_an_import_in_a_cycle_may_fail() {
         export const b = «1¦a»;",
         "+a.js::<module>",
     );
+}
+
+#[test]
+fn an_import_may_not_pass_one_that_can_lead_back() {
+    let members = "-- base.js --
+        export class Base {}
+        -- admin.js --
+        import { Base } from './index.js';
+        export class Admin extends Base {}
+        -- Admin.vue --
+        <script/>
+        -- index.js --";
+    let base = "export * from './base.js';";
+    for other in ["export * from './admin.js';", "export { default } from './Admin.vue';"] {
+        check(&format!("{members}\n«{base} {other}¦{other} {base}»"), "+index.js::<module>");
+    }
+    let first = "-- new.js --\nexport const b = 1;";
+    let barrel = format!("«¦export * from './new.js';» {base} export * from './admin.js';");
+    check(&format!("{first}\n{members}\n{barrel}"), "-index.js::<module>");
+}
+
+#[test]
+fn arithmetic_on_an_import_fails_only_if_that_is_no_plain_value() {
+    let user = "-- a.js --\nimport { unit } from './units.js'; export const max = `${5 * unit}`;";
+    for (value, sign) in [
+        ("«1¦1n»", '+'),
+        ("«1¦2»", '-'),
+        ("«1¦2» * 1000", '-'),
+        ("Number(process.env.UNIT ?? «1¦2»)", '-'),
+    ] {
+        let fixture = format!("-- units.js --\nexport const unit = {value};\n{user}");
+        check(&fixture, &format!("+a.js::max {sign}a.js::<module>"));
+    }
 }
 
 #[test]

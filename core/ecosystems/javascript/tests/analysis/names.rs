@@ -152,3 +152,33 @@ fn a_mock_depends_on_the_shape_of_its_module_and_on_its_stand_in() {
     }
     check("-- «¦__mocks__/axios.js» --\n1\n-- a.js --\nimport 'axios';", "+a.js::<module>");
 }
+
+#[test]
+fn the_order_of_exports_reaches_those_that_list_them() {
+    let others = "-- b.js --
+        export const b = 1, c = 2;
+        -- list.js --
+        import * as all from './a.js';
+        export const list = () => Object.values(all), one = () => all.b;";
+    for source in [
+        "«export const a = 1; export const b = 2;¦export const b = 2; export const a = 1;»",
+        "export { «b, c¦c, b» } from './b.js';",
+        "«export const a = 1;¦» export { b } from './b.js'; «¦export const a = 1;»",
+        "«export const a = 1;¦» export * from './b.js'; «¦export const a = 1;»",
+    ] {
+        check(&format!("-- a.js --\n{source}\n{others}"), "+list.js::list -list.js::one");
+    }
+}
+
+#[test]
+fn an_exported_function_reads_its_neighbours_through_this() {
+    check(
+        "-- a.js --
+        export const limit = «1¦2», other = 1;
+        export function get() { return this.limit; }
+        export function later() { return () => this.limit; }
+        export function unrelated() { return this.other; }
+        export const table = { limit: 3, get() { return this.limit; } };",
+        "+a.js::get +a.js::later.<function> -a.js::unrelated -a.js::table.get",
+    );
+}

@@ -12,6 +12,7 @@ use super::inert::Needs;
 use super::text;
 use crate::analysis::facts::{Kind, Path, Presence, Root, Step, TOP, Usage, Value};
 use crate::analysis::ids;
+use crate::analysis::vocabulary::is_claimed_by_runners;
 
 /// What gives a binding its value, or has an effect.
 pub(super) enum Form<'p, 'a> {
@@ -94,6 +95,7 @@ impl<'a> File<'a> {
     }
 
     fn declare<'p>(&mut self, statement: &'p Statement<'a>, items: &mut Items<'p, 'a>) {
+        self.statement = statement.span().start;
         match statement {
             Statement::ImportDeclaration(_)
             | Statement::ExportAllDeclaration(_)
@@ -268,6 +270,7 @@ impl<'a> File<'a> {
         let alias = self.aliased(form);
         let mut needs = Needs::default();
         let inert = piece != TOP
+            && !is_claimed_by_runners(self.current().name())
             && match &alias {
                 Some(chain) => self.need(chain.clone(), Usage::Read, &mut needs),
                 None => self.is_inert_form(form, &mut needs),

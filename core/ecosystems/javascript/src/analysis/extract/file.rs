@@ -11,6 +11,7 @@ use super::source::{self, Positions};
 use super::text::Text;
 use crate::analysis::facts::{
     Extent, Facts, Format, Kind, Outline, Path, Piece, Presence, Ref, Request, Root, TOP, Usage,
+    Value,
 };
 use crate::analysis::{Dialect, ids};
 
@@ -55,6 +56,10 @@ pub(super) struct File<'s> {
     /// Whether `module.exports = {}` has been read, and the names that CommonJS has exported.
     pub assigned_exports: bool,
     pub exported: FxHashSet<String>,
+    /// Where the top-level statement starts that is being read.
+    pub statement: u32,
+    /// The statement of each exported name, and of each specifier that a star takes names from.
+    pub export_places: Vec<(u32, String)>,
     /// From where a method's parameters start to where its modifiers and name do.
     pub method_starts: FxHashMap<u32, u32>,
     symbols: FxHashMap<String, u32>,
@@ -128,6 +133,8 @@ impl<'s> File<'s> {
             replaces_exports: false,
             assigned_exports: false,
             exported: FxHashSet::default(),
+            statement: 0,
+            export_places: Vec::new(),
             method_starts: FxHashMap::default(),
             symbols: FxHashMap::default(),
             requests: FxHashMap::default(),
@@ -145,10 +152,9 @@ impl<'s> File<'s> {
         self.outline.plain = pragmas.is_empty() && self.syntax == Syntax::default();
         self.outline.pragmas =
             hash(&(directives, pragmas, hashbang.map(|it| &*it.value), self.syntax));
-        if self.outline.format == Format::CommonJs {
-            let names: Vec<&String> = self.outline.exports.iter().map(|it| &it.0).collect();
-            self.outline.export_order = hash(&names);
-        }
+        self.export_places.sort_by_key(|it| it.0);
+        self.outline.export_order =
+            hash(&Vec::from_iter(self.export_places.iter().map(|it| &it.1)));
         self.outline.exports.sort_by(|a, b| a.0.cmp(&b.0));
         self.outline.exports.dedup();
         self.extents.sort_by_key(|it| it.start);
@@ -261,9 +267,7 @@ impl<'s> File<'s> {
         match expression {
             Expression::Identifier(name) => self.named(self.symbol(name)?),
             // A call of `exports.f()` has the exports for `this`.
-            Expression::ThisExpression(_)
-                if self.classes == 0 && self.outline.format == Format::CommonJs =>
-            {
+            Expression::ThisExpression(_) if self.may_be_called_on_exports() => {
                 unnamed(Root::Exports)
             }
             Expression::CallExpression(_) | Expression::AwaitExpression(_) => {
@@ -271,6 +275,19 @@ impl<'s> File<'s> {
             }
             other => self.member_chain(other.as_member_expression()?),
         }
+    }
+
+    /// Whether `this` may be the exports here. In an ES module that takes a top-level function.
+    fn may_be_called_on_exports(&self) -> bool {
+        let kind = |piece: u32| &self.outline.pieces[piece as usize].kind;
+        let mut around = std::iter::successors(Some(kind(self.piece)), |inner| match inner {
+            Kind::Function { parent } => Some(kind(*parent)),
+            _ => None,
+        });
+        self.classes == 0
+            && (self.outline.format == Format::CommonJs
+                || around
+                    .any(|it| matches!(it, Kind::Binding { value: Value::Function { .. }, .. })))
     }
 
     pub fn member_chain(&mut self, member: &MemberExpression<'_>) -> Option<Chain> {

@@ -5,6 +5,7 @@ use oxc_ast::ast::*;
 use super::bindings::Form;
 use super::file::{Chain, File};
 use super::text;
+use super::values::is_plain_object;
 use crate::analysis::facts::{Kind, Ref, Root, TOP, Usage, Value};
 use crate::analysis::vocabulary::{BASE_CLASSES, GLOBALS};
 
@@ -16,67 +17,11 @@ pub(super) struct Needs {
     pub timely: bool,
 }
 
-fn is_plain_object(expression: &Expression<'_>) -> bool {
-    match expression.get_inner_expression() {
-        Expression::ArrayExpression(_) | Expression::RegExpLiteral(_) => true,
-        Expression::ObjectExpression(it) => it.properties.iter().all(|it| match it {
-            ObjectPropertyKind::ObjectProperty(it) => {
-                it.kind == PropertyKind::Init && !it.key.is_specific_static_name("__proto__")
-            }
-            ObjectPropertyKind::SpreadProperty(_) => true,
-        }),
-        _ => false,
-    }
-}
-
 fn is_array(element: Option<&Expression<'_>>) -> bool {
     matches!(element.map(Expression::get_inner_expression), Some(Expression::ArrayExpression(_)))
 }
 
 impl<'a> File<'a> {
-    pub fn value_of(&self, form: &Form<'_, 'a>) -> Value {
-        match form {
-            Form::Function(_) => Value::Function { hoisted: true },
-            Form::Class(class) => {
-                let is_static_getter = |it: &ClassElement<'_>| {
-                    it.r#static() && it.method_definition_kind() == Some(MethodDefinitionKind::Get)
-                };
-                let has_getter = class.body.body.iter().any(is_static_getter);
-                Value::Class { plain: class.heritage.is_none() && !has_getter }
-            }
-            Form::Declaration(Declaration::TSEnumDeclaration(_)) => Value::Object,
-            Form::Expression(it) if it.is_function() => Value::Function { hoisted: false },
-            Form::Expression(
-                Expression::StringLiteral(_)
-                | Expression::NumericLiteral(_)
-                | Expression::BooleanLiteral(_),
-            ) => Value::Literal,
-            Form::Expression(it) if is_plain_object(self.frozen(it).unwrap_or(it)) => Value::Object,
-            _ => Value::Other,
-        }
-    }
-
-    /// The argument of `Object.freeze()`.
-    fn frozen<'p>(&self, expression: &'p Expression<'a>) -> Option<&'p Expression<'a>> {
-        let Expression::CallExpression(call) = expression else { return None };
-        let [argument] = &call.arguments[..] else { return None };
-        (self.global_path(&call.callee)? == ["Object", "freeze"])
-            .then(|| argument.as_expression())?
-    }
-
-    /// The names in a path that starts with a global, such as `process.env.HOME`.
-    fn global_path(&self, expression: &Expression<'a>) -> Option<Vec<&'a str>> {
-        match expression.get_inner_expression() {
-            Expression::Identifier(it) => self.symbol(it).is_none().then(|| vec![it.name.as_str()]),
-            other => {
-                let member = other.as_member_expression()?;
-                let mut names = self.global_path(member.object())?;
-                names.push(member.static_property_name()?);
-                Some(names)
-            }
-        }
-    }
-
     pub fn need(&self, chain: Chain, usage: Usage, needs: &mut Needs) -> bool {
         let ready = match chain.path.root {
             Root::Request(_) => true,
@@ -167,6 +112,17 @@ impl<'a> File<'a> {
         self.is_inert(branch, needs) && needs.refs[known..].iter().all(is_local)
     }
 
+    /// Whether it is inert, and can be made a number or a string.
+    fn is_inert_operand(&mut self, operand: &Expression<'a>, needs: &mut Needs) -> bool {
+        if let Some(chain) = self.chain(operand) {
+            return self.need(chain, Usage::Convert, needs);
+        }
+        let is_number =
+            matches!(self.global_path(operand).as_deref(), Some(["Math" | "Number", _]));
+        (is_number || self.is_variable(operand) || self.is_plain_primitive(operand))
+            && self.is_inert(operand, needs)
+    }
+
     fn is_inert(&mut self, expression: &Expression<'a>, needs: &mut Needs) -> bool {
         let expression = expression.get_inner_expression();
         if let Some(chain) = self.chain(expression) {
@@ -184,7 +140,7 @@ impl<'a> File<'a> {
             Expression::FunctionExpression(_) | Expression::ArrowFunctionExpression(_) => true,
             Expression::ClassExpression(it) => self.is_inert_class(it, needs),
             Expression::TemplateLiteral(it) => {
-                it.expressions.iter().all(|it| self.is_inert(it, needs))
+                it.expressions.iter().all(|it| self.is_inert_operand(it, needs))
             }
             Expression::ArrayExpression(it) => it.elements.iter().all(|it| {
                 it.is_elision() || it.as_expression().is_some_and(|it| self.is_inert(it, needs))
@@ -195,13 +151,21 @@ impl<'a> File<'a> {
                 }
                 ObjectPropertyKind::SpreadProperty(it) => self.is_inert(&it.argument, needs),
             }),
+            Expression::UnaryExpression(it)
+                if it.operator.is_arithmetic() || it.operator.is_bitwise() =>
+            {
+                self.is_inert_operand(&it.argument, needs)
+            }
             Expression::UnaryExpression(it) => {
                 !it.operator.is_delete() && self.is_inert(&it.argument, needs)
             }
+            Expression::BinaryExpression(it) if it.operator.is_equality() => {
+                self.is_inert(&it.left, needs) && self.is_inert(&it.right, needs)
+            }
             Expression::BinaryExpression(it) => {
-                let mut operands = [&it.left, &it.right].into_iter();
                 !it.operator.is_relational()
-                    && operands.all(|it| !it.is_big_int_literal() && self.is_inert(it, needs))
+                    && self.is_inert_operand(&it.left, needs)
+                    && self.is_inert_operand(&it.right, needs)
             }
             Expression::LogicalExpression(it) => {
                 self.is_inert(&it.left, needs) && self.is_inert_branch(&it.right, needs)
@@ -212,13 +176,17 @@ impl<'a> File<'a> {
                     && self.is_inert_branch(&it.alternate, needs)
             }
             Expression::CallExpression(it) => {
-                let harmless = match self.global_path(&it.callee).as_deref() {
-                    Some(["Symbol" | "Number" | "String" | "Boolean"] | ["Symbol", "for"]) => true,
-                    Some(["Math", "min" | "max" | "pow" | "floor" | "ceil" | "round"]) => true,
-                    // Freezing an object that others hold is an effect.
-                    _ => self.frozen(expression).is_some_and(is_plain_object),
-                };
-                harmless && self.are_inert(&it.arguments, needs)
+                let callee = self.global_path(&it.callee);
+                let makes_symbol =
+                    matches!(callee.as_deref(), Some(["Symbol"] | ["Symbol", "for"]));
+                if makes_symbol || self.is_conversion(&it.callee) {
+                    let mut arguments = it.arguments.iter().map(Argument::as_expression);
+                    return arguments
+                        .all(|it| it.is_some_and(|it| self.is_inert_operand(it, needs)));
+                }
+                // Freezing an object that others hold is an effect.
+                self.frozen(expression).is_some_and(is_plain_object)
+                    && self.are_inert(&it.arguments, needs)
             }
             Expression::NewExpression(it) => {
                 let first = it.arguments.first().and_then(Argument::as_expression);

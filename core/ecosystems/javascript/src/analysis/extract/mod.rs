@@ -11,6 +11,7 @@ mod source;
 mod text;
 mod types;
 mod uses;
+mod values;
 
 use oxc_allocator::Allocator;
 use oxc_ast::ast::Program;

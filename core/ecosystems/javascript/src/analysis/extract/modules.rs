@@ -2,6 +2,7 @@
 
 use oxc_ast::ast::*;
 use oxc_semantic::SymbolId;
+use oxc_span::GetSpan;
 use testwake_ecosystem::hashing::hash;
 
 use super::file::File;
@@ -82,6 +83,7 @@ impl File<'_> {
 
     /// Reads a statement that only imports or exports.
     pub fn read_link(&mut self, statement: &Statement<'_>) {
+        self.statement = statement.span().start;
         match statement {
             Statement::ImportDeclaration(it) => {
                 let specifiers = || it.specifiers.iter().flatten();
@@ -112,7 +114,10 @@ impl File<'_> {
                 let module = self.load(&it.source.value, presence, Vec::new(), attributes);
                 match (&it.exported, module.root) {
                     _ if presence == Presence::Erased => {}
-                    (None, Root::Request(request)) => self.outline.stars.push(request),
+                    (None, Root::Request(request)) => {
+                        self.outline.stars.push(request);
+                        self.export_places.push((self.statement, it.source.value.to_string()));
+                    }
                     (name, _) => name.iter().for_each(|it| self.export(&it.name(), module.clone())),
                 }
             }
@@ -141,6 +146,7 @@ impl File<'_> {
 
     pub fn export(&mut self, name: &str, path: Path) {
         self.outline.exports.push((name.to_owned(), path));
+        self.export_places.push((self.statement, name.to_owned()));
     }
 }
 

@@ -94,7 +94,7 @@ impl Interface {
             seen.iter().map(|&it| outline.pieces[it as usize].name()).collect();
         let has_members = |&piece: &u32| {
             let kind = &outline.pieces[piece as usize].kind;
-            matches!(kind, Kind::Binding { value: Value::Class { .. } | Value::Object, .. })
+            matches!(kind, Kind::Binding { value: Value::Class { .. } | Value::Object { .. }, .. })
         };
         let owners = seen.iter().filter(|it| has_members(it));
         let owners: FxHashSet<&str> =

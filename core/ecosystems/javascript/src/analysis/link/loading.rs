@@ -10,7 +10,7 @@ use super::program::{Program, joined};
 use super::resolver::is_relative;
 use super::unit::{Key, Unit};
 use crate::analysis::facts::{Format, Kind, Piece, Presence, Ref, Root, Step, TOP, Usage, Value};
-use crate::analysis::{is_source, is_test_file};
+use crate::analysis::{is_inert_file, is_source, is_test_file};
 
 /// How reading a path while a module loads can turn out.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -86,6 +86,13 @@ impl<'a> Program<'a> {
             && spelled.is_some_and(|it| it == path || Some(it.as_str()) == stem)
     }
 
+    /// Whether what a request loads may import `file` in turn. A component's imports are unknown.
+    fn may_lead_back(&self, file: u32, request: u32) -> bool {
+        let (import, cycle) = (self.import(file, request), self.cycle_of[file as usize]);
+        import.sources.iter().any(|&source| self.cycle_of[source as usize] == cycle)
+            || import.files.iter().any(|path| !is_inert_file(path))
+    }
+
     /// The imported names that may not be there, with how many things each stands for.
     fn doubtful_names(
         &self,
@@ -133,13 +140,21 @@ impl<'a> Program<'a> {
                     return Reading::Risky;
                 };
                 match (value, *fixed, rest.len(), usage) {
+                    (Value::Literal, true, 0, Usage::Convert) => Reading::Constant,
+                    (Value::Literal | Value::Object { flat: true }, true, 1, Usage::Convert) => {
+                        Reading::Timely
+                    }
+                    (_, _, _, Usage::Convert) => Reading::Risky,
                     (Value::Class { .. }, true, 0, _) => Reading::Constant,
                     (_, _, _, Usage::Extend) => Reading::Risky,
                     (Value::Function { .. } | Value::Literal, true, 0, _) => Reading::Constant,
                     (_, _, 0, _) => Reading::Timely,
-                    (Value::Class { plain: true } | Value::Literal | Value::Object, true, 1, _) => {
-                        Reading::Timely
-                    }
+                    (
+                        Value::Class { plain: true } | Value::Literal | Value::Object { .. },
+                        true,
+                        1,
+                        _,
+                    ) => Reading::Timely,
                     _ => Reading::Risky,
                 }
             }
@@ -203,10 +218,12 @@ impl<'a> Program<'a> {
         module.depend_if(outline.format == Format::Open, Key::namespace(file));
         // A binding must be set before the effects that use it, so it changes when it passes one.
         let mut effects = 0_u32;
+        // A module that imports this one in turn may have needed what a later import brings.
+        let mut was_entered = false;
         for step in &outline.steps {
             match step {
                 Step::Load { presence, .. } if !self.survives(file, *presence) => {}
-                &Step::Load { request, .. } if self.is_free(file, step, quiet) => {
+                &Step::Load { request, .. } if !was_entered && self.is_free(file, step, quiet) => {
                     let sources = self.import(file, request).sources.iter();
                     module.dependencies.extend(sources.map(|&it| Key::Piece(it, TOP)));
                 }
@@ -215,6 +232,7 @@ impl<'a> Program<'a> {
                     // Where an unused import may survive, a compiler may still drop it.
                     module.mix(*presence == Presence::Kept);
                     module.mix((attributes, self.doubtful_names(file, *request, names)));
+                    was_entered |= self.may_lead_back(file, *request);
                     effects += 1;
                 }
                 &Step::Run(piece) => {

@@ -81,7 +81,7 @@ impl<'a> Program<'a> {
             _ if usage != Usage::Call => return,
             (Value::Function { .. }, None | Some(&("call" | "apply" | "bind"))) => None,
             (Value::Class { .. }, None) => Some("constructor"),
-            (Value::Class { .. } | Value::Object, Some(&member)) => Some(member),
+            (Value::Class { .. } | Value::Object { .. }, Some(&member)) => Some(member),
             _ => return,
         };
         let body = match member {
@@ -107,7 +107,7 @@ impl<'a> Program<'a> {
             unit.mix(name);
             self.refer(file, path, Usage::Read, &mut unit);
         }
-        // Unlike a module's, the names of an object keep the order in which they were set.
+        // Most runners make an object of a module, whose names keep the order in which they were set.
         unit.mix(outline.export_order);
         for &star in &outline.stars {
             let import = self.import(file, star);
