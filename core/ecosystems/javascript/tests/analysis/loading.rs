@@ -44,6 +44,11 @@ fn whatever_may_fail_or_have_an_effect_reaches_all_loaders() {
         "exports.a = 1; «var¦const» module = {};",
         "export const a = 1; «¦export const Object = 1;»",
         "export const a = 1; «¦export function then() {}»",
+        "import { readFile } from 'node:fs/«promises¦promise»';",
+        "«¦import { DatabaseSync } from 'node:sqlite';» export const a = 1;",
+        "export class C { «¦static name = 'c';» }",
+        "class B { static get table() {} } export class C extends B { «¦static table = 1;» }",
+        "class B { «¦static get table() {}» } export class C extends B { static table = 1; }",
     ] {
         check(&format!("-- a.js --\n{source}\n{LOADER}"), "+app.js::<module>");
     }
@@ -128,6 +133,101 @@ fn arithmetic_on_an_import_fails_only_if_that_is_no_plain_value() {
     ] {
         let fixture = format!("-- units.js --\nexport const unit = {value};\n{user}");
         check(&fixture, &format!("+a.js::max {sign}a.js::<module>"));
+    }
+}
+
+#[test]
+fn typescript_that_a_compiler_rejects_reaches_all_loaders() {
+    let neighbour = "-- b.ts --\nexport const b = 1; export declare const enum E { A }";
+    for source in [
+        "«const old = 1;¦» export { old };",
+        "«interface Old {}¦» export type { Old };",
+        "export { b } from './b'; «¦export { b } from './b';»",
+        "export const a = 1; «¦export { a };»",
+        "class B {} export class C «extends B¦» { override m() {} }",
+        "export namespace N { export «const¦let» x = 1; }",
+        "«¦import b = require('./b');» export const a = 1;",
+        "import { E } from './b'; export const f = () => E.A; «¦export const x = E.A;»",
+        "«import { b } from './b';¦» export const x = b + 1; «¦import { b } from './b';»",
+        "«import { b } from './b';¦» use(b); «¦import { b } from './b';»",
+    ] {
+        check(&format!("-- a.ts --\n{source}\n{neighbour}"), "+a.ts::<module>");
+    }
+}
+
+#[test]
+fn a_name_that_two_stars_may_give_fails_the_barrel() {
+    let members = "-- dates.js --
+        export const format = 1;
+        -- money.js --
+        export const cents = 1«¦, format = 2»;
+        -- index.js --
+        export * from './money.js';";
+    for (rest, sign) in [
+        ("export * from './dates.js';", '+'),
+        ("export * from 'left-pad';", '+'),
+        ("export * from './dates.js'; export const format = 3;", '-'),
+        ("", '-'),
+    ] {
+        check(&format!("{members} {rest}"), &format!("{sign}index.js::<module>"));
+    }
+}
+
+#[test]
+fn reading_a_module_that_loads_unseen_code_may_be_in_a_cycle() {
+    let others = "-- Button.vue --
+        <script/>
+        -- widgets.js --
+        export { default as Button } from './Button.vue';
+        -- size.js --
+        import { sizes } from './index.js';
+        export const usual = «1¦sizes.medium»;
+        -- index.js --";
+    for (first, sign) in [
+        ("export { default as Button } from './Button.vue';", '+'),
+        ("export * from './widgets.js';", '+'),
+        ("export const all = import.meta.glob('./*.js', { eager: true });", '+'),
+        ("start();", '-'),
+    ] {
+        let fixture = format!("{others}\n{first} export const sizes = {{ medium: 1 }};");
+        check(&fixture, &format!("{sign}size.js::<module>"));
+    }
+}
+
+#[test]
+fn commonjs_may_lack_what_a_module_would_have() {
+    check(
+        "-- limits.js --
+        require('./index'); exports.limits = { max: 1 };
+        -- index.js --
+        module.exports = { ...require('./limits') };
+        -- a.js --
+        const all = require('./index'); exports.max = «1¦all.limits.max»;",
+        "+a.js::<module>",
+    );
+    check(
+        "-- config.js --
+        module.exports = { port: 1 };
+        -- a.js --
+        const config = require('./config')«¦.default»; exports.port = config.port;",
+        "+a.js::<module>",
+    );
+}
+
+#[test]
+fn a_module_that_keeps_what_a_test_may_replace_must_load_in_its_turn() {
+    let others = "-- mailer.js --
+        export function send() {}
+        -- users.js --
+        «¦import './signup.js';» export {};
+        -- signup.js --
+        import { send } from './mailer.js';";
+    for (source, sign) in [
+        ("export const tools = { send };", '+'),
+        ("export class Day extends Date {}", '+'),
+        ("export const signup = () => send();", '-'),
+    ] {
+        check(&format!("{others} {source}"), &format!("{sign}users.js::<module>"));
     }
 }
 

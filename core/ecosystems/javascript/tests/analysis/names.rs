@@ -182,3 +182,13 @@ fn an_exported_function_reads_its_neighbours_through_this() {
         "+a.js::get +a.js::later.<function> -a.js::unrelated -a.js::table.get",
     );
 }
+
+#[test]
+fn a_spy_on_an_export_may_miss_one_that_moves_to_a_list() {
+    check(
+        "-- a.ts --
+        «export¦» const rate = () => 1; «¦export { rate };»
+        export const price = () => rate(), other = () => 1;",
+        "+a.ts::price -a.ts::other -a.ts::<module>",
+    );
+}

@@ -92,7 +92,9 @@ pub fn check_revision(old: &State, new: &State, settings: &Settings) -> Option<u
 
 /// `#` is a number that tells the statement's own names apart, `$` and `%` are names that other
 /// statements use too, and `@` is a file.
-const MODULE: [&str; 26] = [
+const MODULE: [&str; 28] = [
+    "export const $ = (name) => import(name);",
+    "import { % as n# } from './@'; export const $ = n# * 2;",
     "export const $ = 1;",
     "export let $ = Date.now();",
     "export function $() { return %; }",

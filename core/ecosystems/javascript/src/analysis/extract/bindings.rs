@@ -152,6 +152,8 @@ impl<'a> File<'a> {
             Declaration::ClassDeclaration(it) => Form::Class(it),
             Declaration::TSImportEqualsDeclaration(it) => match &it.module_reference {
                 TSModuleReference::ExternalModuleReference(module) => {
+                    // Only a compiler that makes CommonJS has a `require` that can load it.
+                    self.doubts.push(module.expression.value.to_string());
                     Form::Required(self.request(&module.expression.value, Presence::Kept))
                 }
                 _ => Form::Declaration(declaration),

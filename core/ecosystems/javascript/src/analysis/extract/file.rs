@@ -38,6 +38,10 @@ pub(super) struct File<'s> {
     pub top: Text,
     pub extents: Vec<Extent<u32>>,
     pub syntax: Syntax,
+    /// The names in mistakes that parse here, and that a compiler may reject.
+    pub doubts: Vec<String>,
+    /// The bindings that an `export { … }` lists.
+    pub listed: Vec<u32>,
     /// What each top-level name stands for.
     pub names: FxHashMap<SymbolId, Path>,
     /// The names that JSX may call without saying so.
@@ -122,6 +126,8 @@ impl<'s> File<'s> {
             top: Text::default(),
             extents: Vec::new(),
             syntax: Syntax::default(),
+            doubts: Vec::new(),
+            listed: Vec::new(),
             names: FxHashMap::default(),
             factories: Vec::new(),
             piece: TOP,
@@ -147,16 +153,13 @@ impl<'s> File<'s> {
 
     fn finish(mut self, program: &Program<'s>) -> Facts {
         self.texts[TOP as usize] = self.top.finish();
+        self.finish_exports();
         let directives: Vec<&str> = program.directives.iter().map(|it| &*it.directive).collect();
         let (pragmas, hashbang) = (source::pragmas(program), program.hashbang.as_ref());
-        self.outline.plain = pragmas.is_empty() && self.syntax == Syntax::default();
+        self.outline.plain =
+            pragmas.is_empty() && self.syntax == Syntax::default() && self.doubts.is_empty();
         self.outline.pragmas =
-            hash(&(directives, pragmas, hashbang.map(|it| &*it.value), self.syntax));
-        self.export_places.sort_by_key(|it| it.0);
-        self.outline.export_order =
-            hash(&Vec::from_iter(self.export_places.iter().map(|it| &it.1)));
-        self.outline.exports.sort_by(|a, b| a.0.cmp(&b.0));
-        self.outline.exports.dedup();
+            hash(&(directives, pragmas, hashbang.map(|it| &*it.value), self.syntax, &self.doubts));
         self.extents.sort_by_key(|it| it.start);
         let mut facts = Facts {
             outline: self.outline,

@@ -83,13 +83,24 @@ impl<'a> File<'a> {
     }
 
     fn is_inert_class(&mut self, class: &Class<'a>, needs: &mut Needs) -> bool {
+        // A compiler may assign a static field, which fails where a getter or a function's own is.
+        let fields = class.body.body.iter().filter(|it| it.r#static() && it.is_property());
+        let fields = Vec::from_iter(fields.filter_map(ClassElement::static_name));
         let extends = class.heritage.iter().all(|base| match self.chain(&base.expression) {
-            Some(chain) => self.need(chain, Usage::Extend, needs),
-            None => BASE_CLASSES.iter().any(|name| self.is_global(&base.expression, name)),
+            Some(chain) => {
+                fields.iter().all(|name| self.need(chain.clone().member(name), Usage::Read, needs))
+                    && self.need(chain, Usage::Extend, needs)
+            }
+            None => {
+                // A polyfill may replace it.
+                needs.timely = true;
+                BASE_CLASSES.iter().any(|name| self.is_global(&base.expression, name))
+            }
         });
         let mut members = class.body.body.iter().filter(|it| !text::is_erased_member(it));
         extends
             && !is_decorated(class)
+            && !fields.iter().any(|name| name == "name" || name == "length")
             && members.all(|member| match member {
                 ClassElement::MethodDefinition(it) => self.is_inert_key(&it.key, needs),
                 ClassElement::PropertyDefinition(it) => {

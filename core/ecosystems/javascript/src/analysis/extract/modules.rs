@@ -121,17 +121,41 @@ impl File<'_> {
                     (name, _) => name.iter().for_each(|it| self.export(&it.name(), module.clone())),
                 }
             }
-            Statement::ExportNamedDeclaration(it) if it.export_kind.is_value() => {
-                for specifier in it.specifiers.iter().filter(|it| it.export_kind.is_value()) {
-                    if let ModuleExportName::IdentifierReference(local) = &specifier.local
-                        && let Some(symbol) = self.symbol(local)
-                    {
-                        self.export_symbol(&specifier.exported.name(), symbol);
-                    }
-                }
+            Statement::ExportNamedDeclaration(it) => {
+                it.specifiers.iter().for_each(|one| self.export_listed(one, it.export_kind));
             }
             _ => {}
         }
+    }
+
+    fn export_listed(&mut self, specifier: &ExportSpecifier<'_>, kind: ImportOrExportKind) {
+        let ModuleExportName::IdentifierReference(local) = &specifier.local else { return };
+        match self.symbol(local) {
+            None => self.doubts.push(local.name.to_string()),
+            Some(symbol) if kind.is_value() && specifier.export_kind.is_value() => {
+                self.export_symbol(&specifier.exported.name(), symbol);
+                if let Some(Path { root: Root::Piece(piece), .. }) = self.names.get(&symbol) {
+                    self.listed.push(*piece);
+                }
+            }
+            Some(_) => {}
+        }
+    }
+
+    pub fn finish_exports(&mut self) {
+        // TypeScript's code reads an `export const` from the exports, where a spy may have replaced it.
+        for piece in std::mem::take(&mut self.listed) {
+            let text = &mut self.texts[piece as usize];
+            *text = hash(&(*text, "listed"));
+        }
+        self.export_places.sort_by_key(|it| it.0);
+        self.outline.export_order =
+            hash(&Vec::from_iter(self.export_places.iter().map(|it| &it.1)));
+        let exports = &mut self.outline.exports;
+        exports.sort_by(|a, b| a.0.cmp(&b.0));
+        let repeated = exports.windows(2).filter(|pair| pair[0].0 == pair[1].0);
+        self.doubts.extend(repeated.map(|pair| pair[0].0.clone()));
+        exports.dedup();
     }
 
     pub fn export_symbol(&mut self, name: &str, symbol: SymbolId) {

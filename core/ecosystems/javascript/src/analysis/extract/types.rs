@@ -6,7 +6,7 @@ use oxc_span::Span;
 
 use super::file::File;
 use super::inert::is_decorated;
-use super::text::Text;
+use super::text::{Text, is_blank};
 use crate::analysis::facts::{Path, Presence, Ref, Root, TOP, Usage};
 use crate::analysis::ids;
 
@@ -79,7 +79,28 @@ impl<'a> Visit<'a> for Types<'_, 'a> {
         walk::walk_property_definition(self, it);
     }
 
+    /// Babel takes only constants.
+    fn visit_ts_module_block(&mut self, it: &TSModuleBlock<'a>) {
+        for statement in it.body.iter().filter(|it| !is_blank(it)) {
+            if let Statement::ExportDeclaration(export) = statement
+                && let Declaration::VariableDeclaration(variables) = &export.declaration
+                && !variables.kind.is_const()
+            {
+                self.file.doubts.push(variables.kind.as_str().to_owned());
+            }
+        }
+        walk::walk_ts_module_block(self, it);
+    }
+
     fn visit_class(&mut self, it: &Class<'a>) {
+        let overrides = |member: &ClassElement<'_>| match member {
+            ClassElement::MethodDefinition(it) => it.r#override,
+            ClassElement::PropertyDefinition(it) => it.r#override,
+            _ => false,
+        };
+        if it.heritage.is_none() && it.body.body.iter().any(overrides) {
+            self.file.doubts.push("override".to_owned());
+        }
         self.within(is_decorated(it), |types| walk::walk_class(types, it));
     }
 

@@ -30,7 +30,9 @@ impl<'a> File<'a> {
                 let has_getter = class.body.body.iter().any(is_static_getter);
                 Value::Class { plain: class.heritage.is_none() && !has_getter }
             }
-            Form::Declaration(Declaration::TSEnumDeclaration(_)) => Value::Object { flat: true },
+            Form::Declaration(Declaration::TSEnumDeclaration(it)) if !it.declare => {
+                Value::Object { flat: true }
+            }
             Form::Expression(it) if it.is_function() => Value::Function { hoisted: false },
             Form::Expression(it) if self.is_plain_primitive(it) => Value::Literal,
             Form::Expression(it) => match self.frozen(it).unwrap_or(it) {

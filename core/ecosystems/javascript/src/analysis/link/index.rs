@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use testwake_ecosystem::hashing::hash;
 
 use super::paths::SeenPaths;
-use super::program::Program;
+use super::program::{Import, Program};
 use crate::analysis::facts::{Kind, Outline, Path, Root, Value};
 
-/// The first three lists have one item for each source.
+/// The first four lists have one item for each source.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Index {
     pub(super) imports: Vec<Vec<Neighbour>>,
@@ -20,6 +20,8 @@ pub struct Index {
     pub(super) cycle_of: Vec<u32>,
     /// See [`Program::is_quiet`].
     pub(super) quiet: Vec<bool>,
+    /// See [`Program::imports_unseen`].
+    pub(super) imports_unseen: Vec<bool>,
     /// The hash of the paths of the files that declare types for all.
     pub(super) ambient: u64,
     /// Those files.
@@ -44,6 +46,20 @@ impl Index {
         hashes.iter().map(|own| hash(&(own, ambient))).collect()
     }
 
+    /// For each source, whether it or one that it loads imports unseen code.
+    pub(super) fn loads_unseen(&self) -> Vec<bool> {
+        let cycle = |file: usize| self.cycle_of[file] as usize;
+        let mut files = Vec::from_iter(0..self.imports.len());
+        files.sort_unstable_by_key(|&file| cycle(file));
+        let mut by_cycle = vec![false; files.len()];
+        for file in files {
+            let mut live = self.imports[file].iter().filter(|it| it.live);
+            let is_reached = live.any(|it| by_cycle[cycle(it.file as usize)]);
+            by_cycle[cycle(file)] |= is_reached || self.imports_unseen[file];
+        }
+        (0..self.imports.len()).map(|file| by_cycle[cycle(file)]).collect()
+    }
+
     /// The same, with sources that import nothing at the places `added`, which are sorted.
     pub(super) fn with_room_for(&self, added: &[u32]) -> Self {
         let mut wider = self.clone();
@@ -53,6 +69,7 @@ impl Index {
             later.for_each(|file| *file += 1);
             wider.imports.insert(place as usize, Vec::new());
             wider.quiet.insert(place as usize, false);
+            wider.imports_unseen.insert(place as usize, false);
         }
         if !added.is_empty() {
             wider.cycle_of = number_cycles(&wider.imports);
@@ -140,6 +157,15 @@ impl Interface {
 }
 
 impl Program<'_> {
+    /// Whether a file has a computed import, or one of code that is not analysed.
+    pub fn imports_unseen(&self, file: u32) -> bool {
+        self.live_imports(file).any(Import::is_unseen) || !self.computed_starts(file).is_empty()
+    }
+
+    pub fn take_cycles(&mut self, index: &Index) {
+        (self.cycle_of, self.loads_unseen) = (index.cycle_of.clone(), index.loads_unseen());
+    }
+
     pub fn neighbours(&self, file: u32) -> Vec<Neighbour> {
         let (outline, mut found) = (self.outline(file), Vec::new());
         let passed_on = Interface::of(outline).requests;

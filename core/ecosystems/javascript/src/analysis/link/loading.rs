@@ -2,24 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use nodejs_built_in_modules::BUILTINS;
+use rustc_hash::FxHashSet;
 use testwake_ecosystem::hashing::hash;
 
 use super::index::Neighbour;
-use super::names::End;
 use super::program::{Program, joined};
+use super::reading::Reading;
 use super::resolver::is_relative;
 use super::unit::{Key, Unit};
-use crate::analysis::facts::{Format, Kind, Piece, Presence, Ref, Root, Step, TOP, Usage, Value};
-use crate::analysis::{is_inert_file, is_source, is_test_file};
-
-/// How reading a path while a module loads can turn out.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Reading {
-    Constant,
-    /// It cannot fail, but what it gives may depend on when it happens.
-    Timely,
-    Risky,
-}
+use crate::analysis::facts::{Format, Kind, Piece, Presence, Ref, Root, Step, TOP, Value};
+use crate::analysis::{is_source, is_test_file};
 
 impl<'a> Program<'a> {
     /// Whether loading a file cannot fail, does nothing, and may happen at any time. Importing
@@ -36,6 +29,10 @@ impl<'a> Program<'a> {
         let outline = self.outline(file);
         !imports.iter().any(|it| it.live && self.cycle_of[it.file as usize] == cycle)
             && self.unsure_requests(file).is_empty()
+            && self.clashing_stars(file).is_empty()
+            && outline.steps[self.movable_steps(file)..]
+                .iter()
+                .all(|it| !matches!(it, Step::Load { .. }))
             && outline.plain
             && !(self.tree.settings.uses_babel && outline.declares_fields)
             && outline.steps.iter().all(is_quiet)
@@ -72,7 +69,10 @@ impl<'a> Program<'a> {
             return false;
         }
         let specifier = &self.outline(file).requests[*request as usize].specifier;
-        let &[source] = &import.sources[..] else { return import.builtin };
+        let &[source] = &import.sources[..] else {
+            // Every supported Node has these.
+            return import.builtin && BUILTINS.contains(&specifier.trim_start_matches("node:"));
+        };
         // The runner can load a neighbour of the same kind, if it is named in the plainest way.
         let kind = |file: u32| {
             (self.path(file).rsplit('.').next(), self.outline(file).format, self.package_type(file))
@@ -86,11 +86,25 @@ impl<'a> Program<'a> {
             && spelled.is_some_and(|it| it == path || Some(it.as_str()) == stem)
     }
 
-    /// Whether what a request loads may import `file` in turn. A component's imports are unknown.
-    fn may_lead_back(&self, file: u32, request: u32) -> bool {
-        let (import, cycle) = (self.import(file, request), self.cycle_of[file as usize]);
-        import.sources.iter().any(|&source| self.cycle_of[source as usize] == cycle)
-            || import.files.iter().any(|path| !is_inert_file(path))
+    /// How many steps there are before the first that may need what a later import brings. It may
+    /// load a module that imports this one in turn, or use an import that a compiler does not hoist.
+    fn movable_steps(&self, file: u32) -> usize {
+        let (outline, cycle) = (self.outline(file), self.cycle_of[file as usize]);
+        let leads_back =
+            |&it: &u32| self.cycle_of[it as usize] == cycle || self.loads_unseen[it as usize];
+        let is_import = |need: &Ref| matches!(need.path.root, Root::Request(_));
+        let needs_imports = |step: &Step| match step {
+            Step::Load { request, presence, .. } => {
+                let import = self.import(file, *request);
+                self.survives(file, *presence)
+                    && (import.is_unseen() || import.sources.iter().any(leads_back))
+            }
+            Step::Run(_) => outline.format == Format::Module,
+            Step::Bind { needs, .. } => {
+                outline.format == Format::Module && needs.iter().any(is_import)
+            }
+        };
+        outline.steps.iter().position(needs_imports).map_or(outline.steps.len(), |at| at + 1)
     }
 
     /// The imported names that may not be there, with how many things each stands for.
@@ -119,54 +133,6 @@ impl<'a> Program<'a> {
         doubtful.retain(|it| !(import.builtin && it.0 == "default"));
         doubtful.sort_unstable();
         doubtful
-    }
-
-    fn reading(&'a self, file: u32, need: &'a Ref) -> Reading {
-        let mut scratch = Unit::new(Key::Ambient);
-        let ends = self.follow(file, &need.path, &mut scratch);
-        // In a cycle, the other module may not have run yet.
-        let cycle = self.cycle_of[file as usize];
-        let in_cycle = |other: u32| self.cycle_of[other as usize] == cycle;
-        let early = match need.path.root {
-            Root::Request(it) => self.import(file, it).sources.iter().any(|&it| in_cycle(it)),
-            _ => {
-                let mut visited = scratch.dependencies.iter().filter_map(|&it| self.locate(it));
-                visited.any(|it| it.0 != file && in_cycle(it.0))
-            }
-        };
-        let reading = |end: &End<'_>| match (end, need.usage) {
-            (End::Piece { file, piece, rest }, usage) => {
-                let Kind::Binding { value, fixed } = &self.piece(*file, *piece).kind else {
-                    return Reading::Risky;
-                };
-                match (value, *fixed, rest.len(), usage) {
-                    (Value::Literal, true, 0, Usage::Convert) => Reading::Constant,
-                    (Value::Literal | Value::Object { flat: true }, true, 1, Usage::Convert) => {
-                        Reading::Timely
-                    }
-                    (_, _, _, Usage::Convert) => Reading::Risky,
-                    (Value::Class { .. }, true, 0, _) => Reading::Constant,
-                    (_, _, _, Usage::Extend) => Reading::Risky,
-                    (Value::Function { .. } | Value::Literal, true, 0, _) => Reading::Constant,
-                    (_, _, 0, _) => Reading::Timely,
-                    (
-                        Value::Class { plain: true } | Value::Literal | Value::Object { .. },
-                        true,
-                        1,
-                        _,
-                    ) => Reading::Timely,
-                    _ => Reading::Risky,
-                }
-            }
-            (End::Namespace(_) | End::Builtin { rest: 0 }, Usage::Read) => Reading::Constant,
-            (End::Builtin { rest: 1 }, Usage::Read) => Reading::Timely,
-            _ => Reading::Risky,
-        };
-        if early {
-            Reading::Risky
-        } else {
-            ends.iter().map(reading).max().unwrap_or(Reading::Risky)
-        }
     }
 
     /// The unit of all that [`Self::add_loading`] takes to be safe because of what another module
@@ -209,7 +175,7 @@ impl<'a> Program<'a> {
         module.mix((outline.pragmas, outline.format, self.package_type(file)));
         module.mix(outline.metadata.filter(|_| self.tree.emits_types));
         module.mix(self.tree.settings.uses_babel && outline.declares_fields);
-        module.mix(self.unsure_requests(file));
+        module.mix((self.unsure_requests(file), self.clashing_stars(file)));
         module.mix(self.tree.settings.own_resolver.then(|| self.variants(file)));
         module.depend_if(
             self.tree.settings.checks_types && self.is_typescript(file),
@@ -218,12 +184,13 @@ impl<'a> Program<'a> {
         module.depend_if(outline.format == Format::Open, Key::namespace(file));
         // A binding must be set before the effects that use it, so it changes when it passes one.
         let mut effects = 0_u32;
-        // A module that imports this one in turn may have needed what a later import brings.
-        let mut was_entered = false;
-        for step in &outline.steps {
+        let movable = self.movable_steps(file);
+        // What bindings have read so far. Not every compiler hoists an import above its uses.
+        let mut read = FxHashSet::default();
+        for (at, step) in outline.steps.iter().enumerate() {
             match step {
                 Step::Load { presence, .. } if !self.survives(file, *presence) => {}
-                &Step::Load { request, .. } if !was_entered && self.is_free(file, step, quiet) => {
+                &Step::Load { request, .. } if at < movable && self.is_free(file, step, quiet) => {
                     let sources = self.import(file, request).sources.iter();
                     module.dependencies.extend(sources.map(|&it| Key::Piece(it, TOP)));
                 }
@@ -232,7 +199,7 @@ impl<'a> Program<'a> {
                     // Where an unused import may survive, a compiler may still drop it.
                     module.mix(*presence == Presence::Kept);
                     module.mix((attributes, self.doubtful_names(file, *request, names)));
-                    was_entered |= self.may_lead_back(file, *request);
+                    module.mix(read.contains(&Root::Request(*request)));
                     effects += 1;
                 }
                 &Step::Run(piece) => {
@@ -242,6 +209,7 @@ impl<'a> Program<'a> {
                 }
                 Step::Bind { piece, needs, .. } => {
                     let binding = self.piece(file, *piece);
+                    read.extend(needs.iter().map(|it| it.path.root));
                     for need in needs.iter().filter(|it| self.reading(file, it) == Reading::Risky) {
                         module.mix((need.usage, &need.path.members));
                         self.follow(file, &need.path, module);

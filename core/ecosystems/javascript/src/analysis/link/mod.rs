@@ -9,6 +9,7 @@ mod loading;
 mod names;
 mod paths;
 mod program;
+mod reading;
 mod references;
 mod resolver;
 mod revision;
@@ -68,19 +69,22 @@ pub fn link(sources: &[Source<'_>], project: &Project<'_>) -> Linked {
     let mut program = Program::new(&tree, &facts);
     let mut files = Vec::from_iter(0..sources.len() as u32);
     let imports: Vec<_> = files.par_iter().map(|&it| program.neighbours(it)).collect();
-    program.cycle_of = number_cycles(&imports);
-
-    let mut quiet = vec![false; sources.len()];
-    files.sort_by_key(|&it| program.cycle_of[it as usize]);
-    for &file in &files {
-        quiet[file as usize] = program.is_quiet(file, &imports[file as usize], &quiet);
-    }
-    files.sort_unstable();
+    let imports_unseen = files.iter().map(|&it| program.imports_unseen(it)).collect();
     let ambient_files =
         Vec::from_iter(files.iter().copied().filter(|&it| program.outline(it).ambient));
     let ambient = hash(&Vec::from_iter(ambient_files.iter().map(|&it| program.path(it))));
-    let (cycle_of, paths) = (program.cycle_of.clone(), SeenPaths::default());
-    let index = Index { imports, cycle_of, quiet, ambient, ambient_files, paths };
+    let (cycle_of, quiet, paths) =
+        (number_cycles(&imports), vec![false; files.len()], SeenPaths::default());
+    let mut index =
+        Index { imports, cycle_of, quiet, imports_unseen, ambient, ambient_files, paths };
+    program.take_cycles(&index);
+
+    files.sort_by_key(|&it| index.cycle_of[it as usize]);
+    for &file in &files {
+        index.quiet[file as usize] =
+            program.is_quiet(file, &index.imports[file as usize], &index.quiet);
+    }
+    files.sort_unstable();
     let further = Vec::from_iter(program.is_typed().then_some(Key::Ambient));
     let Assembled { linked, .. } = assemble(&program, &index, &files, further);
     let paths = SeenPaths::new(project.paths, &tree.sought);

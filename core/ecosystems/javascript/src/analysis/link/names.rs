@@ -1,5 +1,7 @@
 //! Follows a path through imports, re-exports, namespaces and aliases to what it names.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::program::Program;
@@ -63,6 +65,24 @@ impl<'a> Program<'a> {
             }
             names
         })
+    }
+
+    /// The names that `export *` may give a module twice, which Babel's code for it fails on.
+    pub fn clashing_stars(&self, file: u32) -> BTreeSet<&'a str> {
+        let outline = self.outline(file);
+        if outline.format != Format::Module || outline.stars.is_empty() {
+            return BTreeSet::new();
+        }
+        let has_unknown_names = outline.stars.iter().any(|&star| {
+            let sources = &self.import(file, star).sources;
+            sources.is_empty() || sources.iter().any(|&it| self.outline(it).format == Format::Open)
+        });
+        let clashing = self.starred(file).iter().filter(|(name, owners)| {
+            (owners.len() > 1 || has_unknown_names)
+                && **name != "default"
+                && outline.export(name).is_none()
+        });
+        clashing.map(|it| *it.0).collect()
     }
 
     /// All that `name` may be, and the re-exports on the way. There are several if stars clash.

@@ -9,7 +9,7 @@ use super::names::Starred;
 use super::paths::Sought;
 use super::resolver::{Found, Resolver, is_relative};
 use crate::analysis::facts::{Outline, Piece, Presence, Request};
-use crate::analysis::{Facts, Project, Settings, is_typescript};
+use crate::analysis::{Facts, Project, Settings, is_inert_file, is_typescript};
 
 /// What one request of one file stands for.
 #[derive(Default)]
@@ -25,6 +25,13 @@ pub(super) struct Import {
     pub mocked: bool,
     /// Changes when the specifier does, or what it finds.
     pub identity: u64,
+}
+
+impl Import {
+    /// Whether it may be code whose imports are unknown, such as a component.
+    pub fn is_unseen(&self) -> bool {
+        self.missing || self.files.iter().any(|path| !is_inert_file(path))
+    }
 }
 
 /// What holds of the project whatever its sources say.
@@ -49,6 +56,8 @@ pub(super) struct Program<'a> {
     pub tree: &'a Tree<'a>,
     facts: &'a (dyn Fn(u32) -> &'a Facts + Sync),
     pub cycle_of: Vec<u32>,
+    /// Whether loading each source may load code out of sight, which could import any other.
+    pub loads_unseen: Vec<bool>,
     known: Vec<OnceLock<Box<Known<'a>>>>,
 }
 
@@ -164,7 +173,7 @@ impl<'a> Tree<'a> {
 impl<'a> Program<'a> {
     pub fn new(tree: &'a Tree<'a>, facts: &'a (dyn Fn(u32) -> &'a Facts + Sync)) -> Self {
         let known = tree.sources.iter().map(|_| OnceLock::new()).collect();
-        Self { tree, facts, cycle_of: Vec::new(), known }
+        Self { tree, facts, cycle_of: Vec::new(), loads_unseen: Vec::new(), known }
     }
 
     pub fn known(&self, file: u32) -> &Known<'a> {

@@ -1,7 +1,8 @@
 //! Links again only the files that some edits can affect.
 //!
-//! Of other files, a file's units depend on three things: their [`Interface`], whether they are
-//! quiet, and which of them share its cycle. An edit that changes a cycle needs a whole link.
+//! Of other files, a file's units depend on four things: their [`Interface`], whether they are
+//! quiet, whether they load unseen code, and which of them share a cycle. An edit that changes a
+//! cycle needs a whole link.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -81,21 +82,29 @@ pub fn relink(
     let mut program = Program::new(&tree, &new_facts);
 
     let mut next = index.clone();
-    edits.keys().for_each(|&file| next.imports[file as usize] = program.neighbours(file));
+    for &file in edits.keys() {
+        next.imports[file as usize] = program.neighbours(file);
+        next.imports_unseen[file as usize] = program.imports_unseen(file);
+    }
     if next.imports != index.imports {
         next.cycle_of = number_cycles(&next.imports);
         same_cycles(&index.cycle_of, &next.cycle_of).then_some(())?;
     }
-    program.cycle_of.clone_from(&next.cycle_of);
+    program.take_cycles(&next);
+    let mut before = Program::new(&tree, &old_facts);
+    before.take_cycles(index);
 
     let mut files: BTreeSet<u32> = edits.keys().copied().collect();
+    let differs =
+        |file: u32| before.loads_unseen[file as usize] != program.loads_unseen[file as usize];
+    let importing =
+        (0..).zip(&next.imports).filter(|(_, its)| its.iter().any(|it| differs(it.file)));
+    files.extend(importing.map(|it| it.0));
     let reshaped = outlines().filter(|it| Interface::of(it.1).hash != Interface::of(it.2).hash);
     add_readers(&next.imports, reshaped.map(|it| it.0).collect(), &mut files)?;
     settle_quiet(&program, &mut next, &mut files)?;
 
     let files = Vec::from_iter(files);
-    let mut before = Program::new(&tree, &old_facts);
-    before.cycle_of.clone_from(&index.cycle_of);
     let exported = files.iter().flat_map(|&file| {
         let is_export = |symbol: &&str| before.piece_named(file, symbol).is_none();
         let symbols = earlier.units(file).iter().map(|it| it.0.as_str()).filter(is_export);
