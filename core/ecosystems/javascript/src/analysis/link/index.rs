@@ -162,6 +162,7 @@ impl Program<'_> {
         self.live_imports(file).any(Import::is_unseen) || !self.computed_starts(file).is_empty()
     }
 
+    /// Learns from `index` which cycles there are, and where there may be unseen ones.
     pub fn take_cycles(&mut self, index: &Index) {
         (self.cycle_of, self.loads_unseen) = (index.cycle_of.clone(), index.loads_unseen());
     }

@@ -86,8 +86,9 @@ impl<'a> Program<'a> {
             && spelled.is_some_and(|it| it == path || Some(it.as_str()) == stem)
     }
 
-    /// How many steps there are before the first that may need what a later import brings. It may
-    /// load a module that imports this one in turn, or use an import that a compiler does not hoist.
+    /// The number of steps up to and including the first that may need what a later import brings.
+    /// That step may load a module that imports this one in turn, or use an import that a compiler
+    /// does not hoist.
     fn movable_steps(&self, file: u32) -> usize {
         let (outline, cycle) = (self.outline(file), self.cycle_of[file as usize]);
         let leads_back =
